@@ -1,0 +1,3 @@
+from vendor_crds.cli import run
+
+run()

@@ -1,0 +1,72 @@
+"""Runs one command, and turns whatever happens into a report and an exit status."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from typing import NoReturn
+
+from vendor_crds import arguments
+from vendor_crds.findings import Failure, Report
+from vendor_crds.report import output
+
+_WRITERS = ("sync", "add", "adopt")
+
+
+def guarded(work: Callable[[], Report], verdict: str = "Stopped.") -> Report:
+    """No input produces a traceback."""
+    try:
+        return work()
+    except Failure as error:
+        failure = error
+    except KeyboardInterrupt:
+        failure, verdict = Failure("interrupted", "interrupted", "Run it again."), "Stopped."
+    except MemoryError:
+        failure = Failure("limit-exceeded", "out of memory", "Try a smaller input, or --jobs 1.")
+    except OSError as error:
+        cause = ": ".join(str(it) for it in (error.filename, error.strerror or error) if it)
+        failure = Failure("unreadable", cause, "Check the path, its permissions and the disk.")
+    except Exception as error:
+        if os.environ.get("VENDOR_CRDS_DEBUG"):
+            raise
+        remedy = "This is a bug. Please report it, with the output under VENDOR_CRDS_DEBUG=1."
+        failure = Failure("internal-error", f"{type(error).__name__}: {error}", remedy)
+        verdict = "Stopped."
+    return Report(verdict, [failure.finding])
+
+
+def prepare_process() -> None:
+    # Rules walk schemas by recursion, a few frames for each of the 200 levels allowed.
+    sys.setrecursionlimit(5000)
+    # Parsed YAML has no cycles, and the default threshold would scan it over and over.
+    gc.set_threshold(200_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def main(argv: list[str]) -> int:
+    args = arguments.parse(argv)
+    report = guarded(
+        lambda: import_module(f"vendor_crds.commands.{args.command}").run(args),
+        "Stopped. No files were changed." if args.command in _WRITERS else "Stopped.",
+    )
+    try:
+        print(output.render(report, args.format, args.verbose), end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            print(f"vendor-crds: cannot write the report: {error.strerror}", file=sys.stderr)
+            return 2
+    return report.exit_status
+
+
+def run() -> NoReturn:
+    prepare_process()
+    sys.exit(main(sys.argv[1:]))

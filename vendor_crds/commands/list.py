@@ -1,0 +1,52 @@
+"""Show each source with its dependency, version, state and CRDs."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections import Counter
+
+from vendor_crds.findings import Report, Table, count, shown, some
+from vendor_crds.kube.values import JsonObject
+from vendor_crds.trees import WorkTree
+from vendor_crds.vendoring.checking import check
+from vendor_crds.vendoring.drift import Drift
+from vendor_crds.vendoring.project import Project
+from vendor_crds.vendoring.scan import existing_paths
+
+
+def run(args: Namespace) -> Report:
+    checked = check(WorkTree(), existing_paths(args.paths))
+    sources = [_describe(project, drift) for project, drift in checked.sources]
+    rows = [
+        [
+            f"{it['file']}:{it['line']}",
+            it["dependency"],
+            it["version"] or "-",
+            it["state"],
+            some(it["crds"], len(it["crds"]) if args.verbose else 1),
+        ]
+        for it in sources
+    ]
+    states = Counter(source["state"] for source in sources)
+    tallied = ", ".join(f"{number} {state}" for state, number in states.items())
+    return Report(
+        f"{count(len(sources), 'source')}: {tallied}." if sources else "No sources.",
+        # Drift is in the table, and is `check`'s to fail on.
+        [it for it in checked.findings if it.fatal or it.rule == "no-sources"],
+        Table(["Source", "Dependency", "Version", "State", "CRDs"], rows),
+        data={"sources": sources},
+    )
+
+
+def _describe(project: Project, drift: Drift) -> JsonObject:
+    binding, record = drift.binding, drift.binding.record
+    return {
+        "file": shown(project.file),
+        "line": binding.source.line,
+        "address": binding.source.address.text,
+        "dependency": binding.pin.address.dependency,
+        "version": binding.pin.address.version,
+        "state": drift.state,
+        "files": [shown(path) for path in sorted(record.files if record else binding.entries)],
+        "crds": sorted(record.crds) if record else [],
+    }

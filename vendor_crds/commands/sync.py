@@ -1,0 +1,18 @@
+"""Fetch what changed, verify it, and write files, locks and entries."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from vendor_crds.findings import Report
+from vendor_crds.report.output import show_progress
+from vendor_crds.vendoring.scan import existing_paths
+from vendor_crds.vendoring.settings import Settings
+from vendor_crds.vendoring.syncing import Sync
+
+
+def run(args: Namespace) -> Report:
+    with Sync(
+        existing_paths(args.paths), Settings.given(vars(args)), show_progress
+    ).opened() as sync:
+        return sync.run()

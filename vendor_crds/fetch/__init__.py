@@ -1,0 +1,1 @@
+"""Addresses, and one module per kind of address that downloads it."""

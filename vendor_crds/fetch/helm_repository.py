@@ -1,0 +1,94 @@
+"""A chart in a Helm repository's index."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+from vendor_crds import limits, versions
+from vendor_crds.fetch import chart, http, oci
+from vendor_crds.fetch.address import parse_address
+from vendor_crds.fetch.network import Network
+from vendor_crds.fetch.request import Download, Request, sha256, unknown_version, verify_digest
+from vendor_crds.findings import Failure, some
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.values import Json, dig, list_at, map_at, text_at, texts_at
+
+
+class Release(NamedTuple):
+    version: str
+    url: str
+    digest: str
+
+
+def fetch(request: Request, network: Network) -> Download:
+    address = request.address
+    get = http.Get(
+        _resolve(address.location, "index.yaml"), request.allow_http, limit=limits.HELM_INDEX_BYTES
+    )
+    index = network.once(get, lambda: _read_index(network, get))
+    release = _choose(index, address.member, address.version or "")
+    if release.url.startswith("oci://"):
+        tagged = ":" in release.url.rpartition("/")[2]
+        link = release.url if tagged else f"{release.url}:{release.version}"
+        # The index's digest may be the package's or the manifest's; the registry's are verified.
+        return oci.fetch(request._replace(address=parse_address(link)), network)
+    package = http.Get(_resolve(address.location, release.url), request.allow_http, packed=True)
+    gone = "The index lists a package that is gone; pick another version."
+    data = network.once(package, lambda: http.get(network, package).require_ok(gone))
+    if release.digest:
+        verify_digest(data, release.digest, "the index")
+    return chart.from_package(data, {"sha256": sha256(data)}, request, network)
+
+
+def _resolve(repository: str, link: str) -> str:
+    """A relative link starts below the repository's address, and keeps its query."""
+    base = urlsplit(repository)
+    try:
+        if urlsplit(link).scheme:
+            return link
+        joined = urlsplit(urljoin(base._replace(path=base.path.rstrip("/") + "/").geturl(), link))
+    except ValueError:
+        cause = f"the index holds a malformed link: {link}"
+        raise Failure("content-invalid", cause, "Tell the repository's owner.") from None
+    return joined._replace(query=base.query or joined.query).geturl()
+
+
+def _release(entry: Json) -> Release | None:
+    version, urls = dig(entry, "version"), texts_at(entry, "urls")
+    return Release(str(version), urls[0], text_at(entry, "digest")) if version and urls else None
+
+
+def _read_index(network: Network, get: http.Get) -> dict[str, list[Release]]:
+    body = http.get(network, get).require_ok("Check the repository's address.")
+    try:
+        if body.lstrip()[:1] == b"{":
+            index = json.loads(body, object_hook=lambda entry: _release(entry) or entry)
+        else:
+            shrink = yamlio.Shrink(3, _release)
+            index = yamlio.load(yamlio.Document(body), repeats=True, shrink=shrink)
+    except (ValueError, RecursionError, yamlio.YamlError):
+        index = None
+    if not isinstance(dig(index, "entries"), dict):
+        cause = f"the answer is no Helm repository index\n{get.url}"
+        raise Failure("content-invalid", cause, "Check the repository's address.")
+    return {
+        name: [it for it in list_at(index, "entries", name) if isinstance(it, Release)]
+        for name in map_at(index, "entries")
+    }
+
+
+def _choose(index: dict[str, list[Release]], name: str, version: str) -> Release:
+    if name not in index:
+        from difflib import get_close_matches
+
+        known = some(get_close_matches(name, index) or sorted(index)) or "none"
+        raise Failure("version-unknown", f"the index has no chart `{name}`", f"It has: {known}.")
+    releases = index[name]
+    exact = [it for it in releases if it.version == version]
+    # Like Helm, fall back on what is the same semantic version.
+    alike = [it for it in releases if versions.same_version(it.version.partition("+")[0], version)]
+    if not (exact or alike):
+        raise unknown_version(version, (it.version for it in releases))
+    return (exact or alike)[0]

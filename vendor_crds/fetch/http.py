@@ -1,0 +1,221 @@
+"""GET, with mirrors, redirects, retries, a size limit and a deadline."""
+
+from __future__ import annotations
+
+import os
+import queue
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+
+from vendor_crds import __version__, limits
+from vendor_crds.fetch.network import Network, redacted
+from vendor_crds.findings import Failure
+
+_ATTEMPTS = 4
+_STALLED_ATTEMPTS = 2
+_FIRST_PAUSE_SECONDS = 0.3
+_CHUNK_BYTES = 256 * 1024
+_REDIRECTS = (301, 302, 303, 307, 308)
+
+
+class Get(NamedTuple):
+    url: str
+    allow_http: bool = False
+    accept: str = "*/*"
+    # Sent to the first address alone, never across a redirect.
+    authorization: str = ""
+    limit: int = limits.DOWNLOAD_BYTES
+    # An archive is hashed as stored, even if the server calls its gzip an encoding.
+    packed: bool = False
+    retry: bool = True
+
+
+class Response(NamedTuple):
+    url: str
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    def require_ok(self, when_missing: str = "Check the address.") -> bytes:
+        if self.status == 200:
+            return self.body
+        cause = f"HTTP {self.status}\n{redacted(self.url)}"
+        if self.status in (401, 403) and not _is_throttled(self):
+            remedy = "Log in through .netrc, or with GITHUB_TOKEN for GitHub."
+            raise Failure("login-failed", cause, remedy)
+        busy = _is_throttled(self) or self.status >= 500
+        raise Failure("fetch-failed", cause, "Try again later." if busy else when_missing)
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Or requests would read a redirect's body, however long it is."""
+
+
+def get(network: Network, request: Get) -> Response:
+    """Any final status is returned. Failing to get one raises."""
+    session = network.once(_Session, lambda: _new_session(network.jobs))
+    attempt = 0
+    while True:
+        attempt += 1
+        pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1)
+        try:
+            response = _within_deadline(session, network, request)
+        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+            failure, attempts = _explain(error, network, request)
+            if attempt >= attempts or not request.retry:
+                raise failure from None
+        else:
+            if attempt == _ATTEMPTS or not (_is_throttled(response) or response.status >= 500):
+                return response
+            pause = max(pause, _requested_pause(response))
+        time.sleep(pause)
+
+
+def _new_session(jobs: int) -> _Session:
+    session = _Session()
+    session.headers["User-Agent"] = f"vendor-crds/{__version__}"
+    # requests reads its own two CA variables, which win, but not OpenSSL's.
+    session.verify = os.environ.get("SSL_CERT_FILE") or True
+    for scheme in ("https://", "http://"):
+        session.mount(scheme, HTTPAdapter(pool_maxsize=jobs))
+    return session
+
+
+def _within_deadline(session: _Session, network: Network, request: Get) -> Response:
+    # A socket's timeout restarts with every byte, so the attempt runs where it can be left behind.
+    outcome: queue.SimpleQueue[Response | BaseException] = queue.SimpleQueue()
+    abandoned = threading.Event()
+
+    def attempt() -> None:
+        try:
+            outcome.put(_follow(session, network, request, abandoned))
+        except BaseException as error:
+            outcome.put(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    try:
+        result = outcome.get(timeout=network.timeout)
+    except queue.Empty:
+        abandoned.set()
+        raise TimeoutError from None
+    if isinstance(result, BaseException):
+        raise result
+    return result
+
+
+def _follow(
+    session: _Session, network: Network, request: Get, abandoned: threading.Event
+) -> Response:
+    def authorize(prepared: requests.PreparedRequest) -> requests.PreparedRequest:
+        prepared.headers["Authorization"] = request.authorization
+        return prepared
+
+    headers = {
+        "Accept": request.accept,
+        "Accept-Encoding": "identity" if request.packed else "gzip",
+    }
+    target = network.route(request.url, request.allow_http)
+    for hop in range(limits.REDIRECTS + 1):
+        auth = authorize if request.authorization and hop == 0 else None
+        with session.get(
+            target,
+            headers=headers,
+            auth=auth,
+            stream=True,
+            allow_redirects=False,
+            timeout=network.timeout,
+        ) as answer:
+            if answer.status_code not in _REDIRECTS or "Location" not in answer.headers:
+                body = _read(answer, request, abandoned) if answer.status_code == 200 else b""
+                return Response(request.url, answer.status_code, answer.headers, body)
+            target = network.route(urljoin(target, answer.headers["Location"]), request.allow_http)
+    raise Failure(
+        "limit-exceeded",
+        f"more than the limit of {limits.REDIRECTS} redirects\n{redacted(request.url)}",
+        "The server probably loops; use the address that the file really has.",
+    )
+
+
+def _read(answer: requests.Response, request: Get, abandoned: threading.Event) -> bytes:
+    too_large = limits.too_large(f"the download of {redacted(request.url)}", request.limit)
+    declared = answer.headers.get("Content-Length", "")
+    if declared.isdecimal() and int(declared) > request.limit:
+        raise too_large
+    chunks, size = [], 0
+    for chunk in answer.raw.stream(_CHUNK_BYTES, decode_content=not request.packed):
+        size += len(chunk)
+        if size > request.limit:
+            raise too_large
+        if abandoned.is_set():
+            raise TimeoutError
+        chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def _explain(error: Exception, network: Network, request: Get) -> tuple[Failure, int]:
+    """The failure to report, and after how many attempts."""
+    faults = urllib3.exceptions
+    attempts = _ATTEMPTS
+    if isinstance(error, TimeoutError | requests.Timeout | faults.ReadTimeoutError):
+        cause = f"timed out: no complete answer within the limit of {network.timeout:g} s"
+        remedy, attempts = "Try again, or raise --timeout.", _STALLED_ATTEMPTS
+    elif isinstance(error, requests.exceptions.SSLError):
+        cause = f"TLS failed: {_root_cause(error)}"
+        remedy = "For a private CA, set REQUESTS_CA_BUNDLE or SSL_CERT_FILE."
+    elif isinstance(error, faults.ProtocolError | faults.DecodeError):
+        cause, remedy = f"the body was cut short or damaged: {_root_cause(error)}", "Try again."
+    elif isinstance(error, requests.ConnectionError):
+        cause = f"the connection failed: {_root_cause(error)}"
+        remedy = "Check the network, the proxy variables and the mirrors."
+    else:
+        # Not the error's own text, which may quote a header that holds a secret.
+        cause = f"the request cannot be sent ({type(error).__name__})"
+        remedy, attempts = "Check the address, its redirects, the mirrors and the CA variables.", 1
+    cause = f"{cause}\n{request.url}"
+    if (target := network.mirrored(request.url)) != request.url:
+        with suppress(ValueError):
+            cause += f" (through the mirror {urlsplit(target).hostname})"
+    return Failure("fetch-failed", redacted(cause), remedy), attempts
+
+
+def _root_cause(error: BaseException) -> str:
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return str(error)
+
+
+def _is_throttled(response: Response) -> bool:
+    """GitHub says so with 403 as well."""
+    headers = response.headers
+    exhausted = "Retry-After" in headers or headers.get("X-RateLimit-Remaining") == "0"
+    return response.status == 429 or (response.status == 403 and exhausted)
+
+
+def _requested_pause(response: Response) -> float:
+    headers, seconds = response.headers, 0.0
+    with suppress(ValueError, OverflowError):
+        if after := headers.get("Retry-After", "").strip():
+            is_date = not after[0].isdigit()
+            seconds = (
+                parsedate_to_datetime(after).timestamp() - time.time() if is_date else float(after)
+            )
+        elif headers.get("X-RateLimit-Remaining") == "0":
+            seconds = int(headers.get("X-RateLimit-Reset", "")) - time.time()
+    if seconds > limits.RETRY_AFTER_SECONDS:
+        raise Failure(
+            "fetch-failed",
+            f"HTTP {response.status}: the server asks for a pause of {seconds:.0f} s, and the "
+            f"limit is {limits.RETRY_AFTER_SECONDS} s\n{redacted(response.url)}",
+            "Try again later, or use a mirror.",
+        )
+    return seconds

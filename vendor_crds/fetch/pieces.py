@@ -1,0 +1,106 @@
+"""Verifying that a download is Kubernetes objects, and cutting it into them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vendor_crds.findings import Failure
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.objects import KubeObject, unwrap
+from vendor_crds.kube.values import FieldPath, Json, text_at
+
+_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
+_CHECK_ADDRESS = "Check that the address is the raw file, and that upstream publishes it whole."
+
+
+class Piece(NamedTuple):
+    """One object. Its parsed form is not kept, since that is ten times the size of its text."""
+
+    identity: str
+    kind: str
+    namespace: str
+    name: str
+    text: bytes
+    # The served versions, for a CRD.
+    served: tuple[str, ...] | None = None
+    # Why a CRD cannot be vendored. That matters only if no filter drops it.
+    gap: str = ""
+    had_hooks: bool = False
+
+    @property
+    def is_crd(self) -> bool:
+        return self.served is not None
+
+
+def cut(data: bytes, origin: str = "", *, drop_hooks: bool = False) -> list[Piece]:
+    """`origin` names the text in messages, when it is one of several."""
+    what = origin or "the download"
+    if _HTML.match(data):
+        raise Failure("content-invalid", f"{what} is an HTML page, not YAML", _CHECK_ADDRESS)
+    try:
+        pieces = [_piece(found, drop_hooks) for found in _objects(data)]
+    except Failure as failure:
+        found = failure.finding
+        rule = found.rule if found.rule == "limit-exceeded" else "content-invalid"
+        place = f"{what}, line {found.line}" if found.line else what
+        raise Failure(rule, f"{place}: {found.cause}", _CHECK_ADDRESS) from None
+    if not pieces:
+        raise Failure("content-invalid", f"{what} is empty: it holds no object", _CHECK_ADDRESS)
+    return pieces
+
+
+def _objects(data: bytes) -> Iterator[KubeObject]:
+    for document in yamlio.split(data):
+        for value, position in unwrap(yamlio.load(document)):
+            if problem := _why_no_object(value):
+                cause = f"not a Kubernetes object: {problem}"
+                raise Failure("content-invalid", cause, line=document.line)
+            yield KubeObject(value, document, position=position)
+
+
+def _why_no_object(value: Json) -> str:
+    if not isinstance(value, dict):
+        return f"it reads `{str(value)[:60]}`"
+    for path in (("apiVersion",), ("kind",), ("metadata", "name")):
+        if not text_at(value, *path):
+            return f"it has no {'.'.join(path)}"
+    if value["apiVersion"].startswith("kustomize.config.k8s.io/"):
+        return "it is a kustomization"
+    return ""
+
+
+def _piece(found: KubeObject, drop_hooks: bool) -> Piece:
+    hooks = [key for key in found.annotations if drop_hooks and key.startswith("helm.sh/hook")]
+    if hooks:
+        text = _without_annotations(found, hooks)
+    else:
+        text = yamlio.dump(found.body) if found.position else found.document.text
+    piece = Piece(found.identity, found.kind, found.namespace, found.name, text)
+    if not found.is_crd:
+        return piece
+    crd = Crd(found)
+    return piece._replace(served=tuple(crd.served), gap=next(crd.gaps(), ""), had_hooks=bool(hooks))
+
+
+def _without_annotations(found: KubeObject, keys: list[str]) -> bytes:
+    """Cut their lines out, so that every other byte stays upstream's."""
+    kept = {key: value for key, value in found.annotations.items() if key not in keys}
+    metadata = {**found.body["metadata"], "annotations": kept}
+    doomed: list[FieldPath] = [("metadata", "annotations", key) for key in keys]
+    if not kept:
+        del metadata["annotations"]
+        doomed = [("metadata", "annotations")]
+    wanted = {**found.body, "metadata": metadata}
+    spans = yamlio.spans(found.document)
+    places = [spans[path] for path in doomed if path in spans]
+    numbers = {number for first, last in places for number in range(first, last + 1)}
+    lines = found.document.text.splitlines(keepends=True)
+    text = b"".join(line for number, line in enumerate(lines) if number not in numbers)
+    try:
+        exact = yamlio.load(yamlio.Document(text)) == wanted
+    except Failure:
+        exact = False
+    return text if exact else yamlio.dump(wanted)

@@ -1,0 +1,126 @@
+"""What every command answers with: findings, gathered in a report."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from vendor_crds.rules import Rule
+
+Level = Literal["error", "warning", "notice"]
+Impact = Literal["rejected", "data-loss", "breaks", "latent", "risk", "unused"]
+
+
+class Finding(NamedTuple):
+    level: Level
+    rule: Rule
+    cause: str
+    remedy: str = ""
+    file: Path | None = None
+    line: int | None = None
+    crd: str | None = None
+    impact: Impact | None = None
+    # What is at that place. It stands apart from the cause so that repeats can be grouped.
+    subject: str = ""
+    # The job could not be done (exit 2), as opposed to a verdict (exit 1).
+    fatal: bool = False
+
+    @property
+    def message(self) -> str:
+        text = f"{self.subject}: {self.cause}" if self.subject else self.cause
+        return f"{text}\n{self.remedy}" if self.remedy else text
+
+    def at(self, file: Path | None, line: int | None = None, subject: str = "") -> Finding:
+        """Fill in a place, unless a more exact one is known already."""
+        if self.file is not None:
+            return self
+        return self._replace(file=file, line=self.line or line, subject=self.subject or subject)
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+class Report(NamedTuple):
+    verdict: str
+    findings: Sequence[Finding] = ()
+    table: Table | None = None
+    details: Sequence[str] = ()
+    # Notices are so many that the terminal only counts them.
+    folds_notices: bool = False
+    # Further top-level keys of the JSON form.
+    data: Mapping[str, object] | None = None
+
+    @property
+    def exit_status(self) -> int:
+        if any(finding.fatal for finding in self.findings):
+            return 2
+        return int(has_errors(self.findings))
+
+
+class Failure(Exception):
+    """The job cannot be done, for a reason that the user can act on."""
+
+    def __init__(
+        self,
+        rule: Rule,
+        cause: str,
+        remedy: str = "",
+        file: Path | None = None,
+        line: int | None = None,
+    ) -> None:
+        super().__init__(cause)
+        self.finding = Finding("error", rule, cause, remedy, file, line, fatal=True)
+
+
+@contextmanager
+def collecting(
+    findings: list[Finding], file: Path | None = None, line: int | None = None, subject: str = ""
+) -> Iterator[None]:
+    """Note a failure and carry on, so that a run reports all of its problems together."""
+    try:
+        yield
+    except Failure as failure:
+        findings.append(failure.finding.at(file, line, subject))
+
+
+@contextmanager
+def located(file: Path, line: int | None = None) -> Iterator[None]:
+    """Give a place to a failure that is raised without one."""
+    try:
+        yield
+    except Failure as failure:
+        failure.finding = failure.finding.at(file, line)
+        raise
+
+
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(finding.level == "error" for finding in findings)
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    """`2 errors, 1 warning`; empty when there is nothing above a notice."""
+    levels = [finding.level for finding in findings]
+    return ", ".join(
+        count(levels.count(level), level) for level in ("error", "warning") if level in levels
+    )
+
+
+def shown(path: Path, line: int | None = None) -> str:
+    text = os.path.relpath(path).replace(os.sep, "/")
+    return f"{text}:{line}" if line else text
+
+
+def count(number: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if noun.endswith("cy") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    listed = list(names)
+    rest = f" and {len(listed) - most} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest

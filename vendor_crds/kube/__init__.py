@@ -1,0 +1,1 @@
+"""YAML, CRDs, Kustomize and Flux, read as Kubernetes reads them."""

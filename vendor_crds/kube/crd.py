@@ -1,0 +1,74 @@
+"""A CustomResourceDefinition, and the parts that it cannot be without."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vendor_crds.kube.objects import KubeObject
+from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at
+
+_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+_SUBDOMAIN = re.compile(rf"(?=.{{1,253}}\Z){_LABEL}(?:\.{_LABEL})*\Z")
+
+
+def is_dns_subdomain(name: str) -> bool:
+    return _SUBDOMAIN.match(name) is not None
+
+
+class Crd(NamedTuple):
+    object: KubeObject
+
+    @property
+    def name(self) -> str:
+        return self.object.name
+
+    @property
+    def spec(self) -> JsonObject:
+        return map_at(self.object.body, "spec")
+
+    @property
+    def group(self) -> str:
+        return text_at(self.spec, "group")
+
+    @property
+    def kind(self) -> str:
+        return text_at(self.spec, "names", "kind")
+
+    @property
+    def versions(self) -> dict[str, JsonObject]:
+        listed = list_at(self.spec, "versions")
+        return {text_at(entry, "name"): entry for entry in listed if isinstance(entry, dict)}
+
+    @property
+    def served(self) -> list[str]:
+        return [name for name, entry in self.versions.items() if entry.get("served")]
+
+    @property
+    def storage(self) -> str | None:
+        return next((name for name, entry in self.versions.items() if entry.get("storage")), None)
+
+    @property
+    def has_webhook(self) -> bool:
+        return text_at(self.spec, "conversion", "strategy") == "Webhook"
+
+    def schema(self, version: str | None) -> JsonObject:
+        return map_at(self.versions.get(version or ""), "schema", "openAPIV3Schema")
+
+    def gaps(self) -> Iterator[str]:
+        """Why this is no whole `v1` CRD. A file that was cut short usually shows here."""
+        if self.object.version != "v1":
+            version = self.object.body["apiVersion"]
+            yield f"is {version}, which Kubernetes has not served since 1.22"
+            return
+        if not is_dns_subdomain(self.name):
+            yield "has a name that is no DNS name"
+        for path in (("group",), ("names", "kind"), ("names", "plural"), ("scope",)):
+            if not text_at(self.spec, *path):
+                yield f"has no spec.{'.'.join(path)}"
+        if sum(dig(entry, "storage") is True for entry in list_at(self.spec, "versions")) != 1:
+            yield "does not have exactly one storage version"
+        for name in self.versions:
+            if not self.schema(name):
+                yield f"has no schema for version `{name}`"

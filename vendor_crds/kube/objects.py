@@ -1,0 +1,106 @@
+"""Kubernetes objects in a file, each with the text that it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from vendor_crds.findings import Failure
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.values import FieldPath, Json, JsonObject, map_at, text_at
+from vendor_crds.kube.yamlio import Document
+from vendor_crds.trees import Tree
+
+CRD_KIND = "CustomResourceDefinition"
+CRD_MARK = CRD_KIND.encode()
+
+
+class KubeObject(NamedTuple):
+    body: JsonObject
+    document: Document
+    file: Path | None = None
+    # Where it is in the document, when that is a List.
+    position: FieldPath = ()
+
+    @property
+    def kind(self) -> str:
+        return text_at(self.body, "kind")
+
+    @property
+    def group(self) -> str:
+        return text_at(self.body, "apiVersion").rpartition("/")[0]
+
+    @property
+    def version(self) -> str:
+        return text_at(self.body, "apiVersion").rpartition("/")[2]
+
+    @property
+    def name(self) -> str:
+        return text_at(self.body, "metadata", "name")
+
+    @property
+    def namespace(self) -> str:
+        return text_at(self.body, "metadata", "namespace")
+
+    @property
+    def annotations(self) -> JsonObject:
+        return map_at(self.body, "metadata", "annotations")
+
+    @property
+    def is_crd(self) -> bool:
+        return self.kind == CRD_KIND and self.group == "apiextensions.k8s.io"
+
+    @property
+    def label(self) -> str:
+        return f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))}".strip()
+
+    @property
+    def identity(self) -> str:
+        """What Kustomize tells objects apart by: `Deployment.apps system/operator`."""
+        return self.label.replace(self.kind, f"{self.kind}.{self.group}".rstrip("."), 1)
+
+    def line_of(self, *path: str | int) -> int:
+        """The line of a field, or of its nearest parent that is written out."""
+        spans = _spans(self.document)
+        full = (*self.position, *path)
+        while full and full not in spans:
+            full = full[:-1]
+        return self.document.line + spans[full].first
+
+
+_spans = lru_cache(maxsize=4)(yamlio.spans)
+
+
+def unwrap(value: Json, position: FieldPath = ()) -> Iterator[tuple[Json, FieldPath]]:
+    """The members of a `List`, or else the value itself."""
+    if text_at(value, "kind").endswith("List") and isinstance(value.get("items", 0), list | None):
+        for index, item in enumerate(value["items"] or ()):
+            yield from unwrap(item, (*position, "items", index))
+    elif value is not None:
+        yield value, position
+
+
+def objects_in(document: Document, file: Path | None = None) -> Iterator[KubeObject]:
+    """Values that are not Kubernetes objects are passed over."""
+    for value, position in unwrap(yamlio.load(document)):
+        if text_at(value, "apiVersion") and text_at(value, "kind"):
+            yield KubeObject(value, document, file, position)
+
+
+def readable_objects(data: bytes, file: Path | None, *marks: bytes) -> Iterator[KubeObject]:
+    """The objects in those documents that parse and that mention one of `marks`, if given."""
+    with suppress(Failure):
+        for document in yamlio.split(data):
+            if not marks or any(mark in document.text for mark in marks):
+                with suppress(Failure):
+                    yield from objects_in(document, file)
+
+
+def find_objects(tree: Tree, files: Iterable[Path], *marks: bytes) -> Iterator[KubeObject]:
+    for file in files:
+        data = tree.read(file) or b""
+        if any(mark in data for mark in marks):
+            yield from readable_objects(data, file, *marks)

@@ -1,0 +1,52 @@
+"""Reading JSON-like values whose shape cannot be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+Json = Any
+JsonObject = dict[str, Any]
+FieldPath = tuple[str | int, ...]
+
+
+def dig(value: Json, *keys: str) -> Json:
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def text_at(value: Json, *keys: str) -> str:
+    found = dig(value, *keys)
+    return found if isinstance(found, str) else ""
+
+
+def list_at(value: Json, *keys: str) -> list[Json]:
+    found = dig(value, *keys)
+    return found if isinstance(found, list) else []
+
+
+def map_at(value: Json, *keys: str) -> JsonObject:
+    found = dig(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def texts_at(value: Json, *keys: str) -> list[str]:
+    return [item for item in list_at(value, *keys) if isinstance(item, str)]
+
+
+def dotted(path: FieldPath) -> str:
+    """`spec.rules[0].name`"""
+    text = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return text.removeprefix(".") or "the object"
+
+
+def leaves(value: Json, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Json]]:
+    """Everything below nested mappings that is no mapping itself."""
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from leaves(child, (*path, key))
+    else:
+        yield path, value

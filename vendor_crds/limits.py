@@ -1,0 +1,22 @@
+"""The bounds on untrusted input. docs/security.md lists them for users."""
+
+from vendor_crds.findings import Failure
+
+MIB = 1024 * 1024
+
+DOWNLOAD_BYTES = 64 * MIB
+HELM_INDEX_BYTES = 256 * MIB
+UNPACKED_BYTES = 256 * MIB
+ARCHIVE_MEMBERS = 200_000
+NESTING_LEVELS = 200
+ALIAS_NODES = 1_000_000
+REDIRECTS = 10
+RETRY_AFTER_SECONDS = 60
+
+
+def too_large(what: str, limit: int) -> Failure:
+    return Failure(
+        "limit-exceeded",
+        f"{what} is larger than the limit of {limit // MIB} MiB",
+        "Point the source at something smaller that holds the CRDs.",
+    )

@@ -1,0 +1,53 @@
+"""The forms that programs read: JSON, and GitHub's workflow commands."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from vendor_crds.findings import Finding, Report, shown
+from vendor_crds.report.escaping import inert, printable, workflow_data, workflow_property
+from vendor_crds.report.grouping import groups, tag
+
+_ANNOTATION_CHARACTERS = 4000
+
+
+def as_json(report: Report) -> str:
+    findings = [
+        {
+            "level": it.level,
+            "rule": it.rule,
+            "impact": it.impact,
+            "crd": it.crd,
+            "file": it.file and shown(it.file),
+            "line": it.line,
+            "message": it.message,
+        }
+        for it in dict.fromkeys(report.findings)
+    ]
+    whole = {"summary": report.verdict, "findings": findings, **(report.data or {})}
+    return json.dumps(whole, indent=2).replace("##[", "#\\u0023[") + "\n"
+
+
+def as_workflow_commands(report: Report) -> str:
+    lines = [*_annotations(report), inert(printable(report.verdict))]
+    return "\n".join(lines) + "\n"
+
+
+def _annotations(report: Report) -> Iterator[str]:
+    # GitHub shows only the first ten of a level, so each problem comes once before any repeats.
+    alike = groups(report.findings)
+    for finding in (*(group[0] for group in alike), *(it for group in alike for it in group[1:])):
+        if finding.level != "notice" or not report.folds_notices:
+            yield _annotation(finding)
+
+
+def _annotation(finding: Finding) -> str:
+    facts = {
+        "file": finding.file and shown(finding.file),
+        "line": finding.line,
+        "title": tag(finding),
+    }
+    properties = ",".join(f"{k}={workflow_property(str(v))}" for k, v in facts.items() if v)
+    message = printable(finding.message)[:_ANNOTATION_CHARACTERS]
+    return f"::{finding.level} {properties}::{workflow_data(message)}"

@@ -1,0 +1,45 @@
+"""Results go to standard output, and progress to standard error."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from typing import TextIO
+
+from vendor_crds.findings import Report
+from vendor_crds.report import text
+from vendor_crds.report.escaping import printable
+
+FORMATS = ("text", "json", "markdown", "github")
+
+
+def _width(stream: TextIO) -> int | None:
+    with suppress(OSError, ValueError):
+        if stream.isatty():
+            return os.get_terminal_size(stream.fileno()).columns or None
+    return None
+
+
+def terminal_style(verbose: bool = False) -> text.Style:
+    wanted = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    colour = (wanted or bool(os.environ.get("FORCE_COLOR"))) and not os.environ.get("NO_COLOR")
+    return text.Style(colour, _width(sys.stdout), verbose)
+
+
+def render(report: Report, form: str, verbose: bool = False) -> str:
+    if form == "text":
+        return text.render(report, terminal_style(verbose))
+    from vendor_crds.report import machine, markdown
+
+    if form == "markdown":
+        return markdown.render(report)
+    return machine.as_json(report) if form == "json" else machine.as_workflow_commands(report)
+
+
+def show_progress(done: int, total: int, latest: str) -> None:
+    """One line that overwrites itself, on a terminal only."""
+    width = _width(sys.stderr)
+    if width and os.environ.get("TERM") != "dumb":
+        line = f"Fetching {done}/{total} {printable(latest)}" if done < total else ""
+        print(f"\r\x1b[K{line[: width - 1]}", end="", file=sys.stderr, flush=True)

@@ -1,0 +1,185 @@
+"""Where the entries and comments of a kustomization stand. Nothing here writes."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vendor_crds import limits
+from vendor_crds.findings import Failure
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_MERGE_MARKER = re.compile(r"(?:<{7}|>{7})(?:\s|$)")
+_COMMENT_START = re.compile(r"(?:^|(?<=\s))#")
+
+
+class Entry(NamedTuple):
+    value: str
+    line: int
+    last_line: int
+    # The columns of the value with its quotes, when it is on one line.
+    start: int
+    end: int
+
+
+class Comment(NamedTuple):
+    text: str
+    line: int
+    on_own_line: bool
+
+
+class Section(NamedTuple):
+    """A top-level key, with everything up to the next one."""
+
+    line: int
+    last_line: int
+    entries: list[Entry]
+    # `[a, b]`, an alias, or anything else that has no line for each entry.
+    is_inline: bool
+
+
+class Layout(NamedTuple):
+    """Lines are numbered from 1, and keep their ends."""
+
+    file: Path
+    bom: str
+    lines: list[str]
+    sections: dict[str, Section]
+    comments: list[Comment]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.sections["resources"].entries if "resources" in self.sections else []
+
+    @property
+    def text(self) -> str:
+        return "".join(self.lines)
+
+    @property
+    def data(self) -> bytes:
+        return (self.bom + self.text).encode(errors="surrogateescape")
+
+    def indent(self, line: int) -> str:
+        text = self.lines[line - 1]
+        return text[: len(text) - len(text.lstrip(" "))]
+
+
+def read_layout(file: Path, data: bytes) -> Layout:
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise _invalid(file, 1, "the file is UTF-16", "Save it as UTF-8.")
+    try:
+        text = data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise _invalid(file, line, "this line is not UTF-8", "Save the file as UTF-8.") from None
+    bom = "\ufeff" if text.startswith("\ufeff") else ""
+    lines = _LINE.findall(text.removeprefix(bom))
+    for number, content in enumerate(lines, 1):
+        if _MERGE_MARKER.match(content):
+            raise _invalid(file, number, "the file holds merge markers", "Resolve the conflict.")
+    reader = _Reader(file, lines)
+    sections = reader.sections()
+    return Layout(file, bom, lines, sections, list(reader.comments()))
+
+
+def _invalid(file: Path, line: int, cause: str, remedy: str) -> Failure:
+    return Failure("kustomization-invalid", cause, remedy, file, line)
+
+
+class _Reader:
+    def __init__(self, file: Path, lines: list[str]) -> None:
+        self._file = file
+        self._lines = lines
+        self._starts = [0, *accumulate(map(len, lines))]
+        self._scalars: list[tuple[int, int]] = []
+
+    def _line_at(self, index: int) -> int:
+        return max(1, min(bisect_right(self._starts, index), len(self._lines)))
+
+    def _events(self) -> Iterator[tuple[int, str, Any]]:
+        """Each node's event, with its depth and kind."""
+        from ruamel.yaml import YAML
+        from ruamel.yaml.error import YAMLError
+
+        # Go's parser takes a tab as a space wherever it does not indent content; ruamel does not.
+        text = "".join(
+            line if re.match(r" *\t\s*[^\s#]", line) else line.replace("\t", " ")
+            for line in self._lines
+        )
+        depth = 0
+        try:
+            for event in YAML(typ="base", pure=True).parse(text):
+                kind = type(event).__name__.removesuffix("Event")
+                if kind in ("MappingEnd", "SequenceEnd"):
+                    depth -= 1
+                elif kind in ("MappingStart", "SequenceStart", "Scalar", "Alias"):
+                    yield depth, kind, event
+                    depth += kind.endswith("Start")
+                if depth > limits.NESTING_LEVELS:
+                    cause = f"nested deeper than the limit of {limits.NESTING_LEVELS} levels"
+                    line = self._line_at(event.start_mark.index)
+                    raise Failure("limit-exceeded", cause, "Flatten it.", self._file, line)
+        # ruamel lets the last three out for a bad escape or directive.
+        except (YAMLError, ValueError, OverflowError, AssertionError) as error:
+            mark = getattr(error, "problem_mark", None)
+            line = self._line_at(mark.index if mark else getattr(error, "position", 0))
+            problem = getattr(error, "problem", None) or getattr(error, "reason", error)
+            remedy = "Correct the YAML, and indent it with spaces."
+            raise _invalid(self._file, line, f"not valid YAML: {problem}", remedy) from None
+
+    def sections(self) -> dict[str, Section]:
+        found: dict[str, Section] = {}
+        key, at_key, roots = "", True, 0
+        for depth, kind, event in self._events():
+            start, end = event.start_mark.index, event.end_mark.index
+            line = self._line_at(start)
+            is_empty = kind == "Scalar" and start == end
+            if kind == "Scalar":
+                self._note_scalar(event)
+            if depth == 0 and not is_empty:
+                roots += 1
+                if kind != "MappingStart" or roots > 1:
+                    cause = "a kustomization is one YAML mapping, and this is not"
+                    raise _invalid(self._file, line, cause, "Remove what does not belong.")
+            elif depth == 1 and at_key:
+                if found:
+                    found[key] = found[key]._replace(last_line=line - 1)
+                key, at_key = getattr(event, "value", ""), False
+                if key in found:
+                    raise _invalid(self._file, line, f"`{key}` is repeated", "Merge the two.")
+                found[key] = Section(line, len(self._lines), [], is_inline=False)
+            elif depth == 1:
+                is_block = kind == "SequenceStart" and not event.flow_style
+                found[key] = found[key]._replace(is_inline=not (is_block or is_empty))
+                at_key = True
+            elif depth == 2 and kind in ("Scalar", "Alias") and not is_empty:
+                found[key].entries.append(self._entry(getattr(event, "value", ""), start, end))
+        return found
+
+    def _note_scalar(self, event: Any) -> None:
+        start, end = event.start_mark.index, event.end_mark.index
+        if event.style in ("|", ">"):
+            start = self._starts[self._line_at(start)]  # Its header may end in a comment.
+        self._scalars.append((start, end))
+
+    def _entry(self, value: str, start: int, end: int) -> Entry:
+        first, last = self._line_at(start), self._line_at(end - 1)
+        offset = self._starts[first - 1]
+        if not self._lines[first - 1][: start - offset].strip() and first > 1:
+            first -= self._lines[first - 2].strip() == "-"
+        return Entry(value.strip(), first, last, start - offset, end - offset)
+
+    def comments(self) -> Iterator[Comment]:
+        starts = [start for start, _ in self._scalars]
+        for number, line in enumerate(self._lines, 1):
+            for match in _COMMENT_START.finditer(line):
+                index = self._starts[number - 1] + match.start()
+                nearest = bisect_right(starts, index) - 1
+                if nearest < 0 or index >= self._scalars[nearest][1]:
+                    text = line[match.start() :].lstrip("#").strip()
+                    yield Comment(text, number, not line[: match.start()].strip())
+                    break
