@@ -116,7 +116,7 @@ def shown(path: Path, line: int | None = None) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    plural = f"{noun[:-1]}ies" if noun.endswith("cy") else f"{noun}s"
+    plural = f"{noun[:-1]}ies" if noun.endswith(("cy", "ry")) else f"{noun}s"
     return f"{number:,} {noun if number == 1 else plural}"
 
 

@@ -61,20 +61,24 @@ class _Repository:
     def __init__(self, request: Request, network: Network) -> None:
         self._network = network
         self._allow_http = request.allow_http
-        self._host, self._name = request.address.location, request.address.member
+        address = request.address
+        reference = network.mirrored(f"oci://{address.location}/{address.member}")
+        self._host, _, self._name = reference.partition("://")[2].partition("/")
         host = "registry-1.docker.io" if self._host == "docker.io" else self._host
-        self._base = f"https://{host}/v2/{self._name}"
+        self._base = f"{self._scheme(host)}://{host}/v2/{self._name}"
         self._mirrored = network.mirrored(self._base) != self._base
-        plain = f"http://{host}/v2/{self._name}"
-        unencrypted = request.allow_http or is_loopback(plain)
-        if unencrypted and not self._mirrored and not self._speaks_tls(host):
-            self._base = plain
         self._authorization = ""
 
-    def _speaks_tls(self, host: str) -> bool:
+    def _scheme(self, host: str) -> str:
+        """An oci:// address does not say. Plain http is usual on loopback, and a last resort."""
+        if is_loopback(f"http://{host}"):
+            return "http" if self._answers(f"http://{host}/v2/") else "https"
+        return "http" if self._allow_http and not self._answers(f"https://{host}/v2/") else "https"
+
+    def _answers(self, url: str) -> bool:
         with suppress(Failure):
-            http.get(self._network, http.Get(f"https://{host}/v2/", retry=False))
-            return True
+            # 400 is what a TLS port says to plain http.
+            return http.get(self._network, http.Get(url, retry=False)).status != 400
         return False
 
     def get(self, path: str, packed: bool = False) -> http.Response:

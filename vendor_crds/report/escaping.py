@@ -19,8 +19,10 @@ def inert(text: str) -> str:
 
 def markdown(text: str) -> str:
     """Safe in a paragraph, a list item or a table cell. Code spans of one line are kept."""
-    parts = re.split(r"(`[^`\n]+`)", printable(text))
-    return "".join(code(it[1:-1]) if at % 2 else _prose(it) for at, it in enumerate(parts))
+    text, _, verbatim = printable(text).partition("\n```\n")
+    parts = re.split(r"(`[^`\n]+`)", text)
+    block = verbatim and f"<pre>{_prose(verbatim.removesuffix('```'))}</pre>"
+    return "".join(code(it[1:-1]) if at % 2 else _prose(it) for at, it in enumerate(parts)) + block
 
 
 def code(text: str) -> str:

@@ -25,7 +25,8 @@ class Style(NamedTuple):
         return f"\x1b[{_COLOURS[role]}m{text}\x1b[0m" if self.colour else text
 
     def fold(self, text: str, indent: str = "") -> list[str]:
-        lines = printable(text).split("\n")
+        text, _, verbatim = printable(text).partition("\n```\n")
+        lines = text.split("\n")
         if self.width:
             from textwrap import wrap
 
@@ -37,6 +38,7 @@ class Style(NamedTuple):
                 for line in glued
                 for part in wrap(line, room, break_long_words=False, break_on_hyphens=False)
             ]
+        lines += (f"  {line}" for line in verbatim.removesuffix("```").splitlines())
         return [indent + line for line in lines]
 
 

@@ -38,13 +38,12 @@ def _add(project: Project, splice: Splice, binding: Binding, files: Sequence[Pat
     after = source.last_line
     if first_below and first_below in binding.entries.values():
         after = first_below.line - 1
+    indent = layout.indent(project.bindings[0].source.line)
     for path in files:
         if path in kept:
             after = kept[path].last_line
         else:
-            line = splice.entry_line(
-                _spelled(project, path, like), like, layout.indent(source.line)
-            )
+            line = splice.entry_line(_spelled(project, path, like), like, indent)
             splice.insert_after(after, [line])
     return len(files) - len(kept)
 

@@ -63,6 +63,15 @@ class Layout(NamedTuple):
     def data(self) -> bytes:
         return (self.bom + self.text).encode(errors="surrogateescape")
 
+    @property
+    def last_content_line(self) -> int:
+        """Where a new top-level key can follow. Empty lines may belong to a block scalar."""
+        ends = (n for n, line in enumerate(self.lines) if n and re.match(r"(---|\.\.\.)\s*$", line))
+        first_key = min(
+            (section.line for section in self.sections.values()), default=len(self.lines)
+        )
+        return next((number for number in ends if number >= first_key), len(self.lines))
+
     def indent(self, line: int) -> str:
         text = self.lines[line - 1]
         return text[: len(text) - len(text.lstrip(" "))]

@@ -49,6 +49,14 @@ def require_plain(kustomization: Path, path: Path) -> None:
             raise Failure("path-unsafe", cause, "Move it, or name another path.")
 
 
+def named_by_renovate(address: Address, comment: str) -> Address:
+    """A project's own host does not tell its name, but its Renovate comment may."""
+    named = re.search(r"\bdepName=([\w.-]+/[\w.-]+)(?!\S)", comment)
+    if address.on_forge or address.kind not in ("file", "archive") or not named:
+        return address
+    return address._replace(dependency=named[1], folder=named[1].replace("/", "_"))
+
+
 def default_folder(kustomization: Path, address: Address) -> Path:
     return kustomization.parent / VENDOR / _safe(address.folder)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,6 +12,7 @@ from vendor_crds.fetch.request import Request, sha256
 from vendor_crds.findings import Failure, Finding, shown
 from vendor_crds.trees import Tree, join
 from vendor_crds.vendoring.lock import with_lf
+from vendor_crds.vendoring.paths import named_by_renovate
 from vendor_crds.vendoring.sources import Source
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class PinReader:
     def read(self, kustomization: Path, source: Source) -> Pin:
         options, inputs = source.options, {}
         request = Request(
-            _named_by_renovate(source),
+            named_by_renovate(source.address, source.renovate),
             options,
             release=options.last("release"),
             namespace=options.last("namespace"),
@@ -111,12 +111,3 @@ def _inside_repository(kustomization: Path, relative: str) -> Path:
         remedy = "Give a file in the repository, relative to the kustomization."
         raise Failure("path-unsafe", f"`{relative}` is outside the repository", remedy)
     return path
-
-
-def _named_by_renovate(source: Source) -> Address:
-    """A project's own host does not tell its name, but its Renovate comment may."""
-    address = source.address
-    named = re.search(r"\bdepName=([\w.-]+/[\w.-]+)(?!\S)", source.renovate)
-    if address.on_forge or address.kind not in ("file", "archive") or not named:
-        return address
-    return address._replace(dependency=named[1], folder=named[1].replace("/", "_"))

@@ -8,10 +8,12 @@ hands all of it on. That is also what lets attributes come in any order.
 from __future__ import annotations
 
 import re
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from vendor_crds import github
 from vendor_crds.fetch.address import Address
+from vendor_crds.findings import Finding
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.versions import NUMBER, number_in
 
@@ -105,6 +107,12 @@ def version_seen(text: str) -> str | None:
     if not found:
         return None
     return found["currentValue"] or found["looseVersion"] or found["chartVersion"]
+
+
+def underivable(file: Path, line: int | None = None) -> Finding:
+    cause = "no Renovate comment can be derived from this address, so it will not be bumped"
+    remedy = "If it has releases, put `# renovate: datasource=... depName=...` directly above it."
+    return Finding("warning", "renovate-blind", cause, remedy, file, line)
 
 
 def comment_for(address: Address) -> str | None:

@@ -25,7 +25,7 @@ _OPTIONS_COMMENT = re.compile(r"vendor-crds\s*:(?P<options>.*)")
 _MISSPELT_OPTIONS = re.compile(
     rf"vendor(?:[-_ ]?crds?\s*:|[-_]crds?\s+(?:{'|'.join(NAMES)})(?:=|\s*$))", re.IGNORECASE
 )
-_MAY_HOLD_SOURCES = re.compile(rb"(?i)vendor|renovate[^\n]*\n\s*#|^\xff\xfe|^\xfe\xff")
+_MAY_HOLD_SOURCES = re.compile(rb"(?i)vendor|renovate[^\n]*\n\s*#|\n<{7} |^\xff\xfe|^\xfe\xff")
 
 
 class Source(NamedTuple):
@@ -56,6 +56,11 @@ def may_hold_sources(data: bytes) -> bool:
 
 def is_renovate(comment: Comment | None) -> bool:
     return comment is not None and comment.text.lower().startswith("renovate")
+
+
+def names_an_address(comment: Comment) -> bool:
+    """Also as a disabled entry."""
+    return _ADDRESS_COMMENT.match(comment.text.removeprefix("- ")) is not None
 
 
 def points_into_vendor(entry: Entry | None) -> bool:

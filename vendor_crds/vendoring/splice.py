@@ -66,6 +66,21 @@ class Splice:
             raise Failure("kustomization-invalid", cause, remedy, self._layout.file, section.line)
         self.replace(section.line, opened)
 
+    def append_to_list(self, key: str, item: Iterable[str]) -> None:
+        """Add an item of several lines to a top-level list, which is created if need be."""
+        layout, section = self._layout, self._layout.sections.get(key)
+        numbers = range(section.line + 1, section.last_line + 1) if section else range(0)
+        comments = {comment.line for comment in layout.comments if comment.on_own_line}
+        content = [it for it in numbers if self.line(it).strip() and it not in comments]
+        content = [it for it in content if it <= layout.last_content_line]
+        model = content[:1] or [entry.line for entry in layout.entries[:1]]
+        indent = layout.indent(model[0]) if model else "  "
+        lines = [indent + line for line in item]
+        if section is None:
+            return self.insert_after(layout.last_content_line, [f"{key}:", *lines])
+        self.open_list(key)
+        return self.insert_after(max(content, default=section.line), lines)
+
     def close_list(self, key: str) -> None:
         """Kustomize refuses a kustomization whose only list is null."""
         number = self._layout.sections[key].line

@@ -10,7 +10,7 @@ import errno
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from typing import NamedTuple
 from vendor_crds.fetch.request import sha256
 from vendor_crds.findings import Failure, Finding, shown
 from vendor_crds.kube.kustomize import VENDOR
-from vendor_crds.vendoring.journal import Workspace
+from vendor_crds.vendoring.journal import Workspace, busy, exclusive, unfinished_finding
 
 
 class Write(NamedTuple):
@@ -53,6 +53,22 @@ def transaction(workspace: Workspace, writes: Sequence[Write]) -> Iterator[None]
         raise
     _prune(workspace, (write.path for write in writes if write.new is None))
     discard(workspace)
+
+
+def write_files(inside: Path, files: Mapping[Path, bytes | None]) -> None:
+    """One whole transaction, for the commands that have nothing to fetch or commit."""
+    workspace = Workspace.around([inside])
+    with exclusive(workspace) as has_lock:
+        if not has_lock:
+            raise busy()
+        if workspace.journal.exists():
+            note = unfinished_finding()
+            raise Failure(note.rule, note.cause, note.remedy)
+        for path in files:
+            if path.is_symlink():
+                raise Failure("path-unsafe", "this is a symbolic link", "Change it by hand.", path)
+        with transaction(workspace, [Write(it, _digest(it), new) for it, new in files.items()]):
+            pass
 
 
 def roll_back(workspace: Workspace) -> list[Finding]:

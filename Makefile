@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark fuzz generate
+
+demo: .venv/installed
+	$(BIN)/vendor-crds demo
+
+# ALL=1 adds the tests that drive Renovate, act, pip and a real API server.
+test: .venv/installed
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(if $(ALL),,-m "not slow")
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+
+benchmark: .venv/installed
+	$(BIN)/python -m benchmarks $(ONLY)
+
+fuzz: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[fuzz]"
+	$(BIN)/python -m tests.fuzz $(or $(SECONDS),60)
+
+generate: .venv/installed
+	$(BIN)/python -m tests.support.generated
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.support.repo import Repo
+from tests.support.server import Server
+
+
+@pytest.fixture
+def upstream():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def repo(tmp_path, upstream):
+    """An empty git repository, whose every https address leads to `upstream`."""
+    return Repo.create(tmp_path, upstream)

@@ -1,0 +1,154 @@
+import base64
+import gzip
+import ssl
+import time
+
+import pytest
+
+from tests.support import needs
+from tests.support.registry import free_port
+from tests.support.samples import WIDGETS, crd, release, source
+from tests.support.server import Server, in_turn, status
+
+
+@pytest.fixture
+def pinned(repo):
+    repo.declare(source())
+    return repo
+
+
+def cut_short(handler):
+    handler.answer(200, crd(), {"Content-Length": len(crd()) + 50})
+    handler.close_connection = True
+
+
+def hang_up(handler):
+    handler.close_connection = True
+
+
+@pytest.mark.parametrize(
+    "fault", [status(503), status(429), status(403, X_RateLimit_Remaining=0), cut_short, hang_up]
+)
+def test_passing_fault_is_retried(pinned, upstream, fault):
+    upstream[release()] = in_turn(fault, crd())
+    pinned.run("sync")
+    assert len(upstream.seen) == 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "requests"),
+    [
+        (status(500), "HTTP 500", 4),
+        (status(404), "HTTP 404", 1),
+        (status(206), "HTTP 206", 1),
+        (cut_short, "cut short", 4),
+        (status(429, Retry_After=3600), "the limit is 60 s", 1),
+        (status(302, Location=release()), "10 redirects", 11),
+        (status(302, Location="file:///etc/hostname"), "cannot be sent", 1),
+        (status(302, Location="http://plain.invalid/x?key=hunter2"), "allow-http", 1),
+    ],
+)
+def test_lasting_fault_is_explained(pinned, upstream, fault, cause, requests):
+    upstream[release()] = fault
+    [finding] = pinned.refuses("sync").findings()
+    assert cause in finding["message"] and "hunter2" not in finding["message"]
+    assert len(upstream.seen) == requests
+
+
+def test_retry_after_is_obeyed(pinned, upstream):
+    times = []
+    answer = in_turn(status(429, Retry_After=1), crd())
+    upstream[release()] = lambda handler: (times.append(time.monotonic()), answer(handler))
+    pinned.run("sync")
+    assert times[1] - times[0] >= 1
+
+
+def test_unreachable_mirror_is_named_without_its_password(pinned):
+    mirror = f"https://=http://me:hunter2@127.0.0.1:{free_port()}/"
+    outcome = pinned.refuses("sync", "--mirror", mirror)
+    assert "through the mirror 127.0.0.1" in outcome.output and "hunter2" not in outcome.output
+
+
+def test_redirects_pass_the_longest_mirror_and_the_lock_keeps_the_pin(pinned, upstream):
+    upstream[release()] = status(302, Location="https://assets.example/blob?signature=abc")
+    upstream["/storage/blob"] = status(307, Location="packed")
+    encoding = {"Content-Encoding": "gzip"}
+    upstream["/storage/packed"] = lambda it: it.answer(200, gzip.compress(crd().encode()), encoding)
+    pinned.run("sync", "--mirror", f"https://assets.example/={upstream.url}/storage/")
+    assert pinned.read(WIDGETS) == crd()
+    assert "signature" not in pinned.read("vendor/acme_widgets/vendor-crds.lock")
+
+
+def test_blob_page_becomes_the_raw_file(repo, upstream):
+    upstream["https://github.com/acme/widgets/raw/v1.0.0/blob/crds.yaml"] = crd()
+    upstream["https://gitlab.com/acme/team/gears/-/raw/v1.0.0/crds.yaml"] = crd("gear")
+    repo.declare(
+        source("https://github.com/acme/widgets/blob/v1.0.0/blob/crds.yaml"),
+        source("https://gitlab.com/acme/team/gears/-/blob/v1.0.0/crds.yaml"),
+    )
+    repo.run("sync")
+    assert repo.vendored() == ["acme_gears/crds.yaml", "acme_widgets/crds.yaml"]
+
+
+def test_plain_http_needs_permission_and_uses_the_proxy(repo, upstream):
+    address = "http://files.invalid/v1.0.0/crds.yaml"
+    upstream[address] = crd()
+    proxy = {"HTTP_PROXY": upstream.url}
+    repo.declare(source(address))
+    assert "allow-http" in repo.refuses("sync", env=proxy).output
+    repo.declare(source(address, "allow-http"))
+    repo.run("sync", env=proxy)
+    assert [it.path for it in upstream.seen] == [address]
+
+
+def test_netrc_is_used_and_the_token_never_reaches_a_mirror(pinned, upstream, tmp_path):
+    pinned.refuses("sync", env={"GITHUB_TOKEN": "secret"})
+    assert [it.headers.get("Authorization") for it in upstream.seen] == [None]
+    (tmp_path / "home/.netrc").write_text("machine 127.0.0.1 login me password pw\n")
+    pinned.refuses("sync")
+    assert (
+        upstream.seen[-1].headers["Authorization"] == f"Basic {base64.b64encode(b'me:pw').decode()}"
+    )
+
+
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"])
+def test_private_ca(pinned, tmp_path, variable):
+    needs.programs("openssl")
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    pinned.execute("openssl", "req", "-x509", "-nodes", *subject, "-out", cert, "-keyout", key)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(cert, key)
+    server = Server()
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    server[release()] = crd()
+    mirror = ("--mirror", f"https://=https://127.0.0.1:{server.server_port}/")
+    with server:
+        assert variable in pinned.refuses("sync", *mirror).one("fetch-failed")["message"]
+        pinned.run("sync", *mirror, env={variable: str(cert)})
+
+
+@pytest.mark.parametrize("path", ["releases/download/v1.0.0/crds.yaml", "raw/v1.0.0/d/crds.yaml"])
+def test_private_github_file(repo, upstream, path):
+    """The stand-in plays a GitHub Enterprise server, whose address Actions gives."""
+
+    def private(answer):
+        def serve(handler):
+            known = handler.headers.get("Authorization") == "Bearer secret"
+            return answer(handler) if known else handler.answer(404)
+
+        return serve
+
+    with Server() as github:
+        api, stored = "/api/v3/repos/acme/widgets", status(302, Location=f"{upstream.url}/stored")
+        assets = {"assets": [{"id": 6, "name": "other"}, {"id": 7, "name": "crds.yaml"}]}
+        github[f"{api}/releases/tags/v1.0.0"] = private(lambda it: it.answer(200, assets))
+        github[f"{api}/releases/assets/7"] = github[f"{api}/contents/d/crds.yaml"] = private(stored)
+        upstream["/stored"] = crd()
+        repo.declare(source(f"{github.url}/acme/widgets/{path}"))
+        env = {"GITHUB_SERVER_URL": github.url}
+        assert "GITHUB_TOKEN" in repo.refuses("sync", env=env).output
+        repo.run("sync", env=env | {"GH_TOKEN": "secret"})
+    assert repo.read(WIDGETS) == crd()
+    assert "Authorization" not in upstream.seen[-1].headers
+    assert "secret" not in str(repo.snapshot())

@@ -1,0 +1,128 @@
+import pytest
+
+from tests.support import needs
+from tests.support.samples import WIDGETS, WIDGETS_LOCK, crd, release, source
+
+
+def committed_files(repo):
+    return repo.git("show", "--name-only", "--no-renames", "--format=").split("\n")
+
+
+def stage_other_work(repo):
+    repo.write("notes.md", "staged\n")
+    repo.git("add", "notes.md")
+    repo.write("notes.md", "staged\nand more\n")
+
+
+def test_commits_its_own_files_and_leaves_staged_work(synced):
+    stage_other_work(synced)
+    synced.write("vendor/README.md", "mine")
+    synced.edit("v1.0.0", "v1.1.0")
+    commit = synced.run("sync", "--commit", "--signoff").json["commit"]
+    assert commit == synced.git("rev-parse", "HEAD")
+    assert committed_files(synced) == ["kustomization.yaml", WIDGETS, WIDGETS_LOCK]
+    message = synced.git("log", "-1", "--format=%B")
+    assert message.startswith("chore(crds): update acme/widgets from v1.0.0 to v1.1.0\n")
+    assert "Signed-off-by: tests" in message
+    assert synced.git("status", "--porcelain") == "AM notes.md\n?? vendor/README.md"
+
+
+def test_commits_what_an_earlier_run_wrote_and_then_nothing(synced, upstream):
+    upstream[release(project="gears")] = crd("gear")
+    synced.declare(source(release(project="gears")))
+    synced.run("sync", "--allow-removal")
+    synced.run("sync", "--commit")
+    assert synced.git("status", "--porcelain") == ""
+    body = synced.git("log", "-1", "--format=%b")
+    assert body == "- vendor acme/gears v1.0.0\n- remove acme/widgets v1.0.0"
+    assert synced.run("sync", "--commit").json["commit"] is None
+
+
+def test_refused_commit_puts_files_and_index_back(synced):
+    synced.write(".git/hooks/pre-commit", "#!/bin/sh\necho not today >&2; exit 1\n")
+    (synced / ".git/hooks/pre-commit").chmod(0o755)
+    synced.declare(source(options="split", entry=WIDGETS))
+    assert "not today" in synced.refuses("sync", "--commit").one("git-failed")["message"]
+    assert synced.git("status", "--porcelain") == "M kustomization.yaml"
+
+
+def test_own_hooks_pass_inside_the_commit(synced):
+    synced.write(
+        ".git/hooks/pre-commit", "#!/bin/sh\nvendor-crds sync && vendor-crds check --staged\n"
+    )
+    (synced / ".git/hooks/pre-commit").chmod(0o755)
+    synced.declare(source(options="split", entry=WIDGETS))
+    assert synced.run("sync", "--commit").json["commit"]
+
+
+def test_commit_is_signed_when_git_is_told_to(synced, tmp_path):
+    needs.programs("ssh-keygen")
+    synced.execute("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key")
+    settings = {"gpg.format": "ssh", "user.signingkey": tmp_path / "key", "commit.gpgsign": "true"}
+    for key, value in settings.items():
+        synced.git("config", key, value)
+    synced.edit("v1.0.0", "v1.1.0")
+    synced.run("sync", "--commit")
+    assert "SSH SIGNATURE" in synced.git("cat-file", "commit", "HEAD")
+
+
+@pytest.fixture
+def remote(synced):
+    return synced.add_remote()
+
+
+def push_from_elsewhere(remote, name, content):
+    other = remote.clone("other")
+    other.write(name, content)
+    other.commit("from elsewhere")
+    other.git("push")
+
+
+def test_rejected_push_is_rebased_with_staged_work_intact(synced, remote):
+    push_from_elsewhere(remote, "other.txt", "x")
+    stage_other_work(synced)
+    synced.edit("v1.0.0", "v1.1.0")
+    assert synced.run("sync", "--push").json["commit"] == remote.git("rev-parse", "main")
+    assert remote.git("log", "-1", "--format=%s", "main~") == "from elsewhere"
+    assert synced.git("status", "--porcelain") == "AM notes.md"
+
+
+def test_conflicting_push_forces_nothing(synced, remote):
+    push_from_elsewhere(remote, "kustomization.yaml", synced.read().replace("v1.0.0", "v2.0.0"))
+    synced.edit("v1.0.0", "v1.1.0")
+    outcome = synced.run("sync", "--push", expect=2)
+    assert "Nothing was forced" in outcome.one("git-failed")["message"]
+    assert "No files were changed" not in outcome.json["summary"]
+    assert remote.git("log", "-1", "--format=%s") == "from elsewhere"
+    assert synced.git("status", "--porcelain") == ""
+
+
+def test_push_goes_to_the_branch_of_the_same_name(synced, remote):
+    synced.git("switch", "--create", "bump", "--track", "origin/main")
+    synced.edit("v1.0.0", "v1.1.0")
+    synced.run("sync", "--push")
+    assert remote.git("rev-parse", "bump~") == remote.git("rev-parse", "main")
+
+
+def test_detached_head_is_explained_before_anything_is_written(synced, remote):
+    synced.git("switch", "--detach")
+    synced.edit("v1.0.0", "v1.1.0")
+    assert "detached" in synced.refuses("sync", "--push").one("git-failed")["message"]
+
+
+@pytest.mark.parametrize("folders", [("a", "b"), ("same", "same")])
+def test_branches_for_neighbouring_sources_merge(repo, upstream, folders):
+    for name in ("gear", "lever"):
+        upstream[release(project=name)] = crd(name)
+        upstream[release("v2.0.0", name)] = f"# v2\n{crd(name)}"
+    entries = zip(("gear", "lever"), folders, strict=True)
+    repo.declare(
+        *(source(release(project=it), entry=f"vendor/{to}/{it}.yaml") for it, to in entries)
+    )
+    repo.run("sync", "--commit")
+    for name in ("gear", "lever"):
+        repo.git("switch", "--create", name, "main")
+        repo.edit(release(project=name), release("v2.0.0", name))
+        repo.run("sync", "--commit")
+    repo.git("merge", "--no-edit", "gear")
+    assert {it["state"] for it in repo.run("list").json["sources"]} == {"current"}
