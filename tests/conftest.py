@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.cluster import running_cluster
 from tests.support.repo import Repo
 from tests.support.server import Server
 
@@ -14,3 +15,9 @@ def upstream():
 def repo(tmp_path, upstream):
     """An empty git repository, whose every https address leads to `upstream`."""
     return Repo.create(tmp_path, upstream)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with running_cluster() as running:
+        yield running

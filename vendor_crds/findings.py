@@ -50,8 +50,6 @@ class Report(NamedTuple):
     findings: Sequence[Finding] = ()
     table: Table | None = None
     details: Sequence[str] = ()
-    # Notices are so many that the terminal only counts them.
-    folds_notices: bool = False
     # Further top-level keys of the JSON form.
     data: Mapping[str, object] | None = None
 
@@ -116,7 +114,9 @@ def shown(path: Path, line: int | None = None) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    plural = f"{noun[:-1]}ies" if noun.endswith(("cy", "ry")) else f"{noun}s"
+    plural = (
+        f"{noun[:-1]}ies" if noun.endswith(("cy", "ry")) else f"{noun}{'e' * noun.endswith('ch')}s"
+    )
     return f"{number:,} {noun if number == 1 else plural}"
 
 

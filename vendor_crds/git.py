@@ -63,6 +63,13 @@ def resolve(root: Path, revision: str) -> str | None:
     return query(root, *args, accept=(0, 1)).decode().strip() or None
 
 
+def changed_since(root: Path, commit: str) -> set[Path]:
+    """Files that differ on disk, or are gone, or are new and not ignored."""
+    tracked = query(root, "diff", "--name-only", "--no-renames", "-z", commit, "--")
+    new = query(root, "ls-files", "--others", "--exclude-standard", "-z")
+    return {root / name for name in split_names(tracked + new)}
+
+
 def ignored(root: Path, paths: Iterable[Path]) -> dict[Path, str]:
     """The paths that git ignores, each with the rule that does it."""
     names = b"".join(b"./" + os.fsencode(path.relative_to(root)) + b"\0" for path in paths)

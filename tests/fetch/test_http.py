@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support import needs
-from tests.support.registry import free_port
+from tests.support.apiserver import free_ports
 from tests.support.samples import WIDGETS, crd, release, source
 from tests.support.server import Server, in_turn, status
 
@@ -64,7 +64,7 @@ def test_retry_after_is_obeyed(pinned, upstream):
 
 
 def test_unreachable_mirror_is_named_without_its_password(pinned):
-    mirror = f"https://=http://me:hunter2@127.0.0.1:{free_port()}/"
+    mirror = f"https://=http://me:hunter2@127.0.0.1:{free_ports(1)[0]}/"
     outcome = pinned.refuses("sync", "--mirror", mirror)
     assert "through the mirror 127.0.0.1" in outcome.output and "hunter2" not in outcome.output
 

@@ -7,12 +7,8 @@ import time
 from contextlib import contextmanager
 
 from tests.support import needs
+from tests.support.apiserver import free_ports
 from tests.support.repo import isolated_env
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Registry:
@@ -33,7 +29,7 @@ class Registry:
 @contextmanager
 def running_registry(folder):
     needs.programs("docker-registry", "helm")
-    port = free_port()
+    [port] = free_ports(1)
     config = {
         "version": "0.1",
         "storage": {"filesystem": {"rootdirectory": str(folder / "storage")}},

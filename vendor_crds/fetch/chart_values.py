@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from vendor_crds.fetch.request import Request
-from vendor_crds.fetch.subcharts import Chart, as_switch, conditions, merged, read_values
+from vendor_crds.fetch.subcharts import Chart, as_switch, conditions, read_values
 from vendor_crds.kube.objects import CRD_MARK
-from vendor_crds.kube.values import Json, JsonObject, dig, leaves, texts_at
+from vendor_crds.kube.values import Json, JsonObject, dig, leaves, merged, texts_at
 
 
 def overrides(request: Request) -> JsonObject:

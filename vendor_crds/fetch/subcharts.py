@@ -8,7 +8,16 @@ from typing import NamedTuple
 from vendor_crds.fetch.unpack import Budget, unpack
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
+from vendor_crds.kube.values import (
+    Json,
+    JsonObject,
+    dig,
+    list_at,
+    map_at,
+    merged,
+    text_at,
+    texts_at,
+)
 
 _DEEPEST = 20
 
@@ -36,14 +45,6 @@ class Chart(NamedTuple):
                 inherited = merged(map_at(values, alias), {"global": map_at(values, "global")})
                 values[alias] = subchart.effective_values(inherited)
         return values
-
-
-def merged(base: JsonObject, overrides: JsonObject) -> JsonObject:
-    result = dict(base)
-    for key, value in overrides.items():
-        both_maps = isinstance(value, dict) and isinstance(base.get(key), dict)
-        result[key] = merged(base[key], value) if both_maps else value
-    return result
 
 
 def load_chart(files: Mapping[str, bytes], budget: Budget, depth: int = 0) -> Chart:

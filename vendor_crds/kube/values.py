@@ -50,3 +50,11 @@ def leaves(value: Json, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str,
             yield from leaves(child, (*path, key))
     else:
         yield path, value
+
+
+def merged(base: JsonObject, overrides: JsonObject) -> JsonObject:
+    result = dict(base)
+    for key, value in overrides.items():
+        both_maps = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if both_maps else value
+    return result

@@ -231,13 +231,13 @@ def spans(document: Document) -> dict[FieldPath, Span]:
     return found
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
     def ignore_aliases(self, data: object) -> bool:
         return True
 
     def represent_text(self, text: str) -> yaml.Node:
         style = "|" if "\n" in text else '"' if needs_quotes(text) else None
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+        return yaml.ScalarNode("tag:yaml.org,2002:str", text, style=style)
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)

@@ -38,8 +38,7 @@ def _annotations(report: Report) -> Iterator[str]:
     # GitHub shows only the first ten of a level, so each problem comes once before any repeats.
     alike = groups(report.findings)
     for finding in (*(group[0] for group in alike), *(it for group in alike for it in group[1:])):
-        if finding.level != "notice" or not report.folds_notices:
-            yield _annotation(finding)
+        yield _annotation(finding)
 
 
 def _annotation(finding: Finding) -> str:

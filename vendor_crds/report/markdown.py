@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from vendor_crds.findings import Finding, Report, Table, count
+from vendor_crds.findings import Finding, Report, Table, count, some
 from vendor_crds.report.escaping import code, inert, markdown
 from vendor_crds.report.grouping import groups, place, tag
 
@@ -51,7 +51,7 @@ def _blocks(report: Report) -> Iterator[str]:
             yield f"### {section.capitalize()}s"
         yield from _group(group)
     for title, members in folds.items():
-        yield _fold(f"{title} ({len(members)})", [_item(group) for group in members])
+        yield _fold(f"{title} ({sum(map(len, members))})", [_item(group) for group in members])
     if report.details:
         yield "<sub>" + "<br>".join(map(markdown, report.details)) + "</sub>"
 
@@ -77,7 +77,7 @@ def _group(group: list[Finding]) -> Iterator[str]:
 
 def _item(group: list[Finding]) -> str:
     subjects = dict.fromkeys(markdown(it.subject) or _where(it) for it in group)
-    places = ", ".join(filter(None, subjects))
+    places = some(filter(None, subjects), 4)
     return f"- {places + ': ' if places else ''}{markdown(group[0].cause)}"
 
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vendor_crds.findings import Finding, Report, Table, count
+from vendor_crds.findings import Finding, Report, Table, count, some
 from vendor_crds.report.escaping import inert, printable
 from vendor_crds.report.grouping import groups, place, tag
 
@@ -53,18 +53,27 @@ def render(report: Report, style: Style) -> str:
 
 
 def _findings(report: Report, style: Style) -> Iterator[Iterator[str]]:
+    alike = groups(report.findings)
+    notices = [group for group in alike if group[0].level == "notice" and not style.verbose]
+    yield from (_group(group, style) for group in alike[: len(alike) - len(notices)])
+    if notices:
+        yield _notices(notices, style)
+
+
+def _notices(alike: list[list[Finding]], style: Style) -> Iterator[str]:
+    """A line each, and only the first few of a rule."""
     seen: Counter[str] = Counter()
-    folded = 0
-    for group in groups(report.findings):
+    for group in alike:
         first = group[0]
-        seen[first.rule] += first.level == "notice"
-        too_many = report.folds_notices or seen[first.rule] > _NOTICES_PER_RULE
-        if first.level == "notice" and too_many and not style.verbose:
-            folded += len(group)
-        else:
-            yield _group(group, style)
-    if folded:
-        yield iter([style.paint(f"{count(folded, 'notice')} folded; --verbose shows all.", "dim")])
+        seen[first.rule] += 1
+        if seen[first.rule] <= _NOTICES_PER_RULE:
+            where = some(filter(None, dict.fromkeys(it.subject or place(it) for it in group)), 2)
+            said = first._replace(subject=where).message.replace("\n", ". ")
+            head, *rest = style.fold(f"notice [{tag(first)}] {said}", "  ")
+            yield style.paint("notice", "notice") + head.removeprefix("  notice")
+            yield from rest
+    if folded := sum(max(number - _NOTICES_PER_RULE, 0) for number in seen.values()):
+        yield style.paint(f"{count(folded, 'more notice')}; --verbose shows all.", "dim")
 
 
 def _group(group: list[Finding], style: Style) -> Iterator[str]:

@@ -1,0 +1,16 @@
+# vendor-crds with kubectl, for `vendor-crds apply`. Add your CRDs in an image built on this one:
+#   FROM your-build-of-this-file
+#   COPY setup/crds /crds
+FROM registry.k8s.io/kubectl:v1.34.3 AS kubectl
+
+# Debian rather than Alpine, since google-re2 has no musl wheel.
+FROM python:3.13-slim
+COPY --from=kubectl /usr/local/bin/kubectl /usr/local/bin/kubectl
+COPY pyproject.toml README.md LICENSE /source/
+COPY vendor_crds /source/vendor_crds
+RUN pip install --no-cache-dir /source && rm -r /source
+# kubectl keeps its cache in the home folder.
+ENV HOME=/tmp
+USER 65532:65532
+ENTRYPOINT ["vendor-crds"]
+CMD ["apply", "/crds"]

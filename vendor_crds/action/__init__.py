@@ -1,0 +1,1 @@
+"""What the composite Action runs: `python -m vendor_crds.action`."""

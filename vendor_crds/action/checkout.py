@@ -1,0 +1,55 @@
+"""Making the runner's checkout fit for a push and a comparison."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from vendor_crds import git, github
+from vendor_crds.action.context import Context
+from vendor_crds.kube.values import Json, text_at
+
+
+def _git(*args: str, accept: tuple[int, ...] = (0,)) -> str:
+    root = git.require_root(Path.cwd(), "the Action")
+    env = github.with_git_login({**os.environ, "GIT_TERMINAL_PROMPT": "0"})
+    return git.query(root, *args, accept=accept, env=env).decode().strip()
+
+
+def head() -> str:
+    return _git("rev-parse", "HEAD")
+
+
+def _fetch(ref: str) -> str:
+    shallow = _git("rev-parse", "--is-shallow-repository") == "true"
+    _git("fetch", "--no-tags", *(["--unshallow"] if shallow else []), "origin", "--", ref)
+    return _git("rev-parse", "FETCH_HEAD")
+
+
+def _branch_tip(branch: str) -> str:
+    known = git.resolve(Path.cwd(), f"refs/remotes/origin/{branch}")
+    complete = _git("rev-parse", "--is-shallow-repository") == "false"
+    return known if known and complete else _fetch(f"refs/heads/{branch}")
+
+
+def leave_merge_commit(context: Context) -> None:
+    """For a pull request, checkout gives a detached merge commit, which cannot be pushed."""
+    if context.pull_request and not _git("symbolic-ref", "--quiet", "HEAD", accept=(0, 1)):
+        _git("switch", "--force-create", context.branch, _branch_tip(context.branch))
+
+
+def base_commit(context: Context, pull_request: Json) -> str:
+    """What the cluster runs without this change."""
+    queued = text_at(context.event, "merge_group", "base_ref").removeprefix("refs/heads/")
+    branch = text_at(pull_request, "base", "ref") or queued or context.default_branch
+    if branch and branch != context.branch:
+        return _git("merge-base", "HEAD", _branch_tip(branch))
+    before = text_at(context.event, "before").strip("0") and context.event["before"]
+    return (before and git.resolve(Path.cwd(), before)) or head()
+
+
+def commit_as_bot() -> None:
+    """Renovate keeps updating a branch only if it may ignore both author and committer."""
+    for role in ("AUTHOR", "COMMITTER"):
+        os.environ.setdefault(f"GIT_{role}_NAME", github.BOT_NAME)
+        os.environ.setdefault(f"GIT_{role}_EMAIL", github.BOT_EMAIL)

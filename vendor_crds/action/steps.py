@@ -1,0 +1,98 @@
+"""Sync, push, check, compare with the base, and tell GitHub."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+
+from vendor_crds import arguments
+from vendor_crds.action import checkout
+from vendor_crds.action.api import MARKER, Api
+from vendor_crds.action.context import Context, read_context
+from vendor_crds.cli import guarded
+from vendor_crds.findings import Finding, Report, collecting, tally
+from vendor_crds.kube.values import Json
+from vendor_crds.report import machine, markdown, text
+
+_SUMMARY_BYTES = 1024 * 1024
+_COMMENT_BYTES = 65_000 - len(MARKER)
+
+
+def main() -> int:
+    report = guarded(_run)
+    print(text.render(report, text.Style()), end="")
+    print(machine.as_workflow_commands(report), end="")
+    _append("GITHUB_STEP_SUMMARY", markdown.render(report, _SUMMARY_BYTES))
+    data = report.data or {}
+    changed = str(bool(data.get("changed"))).lower()
+    _append("GITHUB_OUTPUT", f"changed={changed}\ncommit={data.get('commit') or ''}\n")
+    return report.exit_status
+
+
+def _append(variable: str, content: str) -> None:
+    if path := os.environ.get(variable):
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(content)
+
+
+def _command(name: str, *argv: str) -> Report:
+    args = arguments.parse([name, *argv])
+    return guarded(lambda: import_module(f"vendor_crds.commands.{name}").run(args))
+
+
+def _run() -> Report:
+    context = read_context()
+    api, problems = Api(context.repository), list[Finding]()
+    syncs = context.mode == "sync" and not context.is_fork
+    pushes = syncs and context.push
+    if pushes:
+        checkout.commit_as_bot()
+        checkout.leave_merge_commit(context)
+    comments = context.comment and not context.is_fork
+    pull_request = context.pull_request or _find_pull_request(api, context, [])
+    report = _judge(context, checkout.base_commit(context, pull_request), syncs, pushes)
+
+    if comments:
+        with collecting(problems):
+            # Renovate opens its pull request only after it has pushed.
+            pull_request = pull_request or _find_pull_request(api, context, problems)
+            if pull_request:
+                news = bool(report.exit_status or (report.table and report.table.rows))
+                body = markdown.render(report, _COMMENT_BYTES)
+                api.keep_comment(pull_request["number"], body, create=news)
+    # The verdict stands without its comment, but a missing status would block the merge unseen.
+    problems = [problem._replace(level="warning", fatal=False) for problem in problems]
+    if pushes:
+        with collecting(problems):
+            was_pushed = (report.data or {}).get("pushed")
+            commit = checkout.head() if was_pushed else str((report.data or {})["start"])
+            api.set_status(commit, passed=not report.exit_status, description=report.verdict)
+    return report._replace(findings=[*report.findings, *problems])
+
+
+def _find_pull_request(api: Api, context: Context, problems: list[Finding]) -> Json:
+    with collecting(problems):
+        if context.branch not in ("", context.default_branch):
+            return api.open_pull_request(context.branch)
+    return None
+
+
+def _judge(context: Context, base: str, syncs: bool, pushes: bool) -> Report:
+    removal = ["--allow-removal"] if context.allow_removal else []
+    # As `./PATH`, an input cannot be taken for a flag.
+    paths = [os.path.join(".", path) for path in context.paths]
+    data: dict[str, object] = {"start": checkout.head()}
+    synced = Report("")
+    if syncs:
+        synced = _command("sync", *removal, *(["--push"] if pushes else []), *paths)
+        data |= {**(synced.data or {}), "pushed": pushes and not synced.exit_status}
+        if synced.exit_status:
+            verdict = f"The CRDs could not be vendored: {tally(synced.findings)}."
+            return Report(verdict, synced.findings, data=data | {"commit": None})
+    checked = _command("check", *paths)
+    compared = _command("diff", f"--base={base}", *removal)
+    # The comparison says more about a removal than the sync did.
+    own = [it for it in (*synced.findings, *checked.findings) if it.rule != "crd-removed"]
+    verdict = checked.verdict if checked.exit_status else compared.verdict
+    findings = list(dict.fromkeys([*own, *compared.findings]))
+    return compared._replace(verdict=verdict, findings=findings, data=data)

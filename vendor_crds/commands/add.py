@@ -1,0 +1,68 @@
+"""Declare a source with the right Renovate comment, then sync it."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+
+from vendor_crds.fetch.address import Address, parse_address
+from vendor_crds.fetch.options import parse_options
+from vendor_crds.findings import Failure, Report, shown, some
+from vendor_crds.kube.kustomize import NAMES, kustomization_in
+from vendor_crds.onboarding.declaring import with_source
+from vendor_crds.report.output import show_progress
+from vendor_crds.trees import WorkTree
+from vendor_crds.vendoring import paths, renovate
+from vendor_crds.vendoring.scan import absolute, find_kustomizations, scan
+from vendor_crds.vendoring.settings import Draft, Settings
+from vendor_crds.vendoring.syncing import Sync
+
+
+def run(args: Namespace) -> Report:
+    address, options = parse_address(args.address), list(args.options)
+    for option in options:
+        parse_options(f'"{option}"')
+    file = _target(args.to)
+    entry = None
+    # With no Renovate comment, an entry or an option has to mark the address as a source.
+    if not options and not renovate.comment_for(address):
+        if address.kind == "file":
+            entry = _first_free_entry(file, address)
+        else:
+            options = ["only=crds" if address.kind == "helmrelease" else "split"]
+    with Sync([file], Settings.given(vars(args)), show_progress).opened() as sync:
+        original = WorkTree().read(file)
+        report = sync.run(
+            {file: Draft(original, with_source(file, original, address, options, entry))}
+        )
+    if address.version and not address.floating and not renovate.comment_for(address):
+        return report._replace(findings=[*report.findings, renovate.underivable(file)])
+    return report
+
+
+def _target(given: str | None) -> Path:
+    tree = WorkTree()
+    if given:
+        path = absolute(given)
+        if path.name in NAMES:
+            return path
+        if path.is_file() or path.suffix in (".yaml", ".yml"):
+            remedy = f"Give a folder, or a file named {', '.join(NAMES)}."
+            raise Failure("usage", f"`{given}` is no kustomization", remedy)
+        return kustomization_in(tree, path) or path / NAMES[0]
+    here = kustomization_in(tree, Path.cwd())
+    everywhere = find_kustomizations(tree, [Path.cwd()])
+    with_sources = [it.file for it in scan(tree, everywhere).projects if it.bindings]
+    if len(with_sources) == 1:
+        return with_sources[0]
+    if here or not everywhere:
+        return here or Path.cwd() / NAMES[0]
+    which = f" These have sources: {some(map(shown, with_sources))}." if with_sources else ""
+    remedy = f"Choose one, or a new folder, with --to PATH.{which}"
+    raise Failure("usage", "it is not clear which kustomization is meant", remedy)
+
+
+def _first_free_entry(file: Path, address: Address) -> str:
+    folder = paths.default_folder(file, address)
+    path = paths.Allocator(WorkTree().walk(folder)).allocate(folder, paths.default_names(address))
+    return paths.entry_for(file, path)

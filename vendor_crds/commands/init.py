@@ -1,0 +1,47 @@
+"""Set a repository up: workflows, Renovate settings and the pre-commit hook."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+
+from vendor_crds import git
+from vendor_crds.findings import Finding, Report, Table, count, shown
+from vendor_crds.onboarding.origin import find_origin
+from vendor_crds.onboarding.setup_files import Outcome, outcomes
+from vendor_crds.trees import WorkTree
+from vendor_crds.vendoring.transaction import write_files
+
+_NEXT_STEPS = (
+    "Next: run `pre-commit install`, commit, and push.",
+    "Then make the status `vendor-crds` required on the default branch, so that automerge waits.",
+)
+
+
+def run(args: Namespace) -> Report:
+    root = git.find_root(Path.cwd()) or Path.cwd()
+    results = list(outcomes(WorkTree(), root, find_origin(args.origin)))
+    rows = [[shown(it.file), _verb(it)] for it in results]
+    written = {it.file: it.content for it in results if it.content is not None}
+    write_files(root, written)
+    findings = [
+        Finding(
+            "warning",
+            "manual-step",
+            f"not changed: {it.why_not}",
+            f"Add this by hand:\n```\n{it.by_hand.rstrip()}\n```",
+            it.file,
+        )
+        for it in results
+        if it.by_hand
+    ]
+    verdict = f"Wrote {count(len(written), 'file')}." if written else "Nothing to write."
+    return Report(
+        verdict, findings, Table(["File", "Result"], rows), _NEXT_STEPS if written else ()
+    )
+
+
+def _verb(outcome: Outcome) -> str:
+    if outcome.content is None:
+        return "left to you" if outcome.by_hand else "set up already"
+    return "extended" if outcome.file.exists() else "created"

@@ -1,0 +1,1 @@
+"""The whole loop, played in a scratch repository against a loopback upstream."""

@@ -1,0 +1,101 @@
+"""The demo's script. Every step runs the real command line."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import TextIO
+
+from vendor_crds import git
+from vendor_crds.demo.upstream import ADDRESS
+from vendor_crds.findings import Failure
+from vendor_crds.report.output import terminal_style
+
+_KUSTOMIZATION = f"""\
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  # renovate: datasource=github-releases depName=acme/database-operator
+  # {ADDRESS.format("v1.0.0")}
+"""
+_MANIFEST = """\
+apiVersion: acme.example/{}
+kind: Database
+metadata:
+  name: {}
+spec:
+  engine: {}
+"""
+
+
+class Play:
+    def __init__(self, folder: Path, mirror: str, stage: TextIO) -> None:
+        self._folder = folder
+        self._stage = stage
+        self._kustomization = folder / "crds" / "kustomization.yaml"
+        # The user's git settings, hooks and proxy have no part in this.
+        self._env = {name: it for name, it in os.environ.items() if not name.startswith("GIT_")}
+        self._env |= {"VENDOR_CRDS_MIRRORS": mirror, "no_proxy": "*", "NO_PROXY": "*"}
+        self._env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        self._env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
+        for role in ("AUTHOR", "COMMITTER"):
+            self._env |= {f"GIT_{role}_NAME": "demo", f"GIT_{role}_EMAIL": "demo@example.invalid"}
+
+    def run(self) -> None:
+        self._say("Pin a version in a comment, and vendor it.")
+        self._set_up()
+        self._command("sync", "--commit")
+        self._print(self._kustomization.read_text())
+
+        self._say("Renovate bumps the comment to v1.1.0. The vendored file is now stale.")
+        self._bump("v1.0.0", "v1.1.0")
+        self._command("check", expect=1)
+        self._command("sync", "--commit")
+        self._command("diff", "--base", "HEAD~")
+        self._command("check")
+
+        self._say("Renovate bumps it to v2.0.0, which breaks two manifests.")
+        self._bump("v1.1.0", "v2.0.0")
+        self._command("sync", "--commit")
+        self._command("diff", "--base", "HEAD~", expect=1)
+
+        self._say("The history:")
+        self._print(self._git("log", "--format=%s"))
+
+    def _set_up(self) -> None:
+        files = {
+            self._kustomization: _KUSTOMIZATION,
+            self._folder / "apps/shop/database.yaml": _MANIFEST.format(
+                "v1beta1", "shop", "postgres"
+            ),
+            self._folder / "apps/wiki/database.yaml": _MANIFEST.format("v1", "wiki", "mysql"),
+        }
+        for path, text in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        self._git("init")
+        self._git("add", "apps")
+        self._git("commit", "--message", "feat: add two databases")
+
+    def _bump(self, old: str, new: str) -> None:
+        self._kustomization.write_text(self._kustomization.read_text().replace(old, new))
+
+    def _git(self, *args: str) -> str:
+        return git.query(self._folder, *args, env=self._env).decode()
+
+    def _print(self, text: str) -> None:
+        print(text, file=self._stage, flush=True)
+
+    def _say(self, text: str) -> None:
+        self._print(terminal_style().paint(f"# {text}\n", "notice"))
+
+    def _command(self, *args: str, expect: int = 0) -> None:
+        self._print(terminal_style().paint(f"$ vendor-crds {' '.join(args)}", "bold"))
+        argv = [sys.executable, "-m", "vendor_crds", *args]
+        status = subprocess.call(argv, cwd=self._folder, env=self._env, stdout=self._stage)
+        self._print("")
+        if status != expect:
+            cause = f"the demo's `{args[0]}` exited with {status}, not {expect}"
+            raise Failure("internal-error", cause, "The output above says why.")

@@ -1,0 +1,205 @@
+"""The CRDs of one kustomization, or of one folder that has none. No lock is needed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from vendor_crds.fetch.options import Options
+from vendor_crds.findings import Failure, located, shown
+from vendor_crds.inventory.patches import patch_files
+from vendor_crds.inventory.survey import Survey
+from vendor_crds.kube import build, yamlio
+from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.kustomize import NAMES, VENDOR, kustomization_in
+from vendor_crds.kube.objects import CRD_MARK, KubeObject, objects_in
+from vendor_crds.kube.values import map_at
+from vendor_crds.kube.yamlio import Document
+from vendor_crds.trees import Tree, WorkTree, join
+from vendor_crds.vendoring.pins import PinReader
+from vendor_crds.vendoring.project import Project, read_project
+
+
+class Origin(NamedTuple):
+    dependency: str
+    version: str | None = None
+
+
+class CrdSet:
+    def __init__(
+        self, survey: Survey, place: Path, files: dict[Path, Path | None], *, is_loose: bool = False
+    ) -> None:
+        """`files` maps each file to the kustomization that lists it. `place` names the set."""
+        self.survey = survey
+        self.place = place
+        self.files = files
+        # Found by searching: nothing says that these are meant to be applied, or even to parse.
+        self.is_loose = is_loose
+
+    @property
+    def kustomization(self) -> Path | None:
+        return self.place if self.place.name in NAMES else None
+
+    @property
+    def folder(self) -> Path:
+        return self.place.parent if self.kustomization else self.place
+
+    @cached_property
+    def projects(self) -> list[Project]:
+        found = []
+        for file in sorted({it for it in (self.kustomization, *self.files.values()) if it}):
+            with suppress(Failure):
+                data = self.survey.read(file) or b""
+                found.append(read_project(self.survey, PinReader(self.survey), file, data))
+        return found
+
+    @cached_property
+    def options(self) -> Options:
+        return Options(tuple(it for project in self.projects for it in project.options.given))
+
+    @cached_property
+    def manifest_paths(self) -> list[Path]:
+        """From `manifests=`; empty when the CRDs serve the whole repository."""
+        paths = []
+        for project in self.projects:
+            for name in project.options("manifests"):
+                paths.append(path := join(project.file.parent, name))
+                if not self.survey.is_file(path) and not self.survey.walk(path):
+                    cause = f"manifests={name} names no file, so nothing would be checked"
+                    remedy = "Give a path relative to the kustomization."
+                    raise Failure("option-invalid", cause, remedy, project.file)
+        return paths
+
+    def serves(self, manifest: Path | None) -> bool:
+        scope = self.manifest_paths
+        return not scope or (manifest is not None and any(map(manifest.is_relative_to, scope)))
+
+    @cached_property
+    def _origins(self) -> dict[Path, Origin]:
+        origins: dict[Path, Origin] = {}
+        for project in self.projects:
+            for binding in project.bindings:
+                address = binding.pin.address
+                origins |= dict.fromkeys(
+                    binding.entries, Origin(address.dependency, address.version)
+                )
+            # The lock knows what the files are; a pin may be ahead of them.
+            for record in project.records:
+                origins |= dict.fromkeys(record.files, Origin(record.dependency, record.version))
+        return origins
+
+    def origin(self, found: KubeObject) -> Origin:
+        if found.file in self._origins:
+            return self._origins[found.file]
+        return Origin(Crd(found).group or shown(self.folder), _stamped_version(found))
+
+    def version_of(self, dependency: str) -> str | None:
+        return next(
+            (it.version for it in self._origins.values() if it.dependency == dependency), None
+        )
+
+    def documents(self, files: Iterable[Path] | None = None) -> Iterator[tuple[Path, Document]]:
+        for file in self.files if files is None else files:
+            with located(file):
+                yield from ((file, it) for it in yamlio.split(self.survey.read(file) or b""))
+
+    def parse(
+        self, documents: Iterable[tuple[Path, Document]], *, strict: bool = True
+    ) -> Iterator[KubeObject]:
+        """A patch or a template among loose files is no CRD."""
+        for file, document in documents:
+            lenient = self.is_loose or not strict or CRD_MARK not in document.text
+            with suppress(*[Failure] * lenient), located(file):
+                for found in objects_in(document, file):
+                    if not (self.is_loose and found.is_crd and not Crd(found).group):
+                        yield found
+
+    @cached_property
+    def crds(self) -> list[Crd]:
+        documents = (it for it in self.documents() if CRD_MARK in it[1].text)
+        return [Crd(found) for found in self.parse(documents) if found.is_crd]
+
+
+def _stamped_version(found: KubeObject) -> str | None:
+    """The release that upstream wrote into the CRD, if any."""
+    marks = map_at(found.body, "metadata", "labels") | found.annotations
+    keys = (key for key in marks if key.endswith(("/bundle-version", "app.kubernetes.io/version")))
+    return next((str(marks[key]) for key in keys), None)
+
+
+def _is_vendored(file: Path, kustomization: Path) -> bool:
+    return file.is_relative_to(kustomization.parent / VENDOR)
+
+
+def set_of(survey: Survey, kustomization: Path, *, strict: bool = True) -> CrdSet:
+    """Everything that the kustomization builds, through other kustomizations as well."""
+    members = build.resource_files(survey, kustomization, strict=strict)
+    listed = {it.file: it.via[-1].file for it in members}
+    files: dict[Path, Path | None] = {
+        file: lister
+        for file, lister in listed.items()
+        if survey.mentions_crd(file) or (_is_vendored(file, lister) and survey.is_file(file))
+    }
+    return CrdSet(survey, kustomization, files)
+
+
+def sets_in(survey: Survey) -> list[CrdSet]:
+    """One for each kustomization that lists CRDs itself, then one for each other folder."""
+    holders = {
+        it for it in survey.files if survey.mentions_crd(it) and not survey.is_chart_template(it)
+    }
+    sets, listed = [], set()
+    for kustomization in survey.kustomizations_mentioning(it.name for it in holders):
+        paths = kustomization.local_paths
+        if holders.intersection(paths):
+            own = [it for it in paths if it in holders or _is_vendored(it, kustomization.file)]
+            sets.append(CrdSet(survey, kustomization.file, dict.fromkeys(own, kustomization.file)))
+            listed.update(own)
+    loose: defaultdict[Path, dict[Path, Path | None]] = defaultdict(dict)
+    for file in sorted(holders - listed - patch_files(survey)):
+        if not _is_left_out(survey, file):
+            loose[file.parent][file] = None
+    return sets + [CrdSet(survey, folder, files, is_loose=True) for folder, files in loose.items()]
+
+
+def _is_left_out(tree: Tree, file: Path) -> bool:
+    """Beside a kustomization or in its vendor/, a file that is not listed is not built."""
+    owners = (file.parent, *(it.parent for it in file.parents if it.name == VENDOR))
+    return any(kustomization_in(tree, folder) for folder in owners)
+
+
+def sets_at(path: Path) -> list[CrdSet]:
+    """For a PATH that the user gave: a kustomization, a plain file, or a folder of either."""
+    if path.is_file():
+        survey = Survey(WorkTree(), path.parent)
+        return [set_of(survey, path) if path.name in NAMES else CrdSet(survey, path, {path: None})]
+    survey = Survey(WorkTree(), path)
+    own = kustomization_in(survey, path)
+    if own and (built := set_of(survey, own)).files:
+        return [built]
+    found = sets_in(survey)
+    if listed := [it for it in found if not it.is_loose]:
+        return listed
+    files: dict[Path, Path | None] = {file: None for it in found for file in it.files}
+    return [CrdSet(survey, path, files)] if files else []
+
+
+def require_one_copy(crds: Iterable[Crd], remedy: str) -> list[Crd]:
+    copies: dict[str, Crd] = {}
+    for crd in crds:
+        first = copies.setdefault(crd.name, crd)
+        if first.spec != crd.spec:
+            places = " and ".join(shown(it.object.file or Path()) for it in (first, crd))
+            raise Failure("crd-ambiguous", f"{places} hold different copies of {crd.name}", remedy)
+    return list(copies.values())
+
+
+def no_crds(places: Sequence[Path]) -> Failure:
+    remedy = "Run `vendor-crds sync` first, or give the path of a file or folder of CRDs."
+    return Failure(
+        "no-crds", f"there is no CRD in {', '.join(f'`{shown(it)}`' for it in places)}", remedy
+    )

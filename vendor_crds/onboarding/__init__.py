@@ -1,0 +1,1 @@
+"""Getting a repository started: add, adopt and init."""

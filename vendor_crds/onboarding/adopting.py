@@ -1,0 +1,140 @@
+"""`adopt`: a kustomization with its live remote entries turned into sources."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from vendor_crds.fetch.address import Address, parse_address
+from vendor_crds.fetch.filters import Fetched
+from vendor_crds.fetch.network import is_loopback
+from vendor_crds.findings import Failure, Finding, some
+from vendor_crds.kube.kustomize import is_remote
+from vendor_crds.onboarding.declaring import end_of_list, source_comments
+from vendor_crds.vendoring import paths
+from vendor_crds.vendoring.layout import Entry, Layout, read_layout
+from vendor_crds.vendoring.sources import is_renovate, names_an_address
+from vendor_crds.vendoring.splice import Splice
+
+# What a base hands on to the kustomization above it, which its finished output cannot.
+_GENERATORS = {"configMapGenerator", "secretGenerator", "generators", "vars"}
+_RENAMERS = {"namePrefix", "nameSuffix", "namespace", "configurations", "crds"}
+_INERT_KEYS = {"apiVersion", "kind", "metadata", "resources", "bases", "sortOptions"}
+
+
+class Candidate(NamedTuple):
+    entry: Entry
+    address: Address
+
+
+def left(layout: Layout, entry: Entry, cause: str, remedy: str) -> Finding:
+    cause = f"left as a remote entry: {cause}"
+    return Finding("warning", "not-adopted", cause, remedy, layout.file, entry.line)
+
+
+def candidates(layout: Layout, findings: list[Finding]) -> Iterator[Candidate]:
+    """The remote entries that can become sources. The others go to `findings`."""
+    for key in ("resources", "bases", "components"):
+        section = layout.sections.get(key)
+        for entry in section.entries if section else ():
+            if not is_remote(entry.value):
+                continue
+            try:
+                yield Candidate(entry, _adoptable(layout, key, entry))
+            except Failure as failure:
+                findings.append(left(layout, entry, failure.finding.cause, failure.finding.remedy))
+
+
+def _adoptable(layout: Layout, key: str, entry: Entry) -> Address:
+    def refusal(cause: str, remedy: str) -> Failure:
+        return Failure("not-adopted", cause, remedy)
+
+    if key == "components":
+        raise refusal("a component changes other objects", "Copy it into the repository.")
+    if layout.sections[key].is_inline or entry.line != entry.last_line:
+        raise refusal("it has no line of its own", "Write it as `- ADDRESS`, and adopt again.")
+    if "${" in entry.value or "{{" in entry.value:
+        raise refusal("it holds a variable", "Write the version out, and adopt again.")
+    address = parse_address(entry.value)
+    if address.kind not in ("file", "git"):
+        raise refusal("Kustomize cannot build this address", "Declare it with `vendor-crds add`.")
+    if address.location.startswith("http://") and not is_loopback(address.location):
+        remedy = "Use https, or declare it with `vendor-crds add ADDRESS allow-http`."
+        raise refusal("plain http can be altered on the way", remedy)
+    return address
+
+
+def would_build_differently(layout: Layout, fetched: Fetched) -> str:
+    """The features of an upstream kustomization that do not survive being vendored."""
+    transforms = layout.sections.keys() - _INERT_KEYS
+    risky = _GENERATORS | _RENAMERS if transforms else _GENERATORS
+    return some(sorted(risky & fetched.transformations))
+
+
+def with_sources(layout: Layout, adopted: Mapping[Candidate, Fetched]) -> bytes:
+    splice = Splice(layout)
+    local = (layout.file.parent / it.value for it in layout.entries if not is_remote(it.value))
+    allocator = paths.Allocator(local)
+    for (entry, address), fetched in adopted.items():
+        own, inherited = _renovate_comments(layout, entry, address)
+        named = paths.named_by_renovate(address, own or inherited)
+        name = fetched.outputs[0].name
+        folder = paths.default_folder(layout.file, named)
+        path = allocator.allocate(folder, [name] if name else paths.default_names(address))
+        comments = source_comments(address, renovate_comment=inherited)[-1 if own else 0 :]
+        splice.insert_after(entry.line - 1, (layout.indent(entry.line) + it for it in comments))
+        remark = splice.line(entry.line)[entry.end :]
+        value = paths.entry_for(layout.file, path)
+        splice.replace(entry.line, splice.entry_line(value, entry) + remark)
+    data = splice.result()
+    bases = layout.sections.get("bases")
+    if bases and any(entry in bases.entries for entry, _ in adopted):
+        return _with_bases_as_resources(read_layout(layout.file, data))
+    return data
+
+
+def _renovate_comments(layout: Layout, entry: Entry, address: Address) -> tuple[str, str]:
+    """The one directly above the entry; and else one that covers it, to be copied there."""
+    comments = {comment.line: comment for comment in layout.comments}
+    entries = {it.line: it for section in layout.sections.values() for it in section.entries}
+    if is_renovate(trailing := comments.get(entry.line)) and trailing:
+        return "", f"# {trailing.text}"
+    for line in range(entry.line - 1, 0, -1):
+        if line in entries:
+            if not _same_release(entries[line], address):
+                break
+        elif line not in comments:
+            break
+        elif is_renovate(comments[line]):
+            text = f"# {comments[line].text}"
+            if line == entry.line - 1:
+                return text, ""
+            # One that stands above an address in a comment is about that address.
+            between = (comments.get(it) for it in range(line + 1, entry.line))
+            return "", "" if any(it and names_an_address(it) for it in between) else text
+    return "", ""
+
+
+def _same_release(entry: Entry, address: Address) -> bool:
+    try:
+        other = parse_address(entry.value)
+    except Failure:
+        return False
+    return (other.dependency, other.version) == (address.dependency, address.version)
+
+
+def _with_bases_as_resources(layout: Layout) -> bytes:
+    """Sources live in `resources`. Kustomize builds `bases` after it, so the order stays."""
+    splice, bases = Splice(layout), layout.sections["bases"]
+    if "resources" not in layout.sections:
+        splice.replace(bases.line, splice.line(bases.line).replace("bases", "resources", 1))
+        return splice.result()
+    last = bases.entries[-1].last_line
+    indent = layout.indent((layout.entries or bases.entries)[0].line)
+    remark = re.findall(r"#.*", splice.line(bases.line))
+    moved = [*remark, *(splice.line(number).strip() for number in range(bases.line + 1, last + 1))]
+    splice.open_list("resources")
+    splice.remove_lines(bases.line, last)
+    splice.insert_after(end_of_list(layout), (line and indent + line for line in moved))
+    return splice.result()

@@ -1,0 +1,58 @@
+"""`add`: a kustomization with one more source at the end of its list."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from vendor_crds.fetch.address import Address
+from vendor_crds.findings import Failure
+from vendor_crds.vendoring import renovate
+from vendor_crds.vendoring.layout import Layout, read_layout
+from vendor_crds.vendoring.sources import read_declarations
+from vendor_crds.vendoring.splice import Splice
+
+_NEW = b"---\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n"
+
+
+def source_comments(
+    address: Address, options: Sequence[str] = (), renovate_comment: str | None = None
+) -> list[str]:
+    lines = [renovate_comment or renovate.comment_for(address), f"# {address.text}"]
+    if options:
+        quoted = (shlex.quote(it) if " " in it else it for it in options)
+        lines.append(f"# vendor-crds: {' '.join(quoted)}")
+    return [line for line in lines if line]
+
+
+def with_source(
+    file: Path, original: bytes | None, address: Address, options: Sequence[str], entry: str | None
+) -> bytes:
+    """`entry` is for a source that no comment would mark as one."""
+    layout = read_layout(file, _NEW if original is None else original)
+    for source in read_declarations(layout).sources:
+        if source.address.text == address.text and not options:
+            return layout.data
+        if source.address.unversioned == address.unversioned:
+            cause = f"{source.address.text} is declared here already"
+            remedy = "Edit that source, then run `vendor-crds sync`."
+            raise Failure("source-invalid", cause, remedy, file, source.line)
+    splice = Splice(layout)
+    lines = source_comments(address, options)
+    like = next(iter(layout.entries), None)
+    indent = layout.indent(like.line) if like else "  "
+    lines = [indent + line for line in lines] + ([splice.entry_line(entry, like)] if entry else [])
+    if "resources" in layout.sections:
+        splice.open_list("resources")
+        splice.insert_after(end_of_list(layout), [""] * bool(layout.entries) + lines)
+    else:
+        splice.insert_after(layout.last_content_line, ["resources:", *lines])
+    return splice.result()
+
+
+def end_of_list(layout: Layout) -> int:
+    """The last line of the last entry or source. Comments after it may be the next key's."""
+    ends = [entry.last_line for entry in layout.entries]
+    ends += (source.last_line for source in read_declarations(layout).sources)
+    return max(ends, default=layout.sections["resources"].line)

@@ -1,0 +1,168 @@
+"""Flux Kustomizations and Argo CD Applications: what each applies, and to which cluster."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from vendor_crds.findings import Failure
+from vendor_crds.inventory.patches import Patch, patch_files, patches_of
+from vendor_crds.inventory.survey import Survey
+from vendor_crds.kube import build
+from vendor_crds.kube.build import Kustomization
+from vendor_crds.kube.kustomize import NAMES, kustomization_in
+from vendor_crds.kube.objects import KubeObject, find_objects
+from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, merged, text_at, texts_at
+from vendor_crds.trees import join
+
+_KINDS = {("kustomize.toolkit.fluxcd.io", "Kustomization"), ("argoproj.io", "Application")}
+Via = Sequence[Kustomization]
+
+
+class Applier:
+    def __init__(self, topology: Topology, written: KubeObject) -> None:
+        self._topology = topology
+        self.written = written
+        self.is_flux = written.kind == "Kustomization"
+        self.name = written.name
+        self.label = f"{'Flux' if self.is_flux else 'Argo CD'} {written.label}"
+
+    @cached_property
+    def files(self) -> dict[Path, Via]:
+        """Each file that it applies, with the kustomizations on the way there."""
+        spec, survey = map_at(self.written.body, "spec"), self._topology.survey
+        sources = [spec] if self.is_flux else [map_at(spec, "source"), *list_at(spec, "sources")]
+        found: dict[Path, Via] = {}
+        for source in sources:
+            if self.is_flux or text_at(source, "path"):
+                folder = join(survey.root, text_at(source, "path").lstrip("/"))
+                recurses = self.is_flux or dig(source, "directory", "recurse") is True
+                found |= (
+                    _members(survey, folder, recurses) if folder.is_relative_to(survey.root) else {}
+                )
+        return found
+
+    @cached_property
+    def parents(self) -> list[Applier]:
+        """One that applies its own definition is a cluster's root, and has none."""
+        found = self._topology.appliers_of(self.written.file)
+        return [] if self in found else found
+
+    @cached_property
+    def spec(self) -> JsonObject:
+        """With its parent's patches, which is how many repositories set their defaults."""
+        self.__dict__["spec"] = map_at(self.written.body, "spec")  # Parents may form a ring.
+        return map_at(
+            self.parents[0].as_applied(self.written).body if self.parents else self.written.body,
+            "spec",
+        )
+
+    def as_applied(self, found: KubeObject) -> KubeObject:
+        survey = self._topology.survey
+        found = as_built(survey, found, self.files.get(found.file or Path(), ()))
+        if self.is_flux:
+            found = _patched(found, patches_of(survey, survey.root, self.spec))
+            common = {"metadata": map_at(self.spec, "commonMetadata")}
+            return found._replace(body=merged(found.body, common))
+        return found
+
+    @cached_property
+    def clusters(self) -> set[str]:
+        """A name for each cluster that it reaches. Empty text stands for the only, or any, one."""
+        if not self.is_flux:
+            destination = map_at(self.spec, "destination")
+            return {f"{text_at(destination, 'name')}{text_at(destination, 'server')}"}
+        roots = [it for it in self.lineage() if not it.parents]
+        return {root._own_cluster() for root in roots} or {""}
+
+    def _own_cluster(self) -> str:
+        file = self.written.file or Path()
+        named = cluster_in_path(self._topology.survey.root, file)
+        return named or (text_at(self.spec, "path") if file in self.files else "")
+
+    def lineage(self) -> list[Applier]:
+        """Itself, and all that apply it."""
+        found = [self]
+        for applier in found:
+            found += (it for it in applier.parents if it not in found)
+        return found
+
+
+class Topology:
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        found = find_objects(
+            survey, survey.files, b"kustomize.toolkit.fluxcd.io/v", b"argoproj.io/v"
+        )
+        patches = patch_files(survey)
+        self.appliers = [
+            Applier(self, it)
+            for it in found
+            if (it.group, it.kind) in _KINDS and it.file not in patches
+        ]
+        self._by_file = defaultdict(list)
+        for applier in self.appliers:
+            for file in applier.files:
+                self._by_file[file].append(applier)
+
+    def appliers_of(self, file: Path | None) -> list[Applier]:
+        return self._by_file.get(file or Path(), [])
+
+    def clusters_of(self, file: Path | None) -> set[str]:
+        found = {cluster for it in self.appliers_of(file) for cluster in it.clusters}
+        return found or {cluster_in_path(self.survey.root, file or self.survey.root)}
+
+
+def may_share_cluster(left: set[str], right: set[str]) -> bool:
+    return bool(left & right) or "" in left | right
+
+
+def cluster_in_path(root: Path, file: Path) -> str:
+    named = re.search(r"(?:^|/)clusters/([^/]+)/", file.as_posix().removeprefix(root.as_posix()))
+    return named[1] if named else ""
+
+
+def _members(survey: Survey, folder: Path, recurses: bool) -> dict[Path, Via]:
+    if own := kustomization_in(survey, folder):
+        return {it.file: it.via for it in build.resource_files(survey, own, strict=False)}
+    # Flux takes every YAML file, and a folder that has a kustomization as a whole.
+    below = [it for it in survey.walk(folder) if recurses or it.parent == folder]
+    whole = {it.parent for it in below if it.name in NAMES}
+    found: dict[Path, Via] = {
+        it: () for it in below if it.suffix in (".yaml", ".yml") and whole.isdisjoint(it.parents)
+    }
+    for nested in whole:
+        if whole.isdisjoint(nested.parents):
+            found |= _members(survey, nested, recurses)
+    return found
+
+
+def as_built(survey: Survey, found: KubeObject, via: Via) -> KubeObject:
+    """With the patches, labels and annotations of the kustomizations that lead to it."""
+    for kustomization in reversed(via):
+        for file, body in (*_components(survey, kustomization), kustomization):
+            found = _patched(found, patches_of(survey, file.parent, body))
+            labels = dict(map_at(body, "commonLabels"))
+            for entry in list_at(body, "labels"):
+                labels |= map_at(entry, "pairs")
+            marks = {"labels": labels, "annotations": map_at(body, "commonAnnotations")}
+            found = found._replace(body=merged(found.body, {"metadata": marks}))
+    return found
+
+
+def _components(survey: Survey, kustomization: Kustomization) -> Iterator[Kustomization]:
+    for entry in texts_at(kustomization.body, "components"):
+        with suppress(Failure):
+            if file := kustomization_in(survey, join(kustomization.file.parent, entry)):
+                yield Kustomization.read(survey, file)
+
+
+def _patched(found: KubeObject, patches: Iterator[Patch]) -> KubeObject:
+    for patch in patches:
+        if patch.selects(found):
+            found = found._replace(body=patch.applied_to(found.body))
+    return found

@@ -1,0 +1,1 @@
+"""The changes between two sets of CRDs, and what they do to manifests."""

@@ -1,0 +1,161 @@
+"""What changed in a CRD outside its schemas. A new rule is one function and one line in RULES."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from vendor_crds.findings import Finding, Impact, Level, some
+from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.values import dig, map_at, text_at
+from vendor_crds.rules import Rule
+from vendor_crds.validation.crd_validity import refusals
+from vendor_crds.validation.schema import brief
+
+_LEVELS: dict[Impact | None, Level] = {"risk": "warning", "unused": "notice", None: "notice"}
+_KNOWN_IN_SPEC = {"group", "names", "scope", "versions", "conversion", "preserveUnknownFields"}
+_KNOWN_IN_VERSION = {"name", "served", "storage", "schema", "subresources", "deprecated"}
+_KNOWN_IN_VERSION |= {"deprecationWarning", "additionalPrinterColumns", "selectableFields"}
+_RECREATE = "Stay on the old version, or back up every object and recreate the CRD by hand."
+
+
+def about(crd: Crd, rule: Rule, impact: Impact | None, cause: str, remedy: str = "") -> Finding:
+    place = (crd.object.file, crd.object.document.line)
+    return Finding(
+        _LEVELS.get(impact, "error"), rule, cause, remedy, *place, crd.name, impact, crd.name
+    )
+
+
+def removal_steps(version: str, successor: str | None) -> str:
+    return (
+        f"First, on a release that has both versions: 1. move the manifests to {successor}, "
+        f"2. let them apply, 3. rewrite the stored objects, 4. drop {version} from the CRD's "
+        "status.storedVersions. Then bump."
+    )
+
+
+def invalid(old: Crd | None, new: Crd) -> Iterator[Finding]:
+    problems = list(refusals(new))
+    # What the old one had too was either accepted after all, or is not this change's doing.
+    known = set(refusals(old)) if old and problems else set()
+    for problem in problems:
+        if problem not in known:
+            cause = f"the API server will refuse this CRD: it {problem}"
+            yield about(
+                new,
+                "crd-invalid",
+                "rejected",
+                cause,
+                "Pin another version, or fix it with a patch.",
+            )
+
+
+def scope_changed(old: Crd, new: Crd) -> Iterator[Finding]:
+    before, after = old.spec.get("scope"), new.spec.get("scope")
+    if before != after:
+        cause = f"the scope changes from {before} to {after}, which the API server refuses"
+        yield about(new, "scope-changed", "rejected", cause, _RECREATE)
+
+
+def names_changed(old: Crd, new: Crd) -> Iterator[Finding]:
+    before, after = map_at(old.spec, "names"), map_at(new.spec, "names")
+    for key in sorted(before.keys() | after.keys()):
+        if before.get(key) != after.get(key):
+            cause = f"names.{key} changes from {brief(before.get(key))} to {brief(after.get(key))}"
+            if key in ("kind", "plural"):
+                yield about(
+                    new,
+                    "names-changed",
+                    "rejected",
+                    f"{cause}, which the API server refuses",
+                    _RECREATE,
+                )
+            else:
+                yield about(new, "names-changed", None, cause)
+
+
+def versions_changed(old: Crd, new: Crd) -> Iterator[Finding]:
+    for name in old.versions:
+        steps = removal_steps(name, new.storage)
+        if name not in new.versions and name == old.storage:
+            cause = (
+                f"{name} is removed while objects are stored in it, which the API server refuses"
+            )
+            yield about(new, "version-removed", "rejected", cause, steps)
+        elif name not in new.versions:
+            cause = f"{name} is removed, which is refused if it was ever the storage version"
+            remedy = (
+                "Check that `kubectl get crd NAME -o jsonpath={.status.storedVersions}` lacks it."
+            )
+            yield about(new, "version-removed", "risk", cause, remedy)
+        elif name in old.served and name not in new.served:
+            yield about(new, "version-unserved", "unused", f"{name} is no longer served")
+        elif new.versions[name].get("deprecated") and not old.versions[name].get("deprecated"):
+            warning = text_at(new.versions[name], "deprecationWarning")
+            yield about(
+                new, "version-deprecated", None, f"{name} is now deprecated. {warning}".strip()
+            )
+    if added := [name for name in new.served if name not in old.served]:
+        yield about(new, "version-added", None, f"now also serves {some(added)}")
+
+
+def storage_changed(old: Crd, new: Crd) -> Iterator[Finding]:
+    if old.storage != new.storage and old.storage in new.versions:
+        cause = f"objects will be stored as {new.storage} instead of {old.storage}"
+        if new.storage not in old.versions:
+            cause += ", so this bump cannot be reverted"
+        remedy = f"Upgrade the operator too, and rewrite stored objects before {old.storage} goes."
+        yield about(new, "storage-changed", "risk", cause, remedy)
+
+
+def conversion_changed(old: Crd, new: Crd) -> Iterator[Finding]:
+    if new.has_webhook and dig(old.spec, "conversion") != dig(new.spec, "conversion"):
+        config = map_at(new.spec, "conversion", "webhook", "clientConfig")
+        service = "/".join(text_at(config, "service", it) for it in ("namespace", "name")).strip(
+            "/"
+        )
+        cause = f"conversion now goes through the webhook at {service or config.get('url')}"
+        remedy = (
+            "While that is missing, every version but the stored one fails. Check that it runs."
+        )
+        yield about(new, "conversion-changed", "risk", cause, remedy)
+    elif old.has_webhook and not new.has_webhook:
+        cause = "the conversion webhook goes, which is refused if another manager set its caBundle"
+        remedy = "Remove spec.conversion from the live CRD first."
+        yield about(new, "conversion-changed", "risk", cause, remedy)
+
+
+def subresources_changed(old: Crd, new: Crd) -> Iterator[Finding]:
+    for name in (it for it in new.served if it in old.versions):
+        for key in ("status", "scale"):
+            before, after = (dig(it.versions[name], "subresources", key) for it in (old, new))
+            if before != after:
+                verb = "gains" if before is None else "loses" if after is None else "changes"
+                impact: Impact | None = None if before is None else "risk"
+                yield about(
+                    new, "subresource-changed", impact, f"{name} {verb} its {key} subresource"
+                )
+
+
+def unclassified(old: Crd, new: Crd) -> Iterator[Finding]:
+    parts = [("spec", old.spec, new.spec, _KNOWN_IN_SPEC)]
+    parts += (
+        (it, old.versions[it], new.versions[it], _KNOWN_IN_VERSION)
+        for it in new.versions
+        if it in old.versions
+    )
+    for where, before, after, known in parts:
+        for key in sorted((before.keys() | after.keys()) - known):
+            if before.get(key) != after.get(key):
+                yield about(new, "unclassified", "risk", f"{where}: unclassified change of `{key}`")
+
+
+RULES: tuple[Callable[[Crd, Crd], Iterator[Finding]], ...] = (
+    invalid,
+    scope_changed,
+    names_changed,
+    versions_changed,
+    storage_changed,
+    conversion_changed,
+    subresources_changed,
+    unclassified,
+)

@@ -1,0 +1,80 @@
+"""Walking two schemas side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from vendor_crds.kube.values import FieldPath, JsonObject, dig, map_at, texts_at
+from vendor_crds.upgrade.keywords import RULES, type_narrowed
+from vendor_crds.validation.schema import PRESERVE, RESOURCE_FIELDS, brief, subschemas
+
+Kind = Literal[
+    "description",
+    "field-added",
+    "field-removed",
+    "default-changed",
+    "schema-tightened",
+    "unclassified",
+]
+_WALKED = ("properties", "items", "required")
+
+
+class Change(NamedTuple):
+    kind: Kind
+    path: tuple[str, ...]
+    detail: str = ""
+
+    def covers(self, field: FieldPath) -> bool:
+        """Is that field of an object this one, or directly inside it?"""
+        steps = ["[]" if isinstance(step, int) else step for step in field]
+        same = all(ours in ("*", theirs) for ours, theirs in zip(self.path, steps, strict=False))
+        return same and 0 <= len(steps) - len(self.path) <= 1
+
+
+def changes(old: JsonObject, new: JsonObject, path: tuple[str, ...] = ()) -> Iterator[Change]:
+    if old == new:
+        return
+    if {old.get("type"), new.get("type")} & {"object", "array"} and (
+        retyped := [*type_narrowed(old, new)]
+    ):
+        yield Change("schema-tightened", path, retyped[0])  # Whatever was inside is moot.
+        return
+    yield from dict.fromkeys(_of_keywords(old, new, path))
+    before, after = dict(subschemas(old)), dict(subschemas(new))
+    for name in texts_at(new, "required"):
+        if name not in texts_at(old, "required") and dig(after, name, "default") is None:
+            yield Change("schema-tightened", (*path, name), "is now required")
+    for step, child in before.items():
+        if step in after:
+            yield from changes(child, after[step], (*path, step))
+        elif step in map_at(old, "properties") and (path or step not in RESOURCE_FIELDS):
+            if "*" in after:
+                yield from changes(child, after["*"], (*path, step))
+            elif not new.get(PRESERVE):
+                yield Change("field-removed", (*path, step), "was removed")
+    for name in map_at(new, "properties"):
+        if name not in before and (path or name not in RESOURCE_FIELDS):
+            yield Change("field-added", (*path, name))
+            if old.get(PRESERVE):
+                yield Change(
+                    "schema-tightened", (*path, name), "took any value, and now has a schema"
+                )
+
+
+def _of_keywords(old: JsonObject, new: JsonObject, path: tuple[str, ...]) -> Iterator[Change]:
+    for keyword in sorted(old.keys() | new.keys()):
+        before, after = old.get(keyword), new.get(keyword)
+        if keyword in _WALKED or before == after:
+            continue
+        if keyword == "description":
+            yield Change("description", path)
+        elif keyword == "default":
+            values = ("none" if it is None else brief(it) for it in (before, after))
+            yield Change("default-changed", path, "default changed from {} to {}".format(*values))
+        elif keyword in RULES:
+            yield from (Change("schema-tightened", path, it) for it in RULES[keyword](old, new))
+        else:
+            yield Change(
+                "unclassified", path, f"unclassified change of `{keyword}` to {brief(after)}"
+            )

@@ -1,0 +1,116 @@
+"""The third stage: a schema's `x-kubernetes-validations`."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import cache
+
+from vendor_crds.kube.values import FieldPath, Json, JsonObject, list_at, map_at, text_at
+from vendor_crds.validation import cel_engine, formats
+from vendor_crds.validation.schema import VALIDATIONS, Violation, children, field_schema
+
+_RESERVED = re.compile(
+    "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package"
+    "|namespace|return|var|void|while"
+)
+_ESCAPES = (("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__"))
+_STRING_LITERAL = (
+    r"""[rR]?(?:"{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|//[^\n]*"""
+)
+_OLD_SELF = re.compile(r"(?<![\w.])oldSelf\b")
+
+
+def without_literals(rule: str) -> str:
+    return re.sub(_STRING_LITERAL, "''", rule, flags=re.DOTALL)
+
+
+def uses_old_self(rule: str) -> bool:
+    return "oldSelf" in rule and _OLD_SELF.search(without_literals(rule)) is not None
+
+
+@cache
+def spellings(name: str) -> list[str]:
+    """What a rule may call a property."""
+    if _RESERVED.fullmatch(name):
+        return [f"__{name}__", name]
+    for character, escape in _ESCAPES:
+        name = name.replace(character, escape)
+    return [name]
+
+
+def violations(
+    schema: JsonObject, value: Json, path: FieldPath = (), *, reapplied: bool = False
+) -> Iterator[Violation]:
+    """With `reapplied`, the rules that compare with the stored object also run, on an equal one.
+
+    A rule with no answer gives a `not-checked`.
+    """
+    if value is None:
+        return
+    if rules := list_at(schema, VALIDATIONS):
+        subject = _as_cel(schema, value)
+        for rule in rules:
+            yield from _run(rule, subject, path, reapplied)
+    for step, described, child in children(schema, value):
+        yield from violations(described, child, (*path, step), reapplied=reapplied)
+
+
+def _run(rule: Json, subject: Json, path: FieldPath, reapplied: bool) -> Iterator[Violation]:
+    text = text_at(rule, "rule")
+    # Each expression, and whether an unchanged object gets away with failing it.
+    attempts = [(text, True)]
+    if uses_old_self(text):
+        is_optional = rule.get("optionalOldSelf")
+        stored = _OLD_SELF.sub("optional.of(self)" if is_optional else "self", text)
+        attempts = [(stored, False)] if reapplied else []
+        attempts += [(_OLD_SELF.sub("optional.none()", text), True)] if is_optional else []
+    for expression, is_ratcheted in attempts:
+        outcome = cel_engine.evaluate(expression, {"self": subject})
+        if outcome.unknown:
+            yield Violation("not-checked", path, outcome.unknown)
+        elif outcome.value is not True:
+            steps = re.findall(r"\.([^.\[]+)|\['([^']*)'\]", text_at(rule, "fieldPath"))
+            cause = _message(rule, subject) + (f" ({outcome.error})" if outcome.error else "")
+            place = (*path, *("".join(step) for step in steps))
+            yield Violation("cel-failed", place, cause, is_ratcheted, looks_inside=True, scope=path)
+            return
+
+
+def _message(rule: JsonObject, subject: Json) -> str:
+    if expression := text_at(rule, "messageExpression"):
+        computed = cel_engine.evaluate(expression, {"self": subject, "oldSelf": subject}).value
+        if computed and isinstance(computed, str):
+            return computed
+    return text_at(rule, "message") or f"fails the rule `{' '.join(text_at(rule, 'rule').split())}`"
+
+
+def _as_cel(schema: JsonObject, value: Json) -> Json:
+    if isinstance(value, list):
+        return [_as_cel(map_at(schema, "items"), item) for item in value]
+    if isinstance(value, dict):
+        properties = map_at(schema, "properties")
+        return {
+            spelled: _as_cel(field_schema(schema, name) or {}, child)
+            for name, child in value.items()
+            if child is not None or name not in properties
+            for spelled in (spellings(name) if name in properties else [name])
+        }
+    if schema.get("type") == "number" and type(value) is int:
+        return float(value)
+    return _formatted(schema.get("format"), value) if isinstance(value, str) else value
+
+
+def _formatted(name: object, text: str) -> Json:
+    with suppress(ValueError, OverflowError):
+        if name in ("date", "date-time"):
+            moment = datetime.fromisoformat(text.upper())
+            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if name == "duration" and (seconds := formats.duration_seconds(text)) is not None:
+            return timedelta(seconds=seconds)
+        if name == "byte":
+            return base64.b64decode(text)
+    return text

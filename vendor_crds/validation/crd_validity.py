@@ -1,0 +1,185 @@
+"""Why the API server would refuse a CRD itself."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
+from vendor_crds.validation import cel_rules, cel_validity, coercion, constraints, patterns
+from vendor_crds.validation.schema import (
+    EMBEDDED,
+    INT_OR_STRING,
+    JUNCTORS,
+    LIST_KEYS,
+    LIST_TYPE,
+    MAP_TYPE,
+    PRESERVE,
+    VALIDATIONS,
+    schema_path,
+    subschemas,
+)
+
+_TYPES = ("object", "array", "string", "integer", "number", "boolean")
+_UNSUPPORTED = ("$ref", "id", "definitions", "dependencies", "patternProperties", "additionalItems")
+_NOT_IN_JUNCTORS = (
+    "type",
+    "default",
+    "description",
+    "nullable",
+    "additionalProperties",
+    VALIDATIONS,
+)
+_INT_OR_STRING_BRANCHES = [{"type": "integer"}, {"type": "string"}]
+_DNS_1035 = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?\Z")
+
+
+def refusals(crd: Crd) -> Iterator[str]:
+    yield from crd.gaps()
+    if crd.object.version != "v1":
+        return
+    yield from _about_names(crd)
+    if crd.spec.get("preserveUnknownFields"):
+        yield "sets spec.preserveUnknownFields, which v1 forbids"
+    webhook = map_at(crd.spec, "conversion", "webhook")
+    if crd.has_webhook and not (
+        webhook.get("clientConfig") and webhook.get("conversionReviewVersions")
+    ):
+        yield "has a conversion webhook without clientConfig or conversionReviewVersions"
+    if webhook and not crd.has_webhook:
+        yield "configures a conversion webhook, but its strategy is not Webhook"
+    for version in crd.versions:
+        if schema := crd.schema(version):
+            yield from (f"has, in {version}, {it}" for it in _about_root(schema))
+
+
+def _about_names(crd: Crd) -> Iterator[str]:
+    plural = text_at(crd.spec, "names", "plural")
+    if crd.name != f"{plural}.{crd.group}":
+        yield f"must be named {plural}.{crd.group}, after its plural and group"
+    if "." not in crd.group:
+        yield "has a group without a dot"
+    if crd.spec.get("scope") not in ("Namespaced", "Cluster", None):
+        yield "has a scope that is neither Namespaced nor Cluster"
+    if len(crd.versions) != len(list_at(crd.spec, "versions")):
+        yield "lists a version twice"
+    for name in (
+        plural,
+        crd.kind.lower(),
+        *crd.versions,
+        *texts_at(crd.spec, "names", "shortNames"),
+    ):
+        if name and not _DNS_1035.match(name):
+            yield f"has the name `{name}`, which is no DNS label"
+    approval = str(crd.object.annotations.get("api-approved.kubernetes.io", ""))
+    is_protected = re.search(r"(^|\.)(k8s|kubernetes)\.io$", crd.group)
+    if is_protected and not re.match(r"unapproved|\w+://.", approval):
+        yield "is in a protected group, and lacks the annotation api-approved.kubernetes.io"
+
+
+def _about_root(schema: JsonObject) -> Iterator[str]:
+    if schema.get("type") not in ("object", None) or schema.get("nullable"):
+        yield "a root that is not a plain object"
+    described = map_at(schema, "properties", "metadata")
+    extra = map_at(described, "properties").keys() - {"name", "generateName"}
+    if extra or described.keys() - {"type", "properties", "default"}:
+        yield "a schema for metadata, where only name and generateName may be restricted"
+    yield from _walk(schema, (), is_correlatable=True)
+
+
+def _walk(schema: JsonObject, path: tuple[str, ...], is_correlatable: bool) -> Iterator[str]:
+    is_resource = not path or bool(schema.get(EMBEDDED))
+    problems = [
+        *_about_structure(schema),
+        *_about_keywords(schema),
+        *_about_lists(schema),
+        *_about_default(schema),
+        *cel_validity.problems(schema, is_resource=is_resource, is_correlatable=is_correlatable),
+    ]
+    yield from (f"at {schema_path(path)}, {problem}" for problem in problems)
+    for step, child in subschemas(schema):
+        matched = is_correlatable and (step != "[]" or schema.get(LIST_TYPE) == "map")
+        yield from _walk(child, (*path, step), matched)
+
+
+def _about_structure(schema: JsonObject) -> Iterator[str]:
+    declared = schema.get("type")
+    if not declared and not schema.get(INT_OR_STRING) and not schema.get(PRESERVE):
+        yield "no type"
+    elif declared and declared not in _TYPES:
+        yield f"the unknown type `{declared}`"
+    if declared == "array" and not isinstance(schema.get("items"), dict):
+        yield "an array without one schema for its items"
+    if not all(isinstance(it, dict) for it in map_at(schema, "properties").values()):
+        yield "a property with no schema"
+    if schema.get("properties") and schema.get("additionalProperties", True) is not True:
+        yield "both properties and additionalProperties"
+    if schema.get(PRESERVE) is False:
+        yield f"{PRESERVE}: false, which must be true or absent"
+    has_fields = schema.get("properties") or schema.get(PRESERVE)
+    if schema.get(EMBEDDED) and (declared != "object" or not has_fields):
+        yield "an embedded resource that is no object with fields"
+    if MAP_TYPE in schema and (
+        declared != "object" or schema[MAP_TYPE] not in ("atomic", "granular")
+    ):
+        yield f"an {MAP_TYPE} that does not fit"
+
+
+def _about_keywords(schema: JsonObject) -> Iterator[str]:
+    yield from (f"the unsupported keyword {it}" for it in _UNSUPPORTED if schema.get(it))
+    if schema.get("uniqueItems"):
+        yield "uniqueItems, which is forbidden"
+    pattern = schema.get("pattern")
+    if isinstance(pattern, str) and not patterns.compiled(pattern):
+        yield f"the pattern `{pattern}`, which RE2 refuses"
+    for keyword in JUNCTORS:
+        branches = schema.get(keyword)
+        if branches and branches != _INT_OR_STRING_BRANCHES:
+            for branch in branches if isinstance(branches, list) else [branches]:
+                yield from _about_branch(map_at(branch), keyword)
+
+
+def _about_branch(branch: JsonObject, junctor: str) -> Iterator[str]:
+    yield from (f"`{it}` inside {junctor}" for it in _NOT_IN_JUNCTORS if branch.get(it))
+    yield from _about_keywords(branch)
+    for _, child in subschemas(branch):
+        yield from _about_branch(child, junctor)
+
+
+def _about_lists(schema: JsonObject) -> Iterator[str]:
+    kind, keys, items = schema.get(LIST_TYPE), texts_at(schema, LIST_KEYS), map_at(schema, "items")
+    if kind is not None and (kind not in ("atomic", "set", "map") or schema.get("type") != "array"):
+        yield f"an {LIST_TYPE} that does not fit"
+    if (kind == "map") != bool(keys):
+        yield f"only one of {LIST_TYPE}: map and {LIST_KEYS}"
+    if kind in ("set", "map") and items.get("nullable"):
+        yield f"nullable items in a list of type {kind}"
+    if kind == "set" and items.get("type") == "object" and items.get(MAP_TYPE) != "atomic":
+        yield "a set of objects that are not atomic"
+    for key in keys:
+        field: Json = dig(items, "properties", key)
+        if not isinstance(field, dict) or field.get("type") in ("object", "array"):
+            yield f"the list key `{key}`, which is no scalar field of its items"
+        elif field.get("nullable") or not (
+            "default" in field or key in texts_at(items, "required")
+        ):
+            yield f"the list key `{key}`, which is nullable, or optional with no default"
+
+
+def _about_default(schema: JsonObject) -> Iterator[str]:
+    default = schema.get("default")
+    if default is None:
+        return
+    unknown: list[tuple[str | int, ...]] = []
+    coercion.pruned(schema, default, unknown)
+    if unknown:
+        yield "a default with fields that its schema lacks"
+    broken = [*constraints.violations(schema, default)] or [
+        it
+        for it in cel_rules.violations(schema, default, reapplied=True)
+        if it.rule == "cel-failed"
+    ]
+    if broken:
+        first = broken[0]
+        yield f"a default that breaks its own schema ({first if first.path else first.cause})"

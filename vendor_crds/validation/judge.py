@@ -1,0 +1,50 @@
+"""The API server's answer to one manifest."""
+
+from __future__ import annotations
+
+from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.values import FieldPath, JsonObject, dig, text_at
+from vendor_crds.validation import cel_rules, coercion, constraints, metadata, shape
+from vendor_crds.validation.schema import EMBEDDED, Violation
+
+# These two do not stop the server from accepting the object.
+HARMLESS = ("field-dropped", "not-checked")
+
+
+def judge(crd: Crd, body: JsonObject, *, reapplied: bool = False) -> list[Violation]:
+    """As for a new object. `reapplied` adds what fails only when an equal one exists already."""
+    version = text_at(body, "apiVersion").rpartition("/")[2]
+    if version not in crd.served:
+        state = "is not served" if version in crd.versions else "does not exist"
+        cause = f"{version} {state}; the CRD serves {', '.join(crd.served) or 'nothing'}"
+        return [Violation("version-unserved", ("apiVersion",), cause, is_ratcheted=False)]
+    schema = crd.schema(version)
+    if not schema:
+        return [Violation("not-checked", (), "the CRD has no schema for this version")]
+    found = list(shape.misfits(schema, body))
+    if dig(crd.versions[version], "subresources", "status") is not None:
+        body = {key: value for key, value in body.items() if key != "status"}
+    dropped: list[FieldPath] = []
+    stored = coercion.with_defaults(
+        schema, coercion.pruned({**schema, EMBEDDED: True}, body, dropped)
+    )
+    later = [
+        *(Violation("field-dropped", it, "the CRD does not keep this field") for it in dropped),
+        *metadata.violations(stored, (), is_namespaced=crd.spec.get("scope") == "Namespaced"),
+        *constraints.violations(schema, stored),
+    ]
+    # One fault is told once, by the first stage that meets it.
+    told = {it.path for it in found if it.rule != "list-key"}
+    found += (it for it in later if it.path not in told)
+    found += cel_rules.violations(schema, stored, reapplied=reapplied)
+    faults = [
+        it.path for it in found if it.rule in ("type-mismatch", "null-value", "field-required")
+    ]
+    return [it for it in found if not _follows_from(it, faults)]
+
+
+def _follows_from(violation: Violation, faults: list[FieldPath]) -> bool:
+    """A rule cannot be expected to cope with a missing or mistyped field."""
+    scope = violation.path if violation.scope is None else violation.scope
+    is_rule = violation.rule in ("cel-failed", "not-checked")
+    return is_rule and any(fault[: len(scope)] == scope for fault in faults)
