@@ -5,7 +5,7 @@ FROM registry.k8s.io/kubectl:v1.34.3 AS kubectl
 
 # Debian rather than Alpine, since google-re2 has no musl wheel.
 FROM python:3.13-slim
-COPY --from=kubectl /usr/local/bin/kubectl /usr/local/bin/kubectl
+COPY --from=kubectl /bin/kubectl /usr/local/bin/kubectl
 COPY pyproject.toml README.md LICENSE /source/
 COPY vendor_crds /source/vendor_crds
 RUN pip install --no-cache-dir /source && rm -r /source

@@ -40,7 +40,7 @@ def disagreements(repo, cluster, crds, specs_for):
             repo.write(file, json.dumps(head | {"spec": spec}))
             answers[file] = (cluster.apply(path, head | {"spec": spec}, dry_run=True), schema, spec)
     outcome = repo.run("validate", "--crds", "crds", "objects", expect=None)
-    assert outcome.json["not_checked"] == {}, outcome.findings("not-checked")[:3]
+    found += outcome.findings("not-checked")
     errors = {it["file"]: it["message"] for it in outcome.findings(level="error")}
     for file, (answer, schema, spec) in answers.items():
         if answer.ok == (file in errors):
@@ -48,7 +48,7 @@ def disagreements(repo, cluster, crds, specs_for):
     for crd in installed:
         cluster.request("DELETE", f"{CRDS}/{crd['metadata']['name']}")
     accepted = sum(answer.ok for answer, _, _ in answers.values())
-    return "\n".join(map(json.dumps, found)), accepted, len(answers) - accepted
+    return "".join(f"\n{json.dumps(it)}" for it in found), accepted, len(answers) - accepted
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -62,7 +62,7 @@ def test_generated_schemas_and_objects(repo, cluster, seed):
     found, accepted, refused = disagreements(
         repo, cluster, crds, lambda schema: [generator.value(schema) for _ in range(25)]
     )
-    assert found == ""
+    assert not found, found
     assert min(accepted, refused) > 150
 
 
@@ -73,5 +73,5 @@ def test_every_format(repo, cluster):
         for n, it in enumerate(schemas)
     ]
     found, accepted, refused = disagreements(repo, cluster, crds, lambda it: FORMATS[it["format"]])
-    assert found == ""
+    assert not found, found
     assert min(accepted, refused) > 30

@@ -19,7 +19,7 @@ from vendor_crds.kube.values import dig
 from vendor_crds.limits import MIB
 
 # The user's to edit: written once, and then left alone.
-OWN_FILES = ("Chart.yaml", "values.yaml", ".helmignore")
+OWN_FILES = ("Chart.yaml", "values.yaml", ".helmignore", "templates/NOTES.txt")
 MARKER = ".vendor-crds-export"
 
 _BYTES_FOR_THE_REST = 24 * 1024
@@ -48,7 +48,9 @@ def chart_files(crds: Sequence[Crd], name: str, version: str) -> dict[str, bytes
         "Chart.yaml": yamlio.dump(metadata),
         "values.yaml": _template("values.yaml"),
         ".helmignore": f"{MARKER}\n".encode(),
+        "templates/NOTES.txt": _template("NOTES.txt"),
         "charts/crds/Chart.yaml": _SUBCHART,
+        "charts/crds/values.yaml": b"upgradeJob:\n  enabled: false\n",
         "charts/crds/templates/upgrade-job.yaml": _template("upgrade-job.yaml.tpl"),
         "charts/crds/files/crds.json.xz": packed,
         "charts/crds/files/names.txt": "".join(f"{crd.name}\n" for crd in crds).encode(),

@@ -17,6 +17,10 @@ def is_dns_subdomain(name: str) -> bool:
     return _SUBDOMAIN.match(name) is not None
 
 
+def is_dns_label(name: str) -> bool:
+    return is_dns_subdomain(name) and "." not in name and len(name) < 64
+
+
 class Crd(NamedTuple):
     object: KubeObject
 

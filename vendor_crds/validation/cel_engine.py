@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime, timedelta
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -41,6 +42,21 @@ class Outcome(NamedTuple):
 @cache
 def is_installed() -> bool:
     return find_spec("cel_expr_python") is not None
+
+
+def as_time(value: datetime | timedelta) -> Json:
+    """Inside a map or a list, the engine takes these two only as protobuf messages."""
+    try:
+        from google.protobuf import duration_pb2, timestamp_pb2
+    except ImportError:
+        return value
+    if isinstance(value, timedelta):
+        message = duration_pb2.Duration()
+        message.FromTimedelta(value)
+    else:
+        message = timestamp_pb2.Timestamp()
+        message.FromDatetime(value)
+    return message
 
 
 def _find_all(text: str, pattern: str) -> list[str]:

@@ -6,7 +6,7 @@ import base64
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cache
 
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, list_at, map_at, text_at
@@ -107,10 +107,9 @@ def _as_cel(schema: JsonObject, value: Json) -> Json:
 def _formatted(name: object, text: str) -> Json:
     with suppress(ValueError, OverflowError):
         if name in ("date", "date-time"):
-            moment = datetime.fromisoformat(text.upper())
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return cel_engine.as_time(datetime.fromisoformat(text.upper()))
         if name == "duration" and (seconds := formats.duration_seconds(text)) is not None:
-            return timedelta(seconds=seconds)
+            return cel_engine.as_time(timedelta(seconds=seconds))
         if name == "byte":
             return base64.b64decode(text)
     return text

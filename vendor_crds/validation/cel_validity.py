@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
 from vendor_crds.validation import cel_engine
 from vendor_crds.validation.cel_rules import spellings, uses_old_self, without_literals
-from vendor_crds.validation.schema import EMBEDDED, RESOURCE_FIELDS, VALIDATIONS
+from vendor_crds.validation.schema import EMBEDDED, INT_OR_STRING, RESOURCE_FIELDS, VALIDATIONS
 
 _CHAIN = re.compile(r"(?<![\w.])self((?:\.\??\w+\b(?!\s*\())*)")
 _SCALARS = {"string": "string", "integer": "int", "number": "double", "boolean": "bool"}
@@ -59,7 +59,14 @@ def _field(schema: JsonObject, spelled: str) -> JsonObject | None:
     if not schema.get("type") or schema.get("additionalProperties"):
         return map_at(schema, "additionalProperties")
     properties = map_at(schema, "properties")
-    return next((map_at(properties, it) for it in properties if spelled in spellings(it)), None)
+    found = (map_at(properties, it) for it in properties if spelled in spellings(it))
+    return next(filter(_is_visible, found), None)
+
+
+def _is_visible(schema: JsonObject) -> bool:
+    """Rules cannot see a field that has no type, nor a list or a map of such."""
+    inner = map_at(schema, "items") or map_at(schema, "additionalProperties")
+    return _is_visible(inner) if inner else bool(schema.get("type") or schema.get(INT_OR_STRING))
 
 
 def _cel_type(schema: JsonObject) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, map_at
 from vendor_crds.validation.schema import EMBEDDED, PRESERVE, RESOURCE_FIELDS, field_schema
 
@@ -29,39 +31,25 @@ def with_defaults(schema: JsonObject, value: Json) -> Json:
     return result
 
 
-def pruned(
-    schema: JsonObject,
-    value: Json,
-    dropped: list[FieldPath],
-    path: FieldPath = (),
-    *,
-    keeps_unknown: bool = False,
-) -> Json:
-    """The paths of the fields that are left out are added to `dropped`."""
-    keeps_unknown = keeps_unknown or bool(schema.get(PRESERVE))
+def dropped_fields(schema: JsonObject, resource: JsonObject) -> list[FieldPath]:
+    return list(unknown_fields({**schema, EMBEDDED: True}, resource))
+
+
+def unknown_fields(
+    schema: JsonObject, value: Json, path: FieldPath = (), *, keeps_them: bool = False
+) -> Iterator[FieldPath]:
+    """The fields that pruning removes."""
+    keeps_them = keeps_them or bool(schema.get(PRESERVE))
     if isinstance(value, list):
-        items = map_at(schema, "items")
-        return [
-            pruned(items, item, dropped, (*path, index), keeps_unknown=keeps_unknown)
-            for index, item in enumerate(value)
-        ]
-    if not isinstance(value, dict):
-        return value
-    result = {}
-    for name, child in value.items():
+        for index, item in enumerate(value):
+            yield from unknown_fields(
+                map_at(schema, "items"), item, (*path, index), keeps_them=keeps_them
+            )
+    for name, child in value.items() if isinstance(value, dict) else ():
         described = field_schema(schema, name)
         if name in RESOURCE_FIELDS and schema.get(EMBEDDED):
-            result[name] = child
-        elif described is not None or "additionalProperties" in schema:
-            result[name] = pruned(described or {}, child, dropped, (*path, name))
-        elif keeps_unknown:
-            result[name] = child
-        else:
-            dropped.append((*path, name))
-    return result
-
-
-def dropped_fields(schema: JsonObject, resource: JsonObject) -> list[FieldPath]:
-    dropped: list[FieldPath] = []
-    pruned({**schema, EMBEDDED: True}, resource, dropped)
-    return dropped
+            continue
+        if described is not None or "additionalProperties" in schema:
+            yield from unknown_fields(described or {}, child, (*path, name))
+        elif not keeps_them:
+            yield (*path, name)

@@ -5,9 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
-from vendor_crds.validation import cel_rules, cel_validity, coercion, constraints, patterns
+from vendor_crds.kube.crd import Crd, is_dns_label, is_dns_subdomain
+from vendor_crds.kube.values import (
+    FieldPath,
+    Json,
+    JsonObject,
+    dig,
+    list_at,
+    map_at,
+    text_at,
+    texts_at,
+)
+from vendor_crds.validation import cel_rules, cel_validity, coercion, constraints, patterns, shape
 from vendor_crds.validation.schema import (
     EMBEDDED,
     INT_OR_STRING,
@@ -17,6 +26,8 @@ from vendor_crds.validation.schema import (
     MAP_TYPE,
     PRESERVE,
     VALIDATIONS,
+    Violation,
+    children,
     schema_path,
     subschemas,
 )
@@ -94,7 +105,7 @@ def _walk(schema: JsonObject, path: tuple[str, ...], is_correlatable: bool) -> I
         *_about_structure(schema),
         *_about_keywords(schema),
         *_about_lists(schema),
-        *_about_default(schema),
+        *(() if "*" in path else _about_default(schema)),  # The server skips those of a map.
         *cel_validity.problems(schema, is_resource=is_resource, is_correlatable=is_correlatable),
     ]
     yield from (f"at {schema_path(path)}, {problem}" for problem in problems)
@@ -171,15 +182,30 @@ def _about_default(schema: JsonObject) -> Iterator[str]:
     default = schema.get("default")
     if default is None:
         return
-    unknown: list[tuple[str | int, ...]] = []
-    coercion.pruned(schema, default, unknown)
-    if unknown:
+    if any(coercion.unknown_fields(schema, default)):
         yield "a default with fields that its schema lacks"
-    broken = [*constraints.violations(schema, default)] or [
-        it
-        for it in cel_rules.violations(schema, default, reapplied=True)
-        if it.rule == "cel-failed"
+    # Judged as the one field of an object, so that it may be an embedded resource itself.
+    holder, value = {"type": "object", "properties": {"default": schema}}, {"default": default}
+    broken = [
+        *(it for it in shape.misfits(holder, value) if "metadata" in it.path),
+        *constraints.violations(holder, value),
+        *_malformed_names(holder, value, ()),
+        *(
+            it
+            for it in cel_rules.violations(holder, value, reapplied=True)
+            if it.rule == "cel-failed"
+        ),
     ]
     if broken:
-        first = broken[0]
-        yield f"a default that breaks its own schema ({first if first.path else first.cause})"
+        yield f"a default that breaks its own schema ({broken[0]})"
+
+
+def _malformed_names(schema: JsonObject, value: Json, path: FieldPath) -> Iterator[Violation]:
+    """The server checks these two formats in defaults, though not in objects."""
+    check = {"k8s-long-name": is_dns_subdomain, "k8s-short-name": is_dns_label}.get(
+        text_at(schema, "format")
+    )
+    if check and isinstance(value, str) and not check(value):
+        yield Violation("value-invalid", path, f"is not a valid {schema['format']}")
+    for step, described, child in children(schema, value):
+        yield from _malformed_names(described, child, (*path, step))

@@ -7,8 +7,6 @@ import re
 from collections.abc import Callable
 from datetime import date
 
-from vendor_crds.kube.crd import is_dns_subdomain
-
 Check = Callable[[str], object]
 
 _GO_DURATION = re.compile(
@@ -155,8 +153,6 @@ _CHECKS: dict[str, Check] = {
     "isbn": lambda text: _isbn(10)(text) or _isbn(13)(text),
     "isbn10": _isbn(10),
     "isbn13": _isbn(13),
-    "k8slongname": is_dns_subdomain,
-    "k8sshortname": lambda text: is_dns_subdomain(text) and "." not in text and len(text) < 64,
     "mac": _is_mac,
     "rgbcolor": _whole(rf"rgb\({_BYTE},{_BYTE},{_BYTE}\)"),
     "ssn": _whole(r"\d{3}[- ]\d{2}[- ]\d{4}"),

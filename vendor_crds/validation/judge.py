@@ -5,10 +5,7 @@ from __future__ import annotations
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, JsonObject, dig, text_at
 from vendor_crds.validation import cel_rules, coercion, constraints, metadata, shape
-from vendor_crds.validation.schema import EMBEDDED, Violation
-
-# These two do not stop the server from accepting the object.
-HARMLESS = ("field-dropped", "not-checked")
+from vendor_crds.validation.schema import Violation
 
 
 def judge(crd: Crd, body: JsonObject, *, reapplied: bool = False) -> list[Violation]:
@@ -24,10 +21,11 @@ def judge(crd: Crd, body: JsonObject, *, reapplied: bool = False) -> list[Violat
     found = list(shape.misfits(schema, body))
     if dig(crd.versions[version], "subresources", "status") is not None:
         body = {key: value for key, value in body.items() if key != "status"}
-    dropped: list[FieldPath] = []
-    stored = coercion.with_defaults(
-        schema, coercion.pruned({**schema, EMBEDDED: True}, body, dropped)
-    )
+    # Pruning comes last: under server-side apply, a field that will be dropped still counts.
+    stored = coercion.with_defaults(schema, body)
+    dropped = coercion.dropped_fields(schema, body)
+    if stored != body and not found:
+        found += (it for it in shape.misfits(schema, stored) if it.rule == "list-key")
     later = [
         *(Violation("field-dropped", it, "the CRD does not keep this field") for it in dropped),
         *metadata.violations(stored, (), is_namespaced=crd.spec.get("scope") == "Namespaced"),

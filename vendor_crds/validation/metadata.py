@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from vendor_crds.kube.crd import is_dns_subdomain
+from vendor_crds.kube.crd import is_dns_label, is_dns_subdomain
 from vendor_crds.kube.values import FieldPath, JsonObject, map_at, text_at, texts_at
 from vendor_crds.validation.schema import LIST_TYPE, Violation, brief
 
@@ -43,8 +43,7 @@ def violations(
     name, namespace = (text_at(resource, "metadata", it) for it in ("name", "namespace"))
     if name and not (_is_path_segment(name) if path else is_dns_subdomain(name)):
         yield invalid(f"{brief(name)} is not a valid name", "metadata", "name")
-    is_label = is_dns_subdomain(namespace) and "." not in namespace and len(namespace) < 64
-    if namespace and is_namespaced and not is_label:
+    if namespace and is_namespaced and not is_dns_label(namespace):
         yield invalid(f"{brief(namespace)} is not a DNS label", "metadata", "namespace")
     labels, annotations = (map_at(resource, "metadata", it) for it in ("labels", "annotations"))
     for key, value in labels.items():

@@ -1,0 +1,164 @@
+import pytest
+
+from tests.support.samples import (
+    crd,
+    described,
+    dump,
+    flux_object,
+    helmrelease,
+    manifest,
+    release,
+    source,
+)
+
+CRDS = "crds/kustomization.yaml"
+
+
+def flux(name, path, **spec):
+    return flux_object("Kustomization", name, {"path": f"./{path}", "prune": False, **spec})
+
+
+def argo(policy, **metadata):
+    head = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application"}
+    spec = {"source": {"path": "crds"}, "syncPolicy": policy}
+    return dump({**head, "metadata": {"name": "crds", **metadata}, "spec": spec})
+
+
+@pytest.fixture
+def flux_repo(repo, upstream):
+    upstream[release()] = (
+        f"{described('widget', 'Like ${NAME}.')}---\n{described('gadget', 'x' * 270_000)}"
+    )
+    repo.declare(source(), name=CRDS)
+    repo.run("sync")
+    repo.write("clusters/prod/crds.yaml", flux("core-crds", "crds"))
+    repo.write("clusters/prod/apps.yaml", flux("apps", "apps", dependsOn=[{"name": "core-crds"}]))
+    repo.write("apps/widget.yaml", manifest({}))
+    return repo
+
+
+def test_table_and_no_false_alarm(flux_repo):
+    flux_repo.write(
+        "apps/release.yaml",
+        helmrelease(values={"installCRDs": False}, upgrade={"crds": "CreateReplace"}),
+    )
+    outcome = flux_repo.refuses("audit", "--fix", expect=0)
+    assert outcome.findings() == []
+    assert "acme/widgets  v1.0.0   2     1          widgets has them off" in flux_repo.text("audit")
+
+
+@pytest.mark.parametrize(
+    ("applier", "rule", "mention"),
+    [
+        (flux("core-crds", "crds", prune=True), "prune-unprotected", "prune: true"),
+        (flux("core-crds", "", prune=True), "prune-unprotected", "2 CRDs"),
+        (
+            flux("core-crds", "crds", postBuild={"substitute": {"A": "b"}}),
+            "substitution-unprotected",
+            "1 CRD (widgets.",
+        ),
+        (
+            argo({"automated": {"prune": True}, "syncOptions": ["ServerSideApply=true"]}),
+            "prune-unprotected",
+            "Argo CD",
+        ),
+        (
+            argo(
+                {"syncOptions": ["ServerSideApply=true"]},
+                finalizers=["resources-finalizer.argocd.argoproj.io"],
+            ),
+            "prune-unprotected",
+            "finalizer",
+        ),
+        (argo({}), "client-side-too-large", "1 CRD (gadgets."),
+    ],
+    ids=["prune", "from-the-root", "substitution", "argo-prune", "argo-finalizer", "argo-size"],
+)
+def test_danger_is_named_and_fixed_once(flux_repo, applier, rule, mention):
+    flux_repo.write("clusters/prod/crds.yaml", applier)
+    finding = flux_repo.run("audit").one(rule)
+    assert mention in finding["message"] and finding["file"] == "clusters/prod/crds.yaml"
+    before = flux_repo.read(CRDS)
+    assert flux_repo.run("audit", "--fix").findings() == []
+    assert flux_repo.read(CRDS).startswith(before)
+    flux_repo.refuses("audit", "--fix", expect=0)
+    flux_repo.run("check")
+    built = flux_repo.build("crds")
+    assert built.count("prune: disabled") + built.count("Prune=false") == 2
+
+
+@pytest.mark.parametrize(
+    "tail",
+    [
+        "patches: []\r\n",
+        "patches:\r\n- target: {kind: X}\r\n  patch: |-\r\n    []\r\n# Last\r\nnamespace: a",
+    ],
+)
+def test_fix_joins_the_patches_that_are_there(flux_repo, tail):
+    flux_repo.write("clusters/prod/crds.yaml", flux("core-crds", "crds", prune=True))
+    flux_repo.write(CRDS, flux_repo.read(CRDS).replace("\n", "\r\n") + tail)
+    flux_repo.run("audit", "--fix")
+    assert flux_repo.read(CRDS).count("\n") == flux_repo.read(CRDS).count("\r\n")
+    assert flux_repo.build("crds").count("prune: disabled") == 2
+
+
+def test_force_has_no_patch_but_can_be_accepted(flux_repo):
+    flux_repo.write("clusters/prod/crds.yaml", flux("core-crds", "crds", force=True))
+    assert flux_repo.run("audit", "--fix").one("force-unprotected")["level"] == "warning"
+    flux_repo.write(CRDS, "# vendor-crds: accept=force-unprotected:*\n" + flux_repo.read(CRDS))
+    assert flux_repo.run("audit").one("force-unprotected")["level"] == "notice"
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"values": {"installCRDs": True}},
+        {"values": {"crds": {"enabled": True, "keep": False}}},
+        {"upgrade": {"crds": "CreateReplace"}},
+    ],
+)
+def test_chart_that_installs_them_too(flux_repo, spec):
+    flux_repo.write("apps/release.yaml", helmrelease(**spec))
+    flux_repo.write("apps/unrelated.yaml", helmrelease(name="gears", **spec))
+    message = flux_repo.run("audit").one("two-owners")["message"]
+    assert "HelmRelease apps/widgets" in message and "resource-policy: keep" in message
+
+
+def test_policy_that_a_grandparent_patches_in(flux_repo):
+    def patch(kind, spec, **target):
+        return [{"target": {"kind": kind, **target}, "patch": flux_object(kind, "any", spec)}]
+
+    policy = patch("HelmRelease", {"upgrade": {"crds": "CreateReplace"}})
+    defaults = patch("Kustomization", {"patches": policy}, labelSelector="defaults notin (off)")
+    flux_repo.write("clusters/prod/all.yaml", flux("all", "teams", patches=defaults))
+    flux_repo.write("teams/ks.yaml", flux("operator", "operator"))
+    flux_repo.write("operator/release.yaml", helmrelease())
+    assert "upgrade.crds: CreateReplace" in flux_repo.run("audit").one("two-owners")["message"]
+
+
+@pytest.mark.parametrize(("cluster", "rules"), [("prod", {"two-owners"}), ("staging", set())])
+def test_vendored_twice_matters_only_in_one_cluster(flux_repo, cluster, rules):
+    flux_repo.write("more/widget.yaml", crd())
+    flux_repo.declare("- widget.yaml", name="more/kustomization.yaml")
+    flux_repo.write(f"clusters/{cluster}/more.yaml", flux("more", "more"))
+    assert flux_repo.run("audit").rules() == rules
+
+
+@pytest.mark.parametrize(
+    ("chart", "is_skewed"), [("1.2.0", True), ("1.0.0", False), ("0.26.1", False)]
+)
+def test_skew(flux_repo, chart, is_skewed):
+    flux_repo.write("apps/release.yaml", helmrelease(chart))
+    findings = flux_repo.run("audit").findings()
+    assert ["tracks=" in it["message"] for it in findings] == [True] * is_skewed
+
+
+def test_missing_dependency_direct_or_not(flux_repo):
+    flux_repo.write("clusters/prod/apps.yaml", flux("apps", "apps", dependsOn=[{"name": "base"}]))
+    flux_repo.write("clusters/prod/base.yaml", flux("base", "base"))
+    message = flux_repo.run("audit").one("dependency-missing")["message"]
+    assert "Widget default/one" in message and "Add `core-crds`" in message
+    flux_repo.write(
+        "clusters/prod/base.yaml", flux("base", "base", dependsOn=[{"name": "core-crds"}])
+    )
+    assert flux_repo.run("audit").findings() == []
