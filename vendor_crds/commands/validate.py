@@ -41,10 +41,12 @@ def run(args: Namespace) -> Report:
         problems = list(_judge(manifests, found, by_kind.get((found.group, found.kind), [])))
         invalid += has_errors(problems)
         findings += problems
-    checked = count(manifests.checked, "object")
+    checked = count(manifests.coverage.checked, "object")
     verdict = f"Checked {checked}: {invalid or 'none'} would be refused."
-    data = {"checked": manifests.checked, "not_checked": manifests.account()}
-    return Report(verdict, findings + manifests.notes, None, manifests.account_lines(), data)
+    data = manifests.coverage.as_data()
+    return Report(
+        verdict, findings + manifests.coverage.notes, None, manifests.coverage.as_lines(), data
+    )
 
 
 def _judge(
@@ -52,7 +54,7 @@ def _judge(
 ) -> Iterator[Finding]:
     serving = [pair for pair in candidates if pair[0].serves(found.file)]
     if not serving:
-        manifests.skipped["no-crd"] += 1
+        manifests.coverage.skip("no-crd")
         return
     # A set that names this manifest beats one that serves all, which beats a stray file.
     best = min(_rank(crd_set) for crd_set, _ in serving)

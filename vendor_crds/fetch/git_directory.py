@@ -7,10 +7,10 @@ import threading
 from pathlib import Path
 
 from vendor_crds.fetch.git_remote import RemoteTree
-from vendor_crds.fetch.helm import write_files
 from vendor_crds.fetch.network import Network
 from vendor_crds.fetch.picking import folder_hint, pick
 from vendor_crds.fetch.request import Download, Request
+from vendor_crds.fetch.unpack import extract
 from vendor_crds.findings import Failure
 from vendor_crds.kube import build
 from vendor_crds.kube.kustomize import MANIFEST_ENDINGS, is_remote, kustomization_in
@@ -88,7 +88,7 @@ def _read_kustomization(tree: RemoteTree, file: Path) -> Download:
     tree.preload(needed)
     texts |= {path: content for path in needed if (content := tree.read(path)) is not None}
     with tempfile.TemporaryDirectory(prefix="vendor-crds-") as scratch:
-        write_files(Path(scratch), {_name(tree, path): texts[path] for path in texts})
+        extract(Path(scratch), {_name(tree, path): texts[path] for path in texts})
         folder = Path(scratch, _name(tree, file.parent))
         built = build.run_kustomize(folder, because=", ".join(sorted(features)), confined=True)
     return Download({"commit": tree.commit}, {"the build": built}, transformations=features)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from vendor_crds import limits, programs
 from vendor_crds.fetch.request import Request
+from vendor_crds.fetch.unpack import extract
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import CRD_MARK
@@ -28,7 +29,7 @@ def render_crds(files: Mapping[str, bytes], request: Request, timeout: float) ->
     with tempfile.TemporaryDirectory(prefix="vendor-crds-") as scratch:
         home = Path(scratch)
         # .helmignore was applied when the chart was packed; a folder would apply it again.
-        write_files(home / "chart", {k: v for k, v in files.items() if k != ".helmignore"})
+        extract(home / "chart", {k: v for k, v in files.items() if k != ".helmignore"})
         argv = ["helm", "template", request.release or "release-name", "./chart", "--include-crds"]
         argv.append(f"--namespace={request.namespace or 'default'}")
         for index, values in enumerate(request.values):
@@ -43,17 +44,6 @@ def render_crds(files: Mapping[str, bytes], request: Request, timeout: float) ->
             "They probably generate a certificate; give it a fixed value with set= or values=.",
         )
     return first
-
-
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """The names have been checked to stay inside the folder."""
-    try:
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-    except OSError as error:
-        cause = f"cannot unpack into a temporary folder: {error.strerror}"
-        raise Failure("write-failed", cause, "Free some space, or set TMPDIR.") from None
 
 
 def _render(argv: list[str], home: Path, timeout: float) -> dict[str, bytes]:

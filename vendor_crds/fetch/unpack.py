@@ -10,7 +10,8 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds import limits
@@ -76,6 +77,17 @@ def unpack(data: bytes, budget: Budget) -> Archive:
     return Archive(members)
 
 
+def extract(folder: Path, files: Mapping[str, bytes]) -> None:
+    """The names have been checked to stay inside the folder."""
+    try:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        cause = f"cannot unpack into a temporary folder: {error.strerror}"
+        raise Failure("write-failed", cause, "Free some space, or set TMPDIR.") from None
+
+
 def _safe(name: str) -> str:
     name = name.replace("\\", "/")
     if re.match(r"/|[A-Za-z]:/", name) or ".." in name.split("/") or "\0" in name:
@@ -106,7 +118,7 @@ def _tar(data: bytes, budget: Budget) -> Iterator[tuple[str, bytes | Link]]:
 
 def _zip(data: bytes, budget: Budget) -> Iterator[tuple[str, bytes | Link]]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        members = [member for member in archive.infolist() if not member.is_dir()]
+        members = [member for member in archive.infolist() if not member.filename.endswith("/")]
         budget.spend(sum(member.file_size for member in members), len(members))
         for member in members:
             if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -18,6 +18,8 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube.scalars import MAY_BE_TYPED, needs_quotes, resolve_plain, resolve_tagged
 from vendor_crds.kube.values import FieldPath, Json
 
+UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
 _NO_KEY = object()
 _MERGE = object()
 _MARKER = re.compile(rb"\n(?:---|\.\.\.)(?=[ \t\r\n]|\Z)")
@@ -51,7 +53,7 @@ class YamlError(Failure):
 
 def split(data: bytes) -> Iterator[Document]:
     """Cut a stream at its `---` lines without parsing it. Empty documents are left out."""
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if data.startswith(UTF_16_MARKS):
         raise Failure("unreadable", "the text is UTF-16", "Save it as UTF-8.")
     start, line = 0, 1
     for end in (*(marker.start() + 1 for marker in _MARKER.finditer(data)), len(data)):

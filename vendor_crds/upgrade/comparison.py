@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from vendor_crds import versions
 from vendor_crds.findings import Finding, Report, Table, count, some, tally
+from vendor_crds.inventory.coverage import key_of
 from vendor_crds.inventory.crd_sets import Origin
 from vendor_crds.inventory.manifests import Manifests
 from vendor_crds.kube.crd import Crd
@@ -45,9 +46,11 @@ def compare(
     findings += (problem for sides in all_sides for problem in _option_problems(sides, changed))
     rows = [_row(bump, group) for bump, group in sorted(bumps.items(), key=lambda it: it[0][0])]
     table = Table(["Dependency", "Version", "CRDs changed", "Manifests affected"], rows)
-    details = [_coverage(reviews, manifests), *manifests.account_lines()] if reviews else []
-    data = {"checked": manifests.checked, "not_checked": manifests.account()}
-    return Report(_verdict(reviews, findings), findings + manifests.notes, table, details, data)
+    details = [_coverage(reviews, manifests), *manifests.coverage.as_lines()] if reviews else []
+    data = manifests.coverage.as_data()
+    return Report(
+        _verdict(reviews, findings), findings + manifests.coverage.notes, table, details, data
+    )
 
 
 def _bump(pair: Pair) -> Bump:
@@ -87,7 +90,7 @@ def _downgrades(bumps: dict[Bump, list[Review]]) -> Iterator[Finding]:
 
 
 def _affected(reviews: Sequence[Review]) -> int:
-    return len({id(found) for result in reviews for found in result.affected})
+    return len({key_of(found) for result in reviews for found in result.affected})
 
 
 def _tally_crds(reviews: Sequence[Review]) -> str:
@@ -119,7 +122,9 @@ def _row(bump: Bump, reviews: list[Review]) -> list[str]:
 def _coverage(reviews: Sequence[Review], manifests: Manifests) -> str:
     descriptions = sum(result.descriptions for result in reviews)
     reworded = f" {count(descriptions, 'description')} changed." if descriptions else ""
-    return f"Checked {count(manifests.checked, 'manifest')} of the changed kinds.{reworded}"
+    return (
+        f"Checked {count(manifests.coverage.checked, 'manifest')} of the changed kinds.{reworded}"
+    )
 
 
 def _verdict(reviews: Sequence[Review], findings: Sequence[Finding]) -> str:

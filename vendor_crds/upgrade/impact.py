@@ -47,7 +47,7 @@ def _harms(manifests: Manifests, old: Crd, new: Crd, found: KubeObject) -> Itera
     version = found.version
     same_schema = old.schema(version) == new.schema(version)
     if same_schema and (version in old.served) == (version in new.served):
-        manifests.note_checked(found)
+        manifests.coverage.add(found)
     elif now := manifests.judge(new, found, reapplied=True):
         before = judge(old, found.body, reapplied=True)
         # A bound that was broken already is no news, whatever it is now.

@@ -76,7 +76,7 @@ def _removed(pair: Pair, users: list[KubeObject], manifests: Manifests, allowed:
     ):
         findings[0] = findings[0]._replace(file=kustomization, line=None)
     for user in users:
-        manifests.note_checked(user)
+        manifests.coverage.add(user)
         cause, remedy = (
             f"its CRD, {crd.name}, is removed",
             "Keep the CRD, or replace these objects.",

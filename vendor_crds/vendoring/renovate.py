@@ -126,7 +126,8 @@ def comment_for(address: Address) -> str | None:
         return f"# renovate: datasource=helm depName={name} registryUrl={address.location}"
     if not address.on_forge:
         return None
-    url = urlsplit(address.location if "://" in address.location else f"//{address.location}")
+    is_scp = "://" not in address.location
+    url = urlsplit(f"ssh://{address.location.partition(':')[0]}" if is_scp else address.location)
     if url.hostname in ("github.com", "raw.githubusercontent.com"):
         # An asset exists only once its release does; a file exists as soon as its tag does.
         datasource = "github-releases" if "/releases/download/" in url.path else "github-tags"

@@ -1,0 +1,1 @@
+"""Timings against the tools that vendor-crds replaces. See docs/benchmarks.md."""

@@ -1,0 +1,69 @@
+import statistics
+import sys
+from typing import NamedTuple
+
+# A child's peak memory starts at its parent's, so the parent has to be this small one.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_maxrss)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+_BYTES_PER_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Measure(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def measure(repo, *argv, before=lambda: None, runs=5, expect=0):
+    """The median time and the highest memory of whole processes."""
+    samples = []
+    for _ in range(runs):
+        before()
+        output = repo.execute(sys.executable, "-S", "-c", _LAUNCHER, *argv, expect=expect).output
+        samples.append([float(number) for number in output.split()])
+    times, peaks = zip(*samples, strict=True)
+    return Measure(statistics.median(times), max(peaks) * _BYTES_PER_UNIT / 1e6)
+
+
+class Row(NamedTuple):
+    """`faster` is the least ratio of the baseline to ours, `within` the greatest of ours to it."""
+
+    work: str
+    ours: Measure
+    baseline: Measure | None = None
+    faster: float = 0
+    within: float = 0
+    megabytes: int = 0
+
+    @property
+    def is_met(self):
+        ratio = self.baseline.seconds / self.ours.seconds if self.baseline else 1
+        fits = not self.megabytes or self.ours.megabytes <= self.megabytes
+        return ratio >= self.faster and (not self.within or 1 / ratio <= self.within) and fits
+
+    def __str__(self):
+        baseline = ratio = "-"
+        if self.baseline:
+            factor = self.baseline.seconds / self.ours.seconds
+            baseline = f"{self.baseline.seconds:.2f} s"
+            ratio = f"{factor:.1f}x faster" if self.faster else f"{1 / factor:.1f}x as long"
+        targets = [
+            (self.faster, "{}x faster"),
+            (self.within, "within {}x"),
+            (self.megabytes, "{} MB"),
+        ]
+        target = ", ".join(text.format(value) for value, text in targets if value)
+        cells = [
+            self.work,
+            f"{self.ours.seconds:.2f} s",
+            baseline,
+            ratio,
+            f"{self.ours.megabytes:.0f} MB",
+        ]
+        return f"| {' | '.join([*cells, target, 'yes' if self.is_met else 'NO'])} |"
