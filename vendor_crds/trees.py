@@ -14,7 +14,7 @@ from vendor_crds import git, limits
 from vendor_crds.findings import Failure
 
 _NEVER_SEARCHED = {".git", "node_modules"}
-_SYMLINK_MODE = "120000"
+SYMLINK_MODE = "120000"
 _SYMLINK_HOPS = 8
 
 
@@ -145,7 +145,7 @@ class GitTree(Tree):
             if entry is None:
                 return None
             content = self._read_blob(entry[1], path)
-            if entry[0] != _SYMLINK_MODE:
+            if entry[0] != SYMLINK_MODE:
                 return content
             path = join(path.parent, os.fsdecode(content))
         return None

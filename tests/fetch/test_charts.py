@@ -131,8 +131,13 @@ def test_missing_helm_gives_no_partial_set(repo, upstream, no_helm):
         (TEMPLATE, "", "switch them on: set=crds.enabled=true."),
         (TEMPLATE.replace(".Values.team", "randAlpha 20"), "set=crds.enabled=true", "differently"),
         (TEMPLATE + '{{ fail "name a team" }}', "", "name a team"),
+        (
+            TEMPLATE.replace(".Values.team", "now | unixEpoch"),
+            "set=crds.enabled=true",
+            "differently",
+        ),
     ],
-    ids=["none", "random", "failing"],
+    ids=["none", "random", "failing", "clock"],
 )
 def test_bad_rendering(repo, upstream, template, options, cause):
     needs.programs("helm")

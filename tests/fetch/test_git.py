@@ -151,3 +151,21 @@ def test_bad_directory(repo, host, address, files, cause):
     repo.declare(source(address))
     [finding] = repo.refuses("sync").findings()
     assert cause in finding["message"] and finding["line"] == 5
+
+
+def test_linked_folders_empty_files_and_folders_of_transformers(repo, host):
+    needs.programs("kustomize")
+    head = {"apiVersion": "builtin", "kind": "LabelTransformer", "metadata": {"name": "a"}}
+    labels = {"labels": {"a": "b"}, "fieldSpecs": [{"path": "metadata/labels", "create": True}]}
+    files = with_kustomization(
+        resources=["widget.yaml", "empty.yaml"], transformers=["../labels"]
+    ) | {
+        "config/crd/empty.yaml": "# Nothing yet",
+        "config/labels/kustomization.yaml": "resources: [labels.yaml]",
+        "config/labels/labels.yaml": dump(head | labels),
+        "plain/more": ("../config/other",),
+    }
+    host.publish("acme/widgets", "v1.0.0", files)
+    repo.declare(source(ADDRESS), source(ADDRESS.replace("config/crd", "plain")))
+    repo.run("sync")
+    assert "a: b" in repo.read(WIDGET) and len(repo.vendored()) == 2

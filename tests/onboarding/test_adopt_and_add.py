@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import needs
 from tests.support.git_host import GitHost
 from tests.support.samples import DEPLOYMENT, WIDGETS, crd, dump, names_in, release, source
 
@@ -150,3 +151,29 @@ def test_failed_add_leaves_nothing(repo):
     repo.refuses("add", release(), "bogus").one("option-invalid")
     repo.declare(name="apps/kustomization.yaml")
     assert "--to" in repo.refuses("add", release()).one("usage")["message"]
+
+
+def test_link_below_the_renovate_comment_stays_prose(repo, upstream):
+    upstream[release()] = crd()
+    repo.declare(source("https://github.com/acme/widgets/releases"), f"- {release()}")
+    assert "adopt" in repo.refuses("add", release()).one("source-invalid")["message"]
+    repo.run("adopt")
+    assert [it["address"] for it in repo.run("list").json["sources"]] == [release()]
+    assert repo.run("check").findings() == []
+
+
+def test_base_that_renames_is_left_when_an_overlay_may_use_the_old_names(repo, upstream, tmp_path):
+    files = {"a.yaml": DEPLOYMENT, "kustomization.yaml": "namePrefix: up-\nresources: [a.yaml]"}
+    GitHost(upstream, tmp_path, repo.env).publish("acme/op", "v1.0.0", files)
+    repo.declare("- github.com/acme/op?ref=v1.0.0", name="base/kustomization.yaml")
+    repo.write(
+        "prod/kustomization.yaml", dump({"resources": ["../base"], "patches": [{"path": "a"}]})
+    )
+    needs.programs("kustomize")
+    assert "namePrefix" in repo.refuses("adopt", expect=0).one("not-adopted")["message"]
+
+
+def test_option_with_quotes_and_spaces_is_written_so_that_it_reads_back(repo, upstream):
+    upstream[release()] = crd()
+    glob = """it's a "b\""""
+    assert glob in repo.run("add", release(), f"exclude={glob}").one("glob-unmatched")["message"]

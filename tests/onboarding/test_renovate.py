@@ -25,6 +25,7 @@ FORMS = [
     (f"{RAW}/v1.2.3/d/1.16/crd.yaml", "1.2.3", "v1.3.0"),
     (f"{RAW}/refs/tags/v1.2.3/d/crd.yaml", "1.2.3", "v1.3.0"),
     ("github.com/o/r/config/v1.0/crd?ref=v1.2.3", "1.2.3", "v1.3.0"),
+    (f"{RAW}/refs/tags/api/v1.2.3/d/crd.yaml", "1.2.3", "api/v1.3.0"),
     ("github.com/o/r?ref=v1.2.3", "1.2.3", "v1.3.0"),
     (f"git::{GITHUB}.git//config/crd?timeout=9&ref=op-1.2.3", "1.2.3", "op-1.3.0"),
     ("git@github.com:o/r.git//crd?ref=v1.2.3", "1.2.3", "v1.3.0"),

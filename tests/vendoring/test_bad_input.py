@@ -1,8 +1,18 @@
+import json
 import os
 
 import pytest
 
-from tests.support.samples import WIDGETS, WIDGETS_LOCK, bundle, crd, release, source
+from tests.support.samples import (
+    DEPLOYMENT,
+    WIDGETS,
+    WIDGETS_LOCK,
+    bundle,
+    crd,
+    crd_body,
+    release,
+    source,
+)
 from tests.support.server import status
 
 BODIES = {
@@ -154,3 +164,25 @@ def test_damaged_lock(synced, damage, cause):
 def test_bad_arguments(synced, args):
     synced.write("notes.txt", "")
     assert synced.refuses("sync", *args).rules() == {"usage"}
+
+
+def test_other_object_or_nested_crd_twice(repo, upstream):
+    upstream[release()] = f"{crd()}---\n{DEPLOYMENT}"
+    repo.write("mine.yaml", DEPLOYMENT)
+    repo.declare(source(entry=WIDGETS), "- mine.yaml", "- child")
+    repo.declare(source(options="only=crds"), name="child/kustomization.yaml")
+    assert len(repo.refuses("sync", expect=1).findings("duplicate-object")) == 2
+
+
+@pytest.mark.parametrize(
+    "body",
+    [f"%YAML 1.1\n---\n{crd()}", json.dumps(crd_body()).replace("/", "\\/")],
+    ids=["directive", "escaped-slash"],
+)
+def test_yaml_that_kustomize_cannot_read(repo, upstream, body):
+    upstream[release()] = body
+    repo.declare(source())
+    assert "split" in repo.refuses("sync").one("content-invalid")["message"]
+    repo.declare(source(options="split"))
+    repo.run("sync")
+    assert "widgets.acme.example" in repo.build()

@@ -126,3 +126,30 @@ def test_branches_for_neighbouring_sources_merge(repo, upstream, folders):
         repo.run("sync", "--commit")
     repo.git("merge", "--no-edit", "gear")
     assert {it["state"] for it in repo.run("list").json["sources"]} == {"current"}
+
+
+def test_hook_that_edits_and_refuses_leaves_nothing_half_done(synced):
+    synced.write(".git/hooks/pre-commit", f"#!/bin/sh\necho '# tidy' >> {WIDGETS}; exit 1\n")
+    (synced / ".git/hooks/pre-commit").chmod(0o755)
+    synced.edit("v1.0.0", "v1.1.0")
+    synced.refuses("sync", "--commit").one("git-failed")
+
+
+def test_push_obeys_the_push_remote(synced, remote):
+    fork = remote.clone("fork.git", "--bare")
+    synced.git("remote", "add", "fork", fork.path)
+    synced.git("config", "remote.pushDefault", "fork")
+    synced.edit("v1.0.0", "v1.1.0")
+    commit = synced.run("sync", "--push").json["commit"]
+    assert fork.git("rev-parse", "main") == commit != remote.git("rev-parse", "main")
+
+
+def test_files_are_not_pushed_onto_a_newer_pin(synced, remote):
+    synced.edit("v1.0.0", "v1.1.0")
+    synced.commit()
+    synced.git("push")
+    push_from_elsewhere(remote, "kustomization.yaml", synced.read().replace("v1.1.0", "v2.0.0"))
+    assert "other pins" in synced.run("sync", "--push", expect=2).one("git-failed")["message"]
+    assert remote.git("log", "-1", "--format=%s") == "from elsewhere"
+    synced.run("sync", "--push", "--allow-removal")
+    remote.clone("result").run("check")

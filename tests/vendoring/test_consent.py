@@ -113,3 +113,17 @@ def test_floating_ref_stays_until_refresh(repo, upstream):
     assert repo.run("check", "--online").rules("warning") == {"floating-ref", "upstream-changed"}
     repo.run("sync", "--refresh")
     assert "Moved." in repo.read(WIDGETS)
+
+
+@pytest.mark.parametrize("flags", [[], ["--commit"]])
+@pytest.mark.parametrize(
+    "left", [[], [source(release("v2.0.0"))]], ids=["no-source", "start-clean"]
+)
+def test_deleting_files_lock_and_entries_by_hand_is_no_consent(synced, left, flags):
+    shutil.rmtree(synced / "vendor")
+    synced.declare(*left)
+    refused = synced.refuses("sync", *flags, expect=1)
+    assert GADGETS in [it["crd"] for it in refused.findings("crd-removed")]
+    synced.run("sync", "--allow-removal")
+    assert synced.run("sync", "--commit").json["commit"]
+    assert synced.git("status", "--porcelain") == ""

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import needs
 from tests.support.samples import (
     chart_files,
     crd,
@@ -142,3 +143,19 @@ def test_tracks_keeps_an_address_in_step_with_its_chart(synced):
     synced.declare(source(release("v1.1.0"), "tracks=release.yaml"))
     synced.run("sync")
     synced.run("check")
+
+
+def test_templates_get_the_namespace_that_kustomize_sets_or_ask_for_it(follows, upstream):
+    needs.programs("helm")
+    template = crd(metadata={"labels": {"in": "{{ .Release.Namespace }}"}})
+    index = {"entries": {"widgets": [{"version": "1.0.0", "urls": ["a.tgz"]}]}}
+    upstream["https://charts.acme.example/index.yaml"] = dump(index)
+    upstream["https://charts.acme.example/a.tgz"] = tarball(
+        chart_files({"templates/a.gotmpl": template, "crds/b.yaml": crd("b")})
+    )
+    follows.write("flux/acme.yaml", helm_repository())
+    follows.write("app/release.yaml", helmrelease().replace("  namespace: apps\n", ""))
+    assert "namespace=" in follows.refuses("sync").one("render-failed")["message"]
+    follows.write("app/kustomization.yaml", "namespace: shop\nresources: [release.yaml]")
+    follows.run("sync")
+    assert "in: 'shop'" in follows.read("crds/vendor/acme_widgets/widgets.acme.example.yaml")

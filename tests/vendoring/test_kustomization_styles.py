@@ -112,6 +112,7 @@ RECOGNISED = {
     "trailing-remark": (["# renovate: x", f"# {release()} # until the next major"], [5]),
     "link-above-local": (["# https://github.com/acme/widgets/issues/1", "- release.yaml"], []),
     "link-above-remote": ([source("https://acme.example/notes"), f"- {release()}"], []),
+    "sentences": (["# Renovate cannot bump it:", f"# {release()}", "# Vendor CRDs: later"], []),
     "disabled": (["# renovate: x", f"# - {release()}"], []),
 }
 
@@ -129,3 +130,13 @@ def test_empty_flow_list_is_opened_and_a_full_one_explained(repo, upstream):
     repo.edit("[a.yaml]", "[] # none yet")
     repo.run("sync")
     assert repo.read() == f"resources: # none yet\n{source()}\n- ./{WIDGETS}\n"
+
+
+def test_new_source_above_a_bare_one_leaves_it_its_file(repo, upstream):
+    upstream[release()], upstream[release(project="gears")] = crd(), crd("gear")
+    repo.declare(f"# {release()}", f"- {WIDGETS}")
+    repo.run("sync")
+    repo.declare(source(release(project="gears")), f"# {release()}", f"- {WIDGETS}")
+    repo.run("sync")
+    assert repo.read(WIDGETS) == crd()
+    assert [it["state"] for it in repo.run("list").json["sources"]] == ["current"] * 2

@@ -6,7 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from vendor_crds.fetch.address import Address, parse_address
-from vendor_crds.fetch.options import parse_options
+from vendor_crds.fetch.options import parse_options, quoted
 from vendor_crds.findings import Failure, Report, shown, some
 from vendor_crds.kube.kustomize import NAMES, kustomization_in
 from vendor_crds.onboarding.declaring import with_source
@@ -21,7 +21,7 @@ from vendor_crds.vendoring.syncing import Sync
 def run(args: Namespace) -> Report:
     address, options = parse_address(args.address), list(args.options)
     for option in options:
-        parse_options(f'"{option}"')
+        parse_options(quoted(option))
     file = _target(args.to)
     entry = None
     # With no Renovate comment, an entry or an option has to mark the address as a source.

@@ -72,7 +72,9 @@ def _drafts(sync: Sync, findings: list[Finding]) -> tuple[dict[Path, Draft], int
                 findings.append(result.finding.at(layout.file, entry.line))
             elif features := adopting.would_build_differently(layout, result):
                 cause = f"upstream uses {features}, so the build could change"
-                remedy = "To vendor its CRDs alone, run `vendor-crds add ADDRESS only=crds`."
+                remedy = (
+                    "For its CRDs alone, remove it and run `vendor-crds add ADDRESS only=crds`."
+                )
                 findings.append(adopting.left(layout, entry, cause, remedy))
             else:
                 adopted[candidate] = result

@@ -15,7 +15,11 @@ ARCHIVE_ENDINGS = (".tar.gz", ".tgz", ".zip")
 _FILE_ENDINGS = (".yaml", ".yml", ".json", *ARCHIVE_ENDINGS)
 _GIT_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 _RAW_HOST = "raw.githubusercontent.com"
-_REF = r"(?P<ref>(?:refs/(?:tags|heads)/|tag/|branch/|commit/)?[^/]+)"
+# Where a ref with a slash ends is anyone's guess, except after a tag's version.
+_REF = (
+    r"(?P<ref>refs/tags/(?:[a-zA-Z][\w-]*/)+v?\d+\.\d[^/]*?(?=/|\.tar\.gz$|\.zip$|$)"
+    r"|(?:refs/(?:tags|heads)/|tag/|branch/|commit/)?[^/]+)"
+)
 _REPOSITORY = r"/(?P<repository>[^/]+/[^/]+|[^/]+(?:/[^/]+)+(?=/-/))(?:/-)?"
 _FORGE_FILES = (
     _REPOSITORY + r"/releases/(?P<ref>latest)/download/",
@@ -179,7 +183,9 @@ def _file(text: str, url: SplitResult) -> Address:
     loose = re.search(f"v?{versions.NUMBER}|{versions.COMMIT}", f"{unquote(url.path)}?{url.query}")
     version = next(tags, loose and loose[0])
     project = [part for part in segments[1:-1][:1] if part and not versions.number_in(part)]
-    project = [part for part in project if part not in ("latest", "main", "master", "stable")]
+    project = [
+        part for part in project if not re.fullmatch(r"latest|main|master|stable|v\d+", part)
+    ]
     address = Address(kind, text, location, "", version, floating=version is None)
     return _named(address, "/".join([url.hostname or "", *project]))
 

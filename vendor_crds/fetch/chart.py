@@ -73,14 +73,16 @@ def _plain_crds(chart: Chart) -> Iterator[tuple[str, bytes]]:
 
 def _has_templated_crds(chart: Chart) -> bool:
     """Errs towards yes: rendering needlessly costs time, while not rendering loses CRDs."""
-    return any(
-        _DECLARES_CRD.search(text)
-        for name, text in chart.files.items()
-        if not name.startswith(("crds/", "ci/", "tests/")) and not name.endswith((".md", ".gotmpl"))
-    ) or any(
-        name.startswith("templates/") and re.search(rb'\.Files\.\w+ +"crds/', text)
-        for name, text in chart.files.items()
-    )
+    for name, text in chart.files.items():
+        is_template = name.startswith("templates/")
+        is_inert = name.startswith(("crds/", "ci/", "tests/")) or name.endswith(
+            (".md", ".md.gotmpl")
+        )
+        if (is_template or not is_inert) and _DECLARES_CRD.search(text):
+            return True
+        if is_template and re.search(rb'\.Files\.\w+ +"crds/', text):
+            return True
+    return False
 
 
 def _no_crds(chart: Chart, overrides: dict[str, object]) -> Failure:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vendor_crds.fetch.options import Options, matches_any
 from vendor_crds.fetch.picking import unmatched
-from vendor_crds.fetch.pieces import Piece, cut
+from vendor_crds.fetch.pieces import Piece, cut, is_too_odd_for_kustomize
 from vendor_crds.fetch.request import Download, Request, sha256
 from vendor_crds.findings import Failure, Finding, count, some
 from vendor_crds.kube.objects import CRD_MARK
@@ -49,6 +49,11 @@ def select(download: Download, request: Request) -> Fetched:
     if request.address.kind != "file" or request.options.has("split"):
         outputs = [_output(_file_name(piece), piece.text, [piece]) for piece in unique]
     elif len(unique) == len(pieces):
+        if is_too_odd_for_kustomize(download.texts[""]):
+            cause = "it is valid YAML, but in a form that Kustomize cannot read"
+            raise Failure(
+                "content-invalid", cause, "Add `# vendor-crds: split`, which rewrites it."
+            )
         outputs = [_output("", download.texts[""], unique)]
     else:
         texts = (piece.text.removesuffix(b"\n") + b"\n" for piece in unique)
@@ -61,11 +66,14 @@ def _pieces(download: Download, notes: list[Finding]) -> Iterator[Piece]:
     for origin, text in download.texts.items():
         try:
             yield from cut(text, origin, drop_hooks=download.is_chart)
-        except Failure:
+        except Failure as failure:
             # A broken CRD file must never pass for a file that was no manifest to begin with.
             if (CRD_MARK in text and _MEANT_AS_CRD.search(text)) or not (
                 download.mixed or download.is_chart
             ):
+                if download.mixed:
+                    remedy = "Choose the files that hold the plain CRDs with path=."
+                    failure.finding = failure.finding._replace(remedy=remedy)
                 raise
             skipped.append(origin)
     if skipped:

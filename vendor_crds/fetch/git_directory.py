@@ -12,7 +12,7 @@ from vendor_crds.fetch.picking import folder_hint, pick
 from vendor_crds.fetch.request import Download, Request
 from vendor_crds.fetch.unpack import extract
 from vendor_crds.findings import Failure
-from vendor_crds.kube import build
+from vendor_crds.kube import build, yamlio
 from vendor_crds.kube.kustomize import MANIFEST_ENDINGS, is_remote, kustomization_in
 from vendor_crds.kube.values import list_at, text_at, texts_at
 from vendor_crds.trees import join
@@ -73,16 +73,18 @@ def _read(tree: RemoteTree, path: Path) -> bytes:
 
 
 def _read_kustomization(tree: RemoteTree, file: Path) -> Download:
-    members = list(build.members(tree, file))
-    kustomizations = list({it.via[-1].file: it.via[-1] for it in members}.values())
+    resources = [member.file for member in build.resource_files(tree, file)]
+    kustomizations = _kustomizations(tree, file)
     for kustomization in kustomizations:
         _require_self_contained(tree, kustomization)
-    resources = [it.file for it in members if it.file != it.via[-1].file]
     tree.preload(resources)
     texts = {path: _read(tree, path) for path in resources}
     features = frozenset(key for it in kustomizations for key in it.transformations)
     if not features:
-        return Download({"commit": tree.commit}, {_name(tree, it): texts[it] for it in texts})
+        filled = {
+            _name(tree, path): text for path, text in texts.items() if any(yamlio.split(text))
+        }
+        return Download({"commit": tree.commit}, filled)
     folders = {it.file.parent for it in kustomizations}
     needed = {path for folder in folders for path in tree.walk(folder)} - texts.keys()
     tree.preload(needed)
@@ -92,6 +94,22 @@ def _read_kustomization(tree: RemoteTree, file: Path) -> Download:
         folder = Path(scratch, _name(tree, file.parent))
         built = build.run_kustomize(folder, because=", ".join(sorted(features)), confined=True)
     return Download({"commit": tree.commit}, {"the build": built}, transformations=features)
+
+
+def _kustomizations(tree: RemoteTree, file: Path) -> list[build.Kustomization]:
+    """All that take part in the build, including folders of transformers and the like."""
+    found = {file: build.Kustomization.read(tree, file)}
+    waiting = [found[file]]
+    for kustomization in waiting:
+        plugins = (it for key in _PLUGIN_KEYS for it in texts_at(kustomization.body, key))
+        for path in (
+            *kustomization.local_paths,
+            *(join(kustomization.file.parent, it) for it in plugins),
+        ):
+            if (nested := kustomization_in(tree, path)) and nested not in found:
+                found[nested] = build.Kustomization.read(tree, nested)
+                waiting.append(found[nested])
+    return waiting
 
 
 def _require_self_contained(tree: RemoteTree, kustomization: build.Kustomization) -> None:

@@ -13,7 +13,7 @@ from vendor_crds.fetch.network import Network, redacted
 from vendor_crds.fetch.request import Request, unknown_version
 from vendor_crds.fetch.unpack import Budget
 from vendor_crds.findings import Failure
-from vendor_crds.trees import GitTree
+from vendor_crds.trees import SYMLINK_MODE, GitTree, join
 
 # Inside a hook these point at the user's repository.
 _REPOSITORY_VARIABLES = re.compile(
@@ -45,6 +45,27 @@ class RemoteTree(GitTree):
         listing = self._git("rev-list", "--objects", "--missing=print", self.commit)
         self._absent = set(re.findall(r"^\?(\w+)", listing, re.MULTILINE))
         super().__init__(root, self.commit, self._env)
+        self._expand_linked_folders()
+
+    def _expand_linked_folders(self) -> None:
+        """Show the files of a linked folder under the link as well, as a checkout would."""
+        links = {Path(name) for name, (mode, _) in self._blobs.items() if mode == SYMLINK_MODE}
+        self.preload(links)
+        with self:
+            for link in links:
+                target = join(
+                    link.parent, os.fsdecode(self._read_blob(self._blobs[str(link)][1], link))
+                )
+                files = [] if target in link.parents else self.walk(target)
+                self._budget.spend(members=len(files))
+                self._blobs |= {
+                    str(link / it.relative_to(target)): self._blobs[str(it)]
+                    for it in files
+                    if it not in links
+                }
+                if files:
+                    self._blobs.pop(str(link))
+        self._names = sorted(self._blobs)
 
     def read(self, path: Path) -> bytes | None:
         if self.blob_id(path) in self._absent:

@@ -75,6 +75,11 @@ def matches_any(name: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(name, glob) for glob in globs)
 
 
+def quoted(option: str) -> str:
+    """As `parse_options` reads it back."""
+    return re.sub(r"""[\s']+|\"""", lambda it: "'\"'" if it[0] == '"' else f'"{it[0]}"', option)
+
+
 def parse_options(text: str) -> list[Option]:
     words: list[str] = []
     for word in _WORD.findall(text):

@@ -13,6 +13,7 @@ from vendor_crds.kube.objects import KubeObject, unwrap
 from vendor_crds.kube.values import FieldPath, Json, text_at
 
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
+_ODD_LINE = re.compile(rb"\n(?:%(?:YAML|TAG) |---[ \t]+[^\s#])")
 _CHECK_ADDRESS = "Check that the address is the raw file, and that upstream publishes it whole."
 
 
@@ -52,9 +53,18 @@ def cut(data: bytes, origin: str = "", *, drop_hooks: bool = False) -> list[Piec
     return pieces
 
 
+def is_too_odd_for_kustomize(text: bytes) -> bool:
+    """Valid YAML that it cannot read: a directive, content on a `---` line, JSON's `\\/`."""
+    if text.lstrip()[:1] == b"{" and b"\\/" in text.replace(b"\\\\", b""):
+        return True
+    return _ODD_LINE.search(b"\n" + text) is not None
+
+
 def _objects(data: bytes) -> Iterator[KubeObject]:
     for document in yamlio.split(data):
         for value, position in unwrap(yamlio.load(document)):
+            if value == {}:
+                continue
             if problem := _why_no_object(value):
                 cause = f"not a Kubernetes object: {problem}"
                 raise Failure("content-invalid", cause, line=document.line)
@@ -77,7 +87,8 @@ def _piece(found: KubeObject, drop_hooks: bool) -> Piece:
     if hooks:
         text = _without_annotations(found, hooks)
     else:
-        text = yamlio.dump(found.body) if found.position else found.document.text
+        is_odd = is_too_odd_for_kustomize(found.document.text)
+        text = yamlio.dump(found.body) if found.position or is_odd else found.document.text
     piece = Piece(found.identity, found.kind, found.namespace, found.name, text)
     if not found.is_crd:
         return piece

@@ -21,6 +21,8 @@ class Request(NamedTuple):
     release: str = ""
     namespace: str = ""
     allow_http: bool = False
+    # An empty release or namespace is not a default, but one that could not be worked out.
+    follows_release: bool = False
     # Where a floating ref was locked, so that it can be fetched again without moving.
     locked_at: str = ""
 

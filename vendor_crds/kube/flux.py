@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from vendor_crds.findings import Failure, located, shown
 from vendor_crds.kube import yamlio
+from vendor_crds.kube.build import Kustomization
+from vendor_crds.kube.crd import is_dns_subdomain
+from vendor_crds.kube.kustomize import kustomization_in
 from vendor_crds.kube.objects import KubeObject, find_objects, objects_in
 from vendor_crds.kube.values import dig, map_at, text_at
 from vendor_crds.trees import Tree
@@ -37,13 +40,24 @@ def is_helmrelease(found: KubeObject) -> bool:
 
 
 def release_name(release: KubeObject) -> str:
+    """Empty when it holds a variable."""
     target = text_at(release.body, "spec", "targetNamespace")
-    default = f"{target}-{release.name}" if target else release.name
-    return text_at(release.body, "spec", "releaseName") or default
+    name = text_at(release.body, "spec", "releaseName")
+    name = name or (f"{target}-{release.name}" if target else release.name)
+    return name if is_dns_subdomain(name) else ""
 
 
-def release_namespace(release: KubeObject) -> str:
-    return text_at(release.body, "spec", "targetNamespace") or release.namespace
+def release_namespace(tree: Tree, release: KubeObject) -> str:
+    """The outermost of the kustomizations around it decides. Empty when none does."""
+    namespace, path = release.namespace, release.file or Path()
+    for folder in path.parents:
+        if file := kustomization_in(tree, folder):
+            kustomization = Kustomization.read(tree, file)
+            if path not in kustomization.local_paths:
+                break
+            namespace, path = text_at(kustomization.body, "namespace") or namespace, folder
+    namespace = text_at(release.body, "spec", "targetNamespace") or namespace
+    return namespace if is_dns_subdomain(namespace) else ""
 
 
 class ChartResolver:

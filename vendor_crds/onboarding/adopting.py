@@ -10,11 +10,15 @@ from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.fetch.filters import Fetched
 from vendor_crds.fetch.network import is_loopback
 from vendor_crds.findings import Failure, Finding, some
+from vendor_crds.inventory.survey import Survey, repository_root
 from vendor_crds.kube.kustomize import is_remote
+from vendor_crds.kube.objects import find_objects
+from vendor_crds.kube.values import map_at, text_at
 from vendor_crds.onboarding.declaring import end_of_list, source_comments
+from vendor_crds.trees import WorkTree, join
 from vendor_crds.vendoring import paths
 from vendor_crds.vendoring.layout import Entry, Layout, read_layout
-from vendor_crds.vendoring.sources import is_renovate, names_an_address
+from vendor_crds.vendoring.sources import is_renovate, read_declarations
 from vendor_crds.vendoring.splice import Splice
 
 # What a base hands on to the kustomization above it, which its finished output cannot.
@@ -67,9 +71,29 @@ def _adoptable(layout: Layout, key: str, entry: Entry) -> Address:
 
 def would_build_differently(layout: Layout, fetched: Fetched) -> str:
     """The features of an upstream kustomization that do not survive being vendored."""
-    transforms = layout.sections.keys() - _INERT_KEYS
-    risky = _GENERATORS | _RENAMERS if transforms else _GENERATORS
-    return some(sorted(risky & fetched.transformations))
+    risky = _GENERATORS & fetched.transformations
+    if (renamers := _RENAMERS & fetched.transformations) and _is_transformed(layout):
+        risky |= renamers
+    return some(sorted(risky))
+
+
+def _is_transformed(layout: Layout) -> bool:
+    """By itself, by an overlay or by Flux. Any of them may name objects as upstream first did."""
+    survey = Survey(WorkTree(), repository_root(layout.file.parent))
+    everywhere = survey.kustomizations_mentioning(["resources", "bases"])
+    folders, keys = [layout.file.parent], set(layout.sections)
+    for folder in folders:
+        overlays = [it for it in everywhere if folder in it.local_paths]
+        keys.update(key for it in overlays for key in it.transformations)
+        folders += (it.file.parent for it in overlays if it.file.parent not in folders)
+    for flux in find_objects(survey, survey.files, b"kustomize.toolkit.fluxcd.io/v"):
+        spec = map_at(flux.body, "spec")
+        if join(survey.root, text_at(spec, "path").lstrip("/")) in folders:
+            keys.update(
+                spec.keys()
+                & {"patches", "components", "targetNamespace", "namePrefix", "nameSuffix"}
+            )
+    return bool(keys - _INERT_KEYS)
 
 
 def with_sources(layout: Layout, adopted: Mapping[Candidate, Fetched]) -> bytes:
@@ -77,43 +101,49 @@ def with_sources(layout: Layout, adopted: Mapping[Candidate, Fetched]) -> bytes:
     local = (layout.file.parent / it.value for it in layout.entries if not is_remote(it.value))
     allocator = paths.Allocator(local)
     for (entry, address), fetched in adopted.items():
-        own, inherited = _renovate_comments(layout, entry, address)
-        named = paths.named_by_renovate(address, own or inherited)
+        comment, own_line = _renovate_comment(layout, entry, address)
         name = fetched.outputs[0].name
-        folder = paths.default_folder(layout.file, named)
+        folder = paths.default_folder(layout.file, paths.named_by_renovate(address, comment))
         path = allocator.allocate(folder, [name] if name else paths.default_names(address))
-        comments = source_comments(address, renovate_comment=inherited)[-1 if own else 0 :]
-        splice.insert_after(entry.line - 1, (layout.indent(entry.line) + it for it in comments))
+        comments = source_comments(address, renovate_comment=comment)[-1 if own_line else 0 :]
+        splice.insert_after(
+            own_line or entry.line - 1, (layout.indent(entry.line) + it for it in comments)
+        )
         remark = splice.line(entry.line)[entry.end :]
         value = paths.entry_for(layout.file, path)
         splice.replace(entry.line, splice.entry_line(value, entry) + remark)
     data = splice.result()
     bases = layout.sections.get("bases")
     if bases and any(entry in bases.entries for entry, _ in adopted):
-        return _with_bases_as_resources(read_layout(layout.file, data))
+        data = _with_bases_as_resources(read_layout(layout.file, data))
+    meant = {source.address.text for source in read_declarations(layout).sources}
+    meant.update(address.text for _, address in adopted)
+    for source in read_declarations(read_layout(layout.file, data)).sources:
+        if source.address.text not in meant:
+            line = next(it.line for it in layout.comments if source.address.text in it.text)
+            cause = "once the entry below is vendored, this comment would be read as a source"
+            remedy = (
+                "Move it away from the Renovate comment, or start it with a word such as `see`."
+            )
+            raise Failure("source-invalid", cause, remedy, layout.file, line)
     return data
 
 
-def _renovate_comments(layout: Layout, entry: Entry, address: Address) -> tuple[str, str]:
-    """The one directly above the entry; and else one that covers it, to be copied there."""
+def _renovate_comment(layout: Layout, entry: Entry, address: Address) -> tuple[str, int | None]:
+    """The one that covers the entry; with its line, if no other entry stands between them."""
     comments = {comment.line: comment for comment in layout.comments}
     entries = {it.line: it for section in layout.sections.values() for it in section.entries}
-    if is_renovate(trailing := comments.get(entry.line)) and trailing:
-        return "", f"# {trailing.text}"
+    if is_renovate(comments.get(entry.line)):
+        return f"# {comments[entry.line].text}", None
+    is_shared = False
     for line in range(entry.line - 1, 0, -1):
-        if line in entries:
-            if not _same_release(entries[line], address):
-                break
-        elif line not in comments:
-            break
+        if line in entries and _same_release(entries[line], address):
+            is_shared = True
+        elif line in entries or line not in comments or comments[line].text.startswith("- "):
+            break  # What stands above a disabled entry is about that one.
         elif is_renovate(comments[line]):
-            text = f"# {comments[line].text}"
-            if line == entry.line - 1:
-                return text, ""
-            # One that stands above an address in a comment is about that address.
-            between = (comments.get(it) for it in range(line + 1, entry.line))
-            return "", "" if any(it and names_an_address(it) for it in between) else text
-    return "", ""
+            return f"# {comments[line].text}", None if is_shared else line
+    return "", None
 
 
 def _same_release(entry: Entry, address: Address) -> bool:

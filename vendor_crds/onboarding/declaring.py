@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 from vendor_crds.fetch.address import Address
+from vendor_crds.fetch.options import quoted
 from vendor_crds.findings import Failure
 from vendor_crds.vendoring import renovate
 from vendor_crds.vendoring.layout import Layout, read_layout
@@ -21,8 +21,7 @@ def source_comments(
 ) -> list[str]:
     lines = [renovate_comment or renovate.comment_for(address), f"# {address.text}"]
     if options:
-        quoted = (shlex.quote(it) if " " in it else it for it in options)
-        lines.append(f"# vendor-crds: {' '.join(quoted)}")
+        lines.append(f"# vendor-crds: {' '.join(map(quoted, options))}")
     return [line for line in lines if line]
 
 
@@ -38,6 +37,11 @@ def with_source(
             cause = f"{source.address.text} is declared here already"
             remedy = "Edit that source, then run `vendor-crds sync`."
             raise Failure("source-invalid", cause, remedy, file, source.line)
+    if live := next((it for it in layout.entries if it.value == address.text), None):
+        remedy = "Run `vendor-crds adopt`, or remove that entry first."
+        raise Failure(
+            "source-invalid", "it is a remote entry here already", remedy, file, live.line
+        )
     splice = Splice(layout)
     lines = source_comments(address, options)
     like = next(iter(layout.entries), None)

@@ -68,7 +68,7 @@ def _renovate(tree: Tree, root: Path, origin: Origin) -> Outcome:
         return Outcome(file)
     config = None if file.name == "package.json" else _plain_json(present)
     if config is None:
-        # A preset cannot extend `gitIgnoredAuthors`: the repository's own list replaces it.
+        # The author is given as well, since a list in the repository replaces the preset's.
         lines = {"extends": [f"{preset}#{origin.ref}"], **renovate.preset()}
         addition = {key: lines[key] for key in ("extends", "gitIgnoredAuthors")}
         why = "it is not plain JSON, and rewriting it would lose comments or formatting"
@@ -76,7 +76,9 @@ def _renovate(tree: Tree, root: Path, origin: Origin) -> Outcome:
     for key in ("gitIgnoredAuthors", "customManagers"):
         listed = config.setdefault(key, [])
         listed += [item for item in renovate.preset()[key] if item not in listed]
-    if "enabledManagers" in config and not {"regex", "custom.regex"} & {*config["enabledManagers"]}:
+    if config.get("enabledManagers") and not {"regex", "custom.regex"} & {
+        *config["enabledManagers"]
+    }:
         config["enabledManagers"].append("custom.regex")
     indent = re.search(rb'\n([ \t]+)"', present)
     text = render_json(config, indent[1].decode() if indent else "  ")

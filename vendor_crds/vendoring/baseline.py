@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from vendor_crds.kube import build
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.kustomize import kustomization_in
-from vendor_crds.kube.objects import CRD_MARK, find_objects, readable_objects
+from vendor_crds.kube.objects import CRD_MARK, readable_objects
 from vendor_crds.trees import GitTree, Tree
 from vendor_crds.vendoring.plan import Plan, Step
 
@@ -50,17 +48,3 @@ class Baseline:
                     found = {it.name: Crd(it).served for it in objects if it.is_crd} | found
             self._crds[line] = found
         return self._crds[line]
-
-    @cached_property
-    def local_crds(self) -> dict[str, Path]:
-        """The CRDs that the kustomization's other entries bring."""
-        found = find_objects(self.tree, self._local_files(), CRD_MARK)
-        return {it.name: it.file for it in found if it.is_crd and it.file}
-
-    def _local_files(self) -> Iterator[Path]:
-        project = self._plan.project
-        for path in project.listed.keys() - project.owned - self._plan.files.keys():
-            if self.tree.is_file(path):
-                yield path
-            elif nested := kustomization_in(self.tree, path):
-                yield from (it.file for it in build.resource_files(self.tree, nested, strict=False))

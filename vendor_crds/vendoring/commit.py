@@ -8,19 +8,29 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from vendor_crds import git, github, versions
+from vendor_crds import git, github
 from vendor_crds.fetch.network import redacted
-from vendor_crds.findings import Failure, count
+from vendor_crds.findings import Failure, Finding
 from vendor_crds.trees import GitTree, Tree, WorkTree
+from vendor_crds.vendoring.checking import check
+from vendor_crds.vendoring.commit_message import message
 from vendor_crds.vendoring.lock import Record, locks_of, read_lock
 
 _PUSH_ATTEMPTS = 4
+_ABOUT_PINS = (
+    "source-stale",
+    "not-synced",
+    "tracks-mismatch",
+    "helmrelease-unresolved",
+    "option-invalid",
+)
 
 
 class Repository:
-    def __init__(self, inside: Path, *, will_push: bool) -> None:
+    def __init__(self, inside: Path, kustomizations: Sequence[Path], *, will_push: bool) -> None:
         """Fails now, before anything is written, if a commit or a push could not follow."""
         self._root = git.require_root(inside, "--commit")
+        self._kustomizations = kustomizations
         os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
         from git import Git
 
@@ -34,7 +44,13 @@ class Repository:
                 "HEAD is detached, so there is no branch to push to",
                 "Check out a branch. In a workflow, give checkout the head branch as its `ref`.",
             )
-        self._remote = self._try("config", f"branch.{self._branch}.remote") or "origin"
+        keys = (
+            f"branch.{self._branch}.pushRemote",
+            "remote.pushDefault",
+            f"branch.{self._branch}.remote",
+        )
+        remotes = (self._try("config", key) for key in keys if will_push)
+        self._remote = next((it for it in remotes if it not in ("", ".")), "origin")
         if will_push and not self._try("remote", "get-url", "--", self._remote):
             cause = f"there is no remote `{self._remote}` to push to"
             raise Failure("git-failed", cause, "Add it with `git remote add`.")
@@ -59,9 +75,9 @@ class Repository:
             raise Failure("git-failed", cause, "Fix that, then run the same command again.")
         return output
 
-    def commit(self, kustomizations: Sequence[Path], *, signoff: bool) -> str | None:
+    def commit(self, *, signoff: bool) -> str | None:
         """The new commit's id, or None when HEAD has it all already."""
-        old: list[Record] = []
+        kustomizations, old = self._kustomizations, list[Record]()
         if head := GitTree.head(self._root):
             with head:
                 old = _records(head, kustomizations)
@@ -92,6 +108,23 @@ class Repository:
             raise
         return self.head()
 
+    def _stale_at_head(self) -> list[Finding]:
+        with GitTree(self._root, "HEAD") as head:
+            files = [it for it in self._kustomizations if head.is_file(it)]
+            return (
+                [it for it in check(head, files).findings if it.rule in _ABOUT_PINS]
+                if files
+                else []
+            )
+
+    def uncommitted_pins(self) -> list[Finding]:
+        cause = "it follows a HelmRelease or a values file whose change is not committed"
+        remedy = "Commit that file too, or `check` fails on this commit."
+        stale = self._stale_at_head()
+        return [
+            it._replace(level="warning", cause=cause, remedy=remedy, fatal=False) for it in stale
+        ]
+
     def head(self) -> str:
         return self._run("rev-parse", "HEAD")
 
@@ -106,7 +139,13 @@ class Repository:
                 return f"{self._remote}/{self._branch}"
             if "[rejected]" not in output and "cannot lock ref" not in errors:
                 break
+            was_current = not self._stale_at_head()
             self._rebase(ref)
+            if was_current and self._stale_at_head():
+                cause = "the remote branch has moved on to other pins, so nothing was pushed"
+                raise Failure(
+                    "git-failed", cause, "The commit is rebased. Run the same command again."
+                )
         remedy = "The commit is made. Fix that, then run `git push`."
         raise Failure("git-failed", f"git push failed:\n{errors}\n{redacted(output)}", remedy)
 
@@ -138,33 +177,3 @@ def _records(tree: Tree, kustomizations: Iterable[Path]) -> list[Record]:
         with suppress(Failure):  # A committed lock may be the damaged one that is being replaced.
             found += read_lock(lock, tree.read(lock) or b"")
     return found
-
-
-def message(old: Sequence[Record], new: Sequence[Record]) -> str:
-    gone = [record for record in old if record not in new]
-    come = [record for record in new if record not in old]
-    lines = []
-    for record in come:
-        alike = [it for it in old if it.files.keys() & record.files.keys()]
-        before = next(
-            iter(alike or [it for it in gone if it.dependency == record.dependency]), None
-        )
-        name, version = record.dependency, record.version or "(unversioned)"
-        if before is None:
-            lines.append(f"vendor {name} {version}")
-        elif before.version == record.version:
-            lines.append(f"refresh {name} {version}")
-        else:
-            verb = "downgrade" if versions.is_downgrade(before.version, version) else "update"
-            lines.append(f"{verb} {name} from {before.version or '(unversioned)'} to {version}")
-    staying = {record.dependency for record in new}
-    lines += (
-        f"remove {it.dependency} {it.version or ''}" for it in gone if it.dependency not in staying
-    )
-    # Names come from a pull request: no line break, and no `[skip ci]`.
-    lines = ["".join(c for c in it if c.isprintable() and c not in "[]#").strip() for it in lines]
-    lines = list(dict.fromkeys(lines))
-    if len(lines) < 2:
-        return f"chore(crds): {''.join(lines) or 'sync vendored CRDs'}"
-    body = "\n".join(f"- {line}" for line in lines)
-    return f"chore(crds): sync {count(len(lines), 'vendored dependency')}\n\n{body}"

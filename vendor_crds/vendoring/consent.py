@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.findings import Finding, shown
@@ -14,9 +15,15 @@ from vendor_crds.vendoring.plan import Plan, Step
 from vendor_crds.vendoring.settings import Settings
 
 
-def objections(plan: Plan, before: Baseline, settings: Settings) -> Iterator[Finding]:
-    yield from _duplicates(plan, before)
-    yield from _removals(plan, before, settings)
+def objections(
+    plan: Plan,
+    before: Baseline,
+    neighbours: Mapping[str, Path],
+    vanished: Mapping[str, str],
+    settings: Settings,
+) -> Iterator[Finding]:
+    yield from _duplicates(plan, neighbours)
+    yield from _removals(plan, _leaving(plan, before, vanished, neighbours), settings)
     if not settings.force:
         yield from _overwrites(plan, before)
     for step in plan.steps:
@@ -28,8 +35,8 @@ class _Origin(NamedTuple):
     line: int | None
 
 
-def _duplicates(plan: Plan, before: Baseline) -> Iterator[Finding]:
-    seen = {name: shown(path) for name, path in before.local_crds.items()}
+def _duplicates(plan: Plan, neighbours: Mapping[str, Path]) -> Iterator[Finding]:
+    seen = {name: shown(path) for name, path in neighbours.items()}
     for step in plan.steps:
         pin = step.binding.pin
         others = [name for file in step.record.files.values() for name in file.others]
@@ -50,18 +57,24 @@ def _duplicates(plan: Plan, before: Baseline) -> Iterator[Finding]:
             seen[name] = f"the source on line {pin.source.line}"
 
 
-def _removals(plan: Plan, before: Baseline, settings: Settings) -> Iterator[Finding]:
-    project = plan.project
-    origins = {
-        name: _Origin(f"{record.dependency}, which is no longer declared", None)
-        for record in project.orphans
-        for name in record.crds
-    }
+def _leaving(
+    plan: Plan, before: Baseline, vanished: Mapping[str, str], neighbours: Mapping[str, Path]
+) -> dict[str, _Origin]:
+    origins = {name: _Origin(f"{it}, in the last commit", None) for name, it in vanished.items()}
+    for record in plan.project.orphans:
+        origins |= dict.fromkeys(
+            record.crds, _Origin(f"{record.dependency}, no longer declared", None)
+        )
     for step in plan.steps:
         pin = step.binding.pin
         origins |= dict.fromkeys(before.crds(step), _Origin(pin.label, pin.source.line))
-    staying = {name for step in plan.steps for name in step.record.crds}
-    for name in sorted(origins.keys() - staying - before.local_crds.keys()):
+    staying = {name for step in plan.steps for name in step.record.crds} | neighbours.keys()
+    return {name: origins[name] for name in sorted(origins.keys() - staying)}
+
+
+def _removals(plan: Plan, origins: Mapping[str, _Origin], settings: Settings) -> Iterator[Finding]:
+    project = plan.project
+    for name in origins:
         finding = Finding(
             "error",
             "crd-removed",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from vendor_crds.rules import Rule
 from vendor_crds.trees import Tree
 from vendor_crds.vendoring import paths
 from vendor_crds.vendoring.project import Binding, Project
+from vendor_crds.vendoring.settings import Draft
 from vendor_crds.vendoring.sources import points_into_vendor
 
 State = Literal["current", "stale", "edited", "missing"]
@@ -40,6 +41,21 @@ class Drift(NamedTuple):
         if self.edited or self.missing:
             return "edited" if self.edited else "missing"
         return "stale" if self.unlisted else "current"
+
+
+class Job(NamedTuple):
+    """One kustomization, as `sync` finds it."""
+
+    project: Project
+    drifts: list[Drift]
+    # Committed CRDs that are gone from the locks, each with its dependency.
+    vanished: Mapping[str, str]
+    draft: Draft | None
+
+    @property
+    def is_needed(self) -> bool:
+        has_drifted = any(it.state != "current" for it in self.drifts)
+        return bool(has_drifted or self.project.orphans or self.vanished)
 
 
 def measure(tree: Tree, binding: Binding) -> Drift:

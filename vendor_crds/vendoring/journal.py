@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -33,6 +34,10 @@ class Workspace(NamedTuple):
     @property
     def journal(self) -> Path:
         return self.state / "journal"
+
+    def discard(self) -> None:
+        """Remove staged files. Only for when there is no journal."""
+        shutil.rmtree(self.state, ignore_errors=True)
 
 
 def unfinished(workspace: Workspace, kustomizations: Iterable[Path]) -> list[Workspace]:

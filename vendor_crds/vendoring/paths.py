@@ -66,7 +66,7 @@ def default_names(address: Address) -> list[str]:
     number = versions.number_in(address.version or "") or address.version
     segments = unquote(urlsplit(address.location).path).strip("/").split("/")
     if number and not address.floating:
-        segments = [re.sub(rf"[-_.]?v?{re.escape(number)}", "", part) for part in segments]
+        segments = [re.sub(rf"[-_.]?v?{re.escape(number)}(\.\d+)*", "", part) for part in segments]
     name = segments[-1]
     stem, ending = os.path.splitext(name)
     if ending not in (".yaml", ".yml", ".json"):

@@ -92,7 +92,8 @@ class PinReader:
         return request._replace(
             address=parse_address(chart.address),
             release=request.release or flux.release_name(release),
-            namespace=request.namespace or flux.release_namespace(release),
+            namespace=request.namespace or flux.release_namespace(self._tree, release),
+            follows_release=True,
             allow_http=request.allow_http or chart.insecure,
         )
 

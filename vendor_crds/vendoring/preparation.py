@@ -6,7 +6,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds import git
@@ -18,14 +17,12 @@ from vendor_crds.findings import Failure, Finding, collecting
 from vendor_crds.trees import Tree, WorkTree
 from vendor_crds.vendoring import consent, paths, summary
 from vendor_crds.vendoring.baseline import Baseline
-from vendor_crds.vendoring.drift import Drift
+from vendor_crds.vendoring.drift import Drift, Job
 from vendor_crds.vendoring.lock import with_lf
+from vendor_crds.vendoring.neighbours import local_objects
 from vendor_crds.vendoring.plan import Plan, make_plan
-from vendor_crds.vendoring.project import Project
 from vendor_crds.vendoring.settings import Draft, Settings
 from vendor_crds.vendoring.transaction import Write
-
-Work = Sequence[tuple[Project, Sequence[Drift]]]
 
 
 class Prepared(NamedTuple):
@@ -35,51 +32,54 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    tree: Tree,
-    work: Work,
-    settings: Settings,
-    network: Network,
-    progress: Progress,
-    drafts: Mapping[Path, Draft],
+    tree: Tree, work: Sequence[Job], settings: Settings, network: Network, progress: Progress
 ) -> Prepared:
-    requests = {
-        (project.file, drift.binding.source.line): _request(drift, settings)
-        for project, drifts in work
-        for drift in drifts
-        if drift.needs_fetch or settings.refresh
-    }
-    results = fetch_all(requests.values(), network, progress)
-    prepared = Prepared([], [], [])
-    for project, drifts in work:
-        outcomes: list[tuple[Drift, Fetched | None]] = []
-        for drift in drifts:
-            pin = drift.binding.pin
-            request = requests.get((project.file, pin.source.line))
-            result = results[request] if request else None
-            place = (project.file, pin.source.line, pin.label)
-            if isinstance(result, Failure):
-                prepared.findings.append(_with_history(result.finding, drift).at(*place))
-            else:
-                outcomes.append((drift, result))
-                prepared.findings.extend(
-                    note.at(*place) for note in (result.notes if result else ())
-                )
-        if len(outcomes) == len(drifts):
-            draft = drafts.get(project.file)
-            with collecting(prepared.findings, project.file), ExitStack() as cleanup:
-                plan = make_plan(
-                    project, outcomes, in_upstream_order=bool(draft and draft.keeps_order)
-                )
-                prepared.writes.extend(_writes(plan, draft))
-                before = Baseline(tree, plan, cleanup)
-                prepared.findings.extend(consent.objections(plan, before, settings))
-                prepared.findings.extend(summary.takeover_notes(plan, before))
-                prepared.updates.extend(summary.updates(plan, before))
+    wanted = (_request(drift, settings) for job in work for drift in job.drifts)
+    results = fetch_all(filter(None, wanted), network, progress)
+    prepared, plans = Prepared([], [], []), []
+    for job in work:
+        outcomes = list(_outcomes(job, results, settings, prepared.findings))
+        if len(outcomes) == len(job.drifts):
+            with collecting(prepared.findings, job.project.file):
+                keeps_order = bool(job.draft and job.draft.keeps_order)
+                plan = make_plan(job.project, outcomes, in_upstream_order=keeps_order)
+                prepared.writes.extend(_writes(plan, job.draft))
+                plans.append((job, plan))
+    planned = WorkTree({it.path: it.new for it in prepared.writes if it.new is not None})
+    for job, plan in plans:
+        with collecting(prepared.findings, job.project.file), ExitStack() as cleanup:
+            before = Baseline(tree, plan, cleanup)
+            neighbours = local_objects(planned, plan)
+            prepared.findings.extend(
+                consent.objections(plan, before, neighbours, job.vanished, settings)
+            )
+            prepared.findings.extend(summary.takeover_notes(plan, before))
+            prepared.updates.extend(summary.updates(plan, before))
     prepared.findings.extend(_ignored_by_git(prepared.writes))
     return prepared
 
 
-def _request(drift: Drift, settings: Settings) -> Request:
+def _outcomes(
+    job: Job,
+    results: Mapping[Request, Fetched | Failure],
+    settings: Settings,
+    findings: list[Finding],
+) -> Iterator[tuple[Drift, Fetched | None]]:
+    """A source that failed is left out, and told in `findings`."""
+    for drift in job.drifts:
+        pin, request = drift.binding.pin, _request(drift, settings)
+        result = results[request] if request else None
+        place = (job.project.file, pin.source.line, pin.label)
+        if isinstance(result, Failure):
+            findings.append(_with_history(result.finding, drift).at(*place))
+        else:
+            findings += (note.at(*place) for note in (result.notes if result else ()))
+            yield drift, result
+
+
+def _request(drift: Drift, settings: Settings) -> Request | None:
+    if not drift.needs_fetch and not settings.refresh:
+        return None
     pin, record = drift.binding.pin, drift.binding.record
     if (
         record

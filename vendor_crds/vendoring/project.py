@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.options import Options
 from vendor_crds.findings import Failure, Finding, collecting, located
 from vendor_crds.kube.kustomize import MANIFEST_ENDINGS, is_remote
@@ -15,6 +12,7 @@ from vendor_crds.trees import Tree, join
 from vendor_crds.vendoring import paths
 from vendor_crds.vendoring.layout import Entry, Layout, read_layout
 from vendor_crds.vendoring.lock import LockedFile, Record, locks_of, read_lock
+from vendor_crds.vendoring.matching import match_records, settled_sources
 from vendor_crds.vendoring.pins import Pin, PinReader
 from vendor_crds.vendoring.sources import (
     Source,
@@ -72,14 +70,15 @@ class Project(NamedTuple):
 
 def read_project(tree: Tree, pins: PinReader, file: Path, data: bytes) -> Project:
     layout = read_layout(file, data)
-    sources, options, problems = read_declarations(layout)
+    declared = read_declarations(layout)
+    options, problems = declared.options, declared.problems
     locks, records = locks_of(tree, file), []
     for lock in locks:
         with collecting(problems):
             records += read_lock(lock, tree.read(lock) or b"")
-    listed = _list_entries(layout, problems if sources else [])
-    sources = _without_links(layout, sources, records)
-    matched = _match(layout, sources, records)
+    listed = _list_entries(layout, problems if declared.sources else [])
+    sources = settled_sources(layout, declared, records)
+    matched = match_records(layout, sources, records)
     owners = {path: source for source, record in matched.items() for path in record.files}
     bindings = []
     for source, following in zip(sources, [*sources[1:], None], strict=False):
@@ -107,11 +106,6 @@ def _list_entries(layout: Layout, problems: list[Finding]) -> dict[Path, Entry]:
     return listed
 
 
-def _path_below(layout: Layout, source: Source) -> Path | None:
-    entry = entry_below(layout, source.line)
-    return entry and join(layout.file.parent, entry.value)
-
-
 def _entries_between(layout: Layout, source: Source, following: Source | None) -> list[Entry]:
     end = following.line if following else len(layout.lines) + 1
     found, entry = [], entry_below(layout, source.line)
@@ -119,57 +113,6 @@ def _entries_between(layout: Layout, source: Source, following: Source | None) -
         found.append(entry)
         entry = entry_below(layout, entry.line) if len(found) < len(layout.entries) else None
     return found
-
-
-def _unversioned(address: str) -> str:
-    with suppress(Failure):
-        return parse_address(address).unversioned
-    return address
-
-
-def _without_links(layout: Layout, sources: list[Source], records: list[Record]) -> list[Source]:
-    """A bare link among the entries of a source with several files is prose."""
-    declared = {source.address.unversioned for source in sources}
-    claimed = {
-        path: _unversioned(record.address)
-        for record in records
-        if len(record.files) > 1 and _unversioned(record.address) in declared
-        for path in record.files
-    }
-    return [
-        source
-        for source in sources
-        if source.is_annotated
-        or claimed.get(_path_below(layout, source) or Path()) in (None, source.address.unversioned)
-    ]
-
-
-def _match(layout: Layout, sources: list[Source], records: list[Record]) -> dict[Source, Record]:
-    """Pair each source with its record, by the surest evidence first."""
-
-    def below(source: Source) -> Path | None:
-        return _path_below(layout, source)
-
-    evidence: list[tuple[Callable[[Source], Hashable], Callable[[Record], Iterable[Hashable]]]] = [
-        (lambda s: (s.address.text, below(s)), lambda r: [(r.address, it) for it in r.files]),
-        (lambda s: (s.address.text, *s.options.canonical()), lambda r: [(r.address, *r.options)]),
-        (
-            lambda s: (s.address.unversioned, below(s)),
-            lambda r: [(_unversioned(r.address), it) for it in r.files],
-        ),
-        (lambda s: s.address.text, lambda r: [r.address]),
-        (lambda s: s.address.unversioned, lambda r: [_unversioned(r.address)]),
-        (below, lambda r: r.files),
-    ]
-    matched: dict[Source, Record] = {}
-    free = dict(enumerate(records))
-    for source_key, record_keys in evidence:
-        index = {key: number for number, record in free.items() for key in record_keys(record)}
-        # Of several sources above one entry, the nearest has the claim.
-        for source in reversed(sources):
-            if source not in matched and (number := index.get(source_key(source), -1)) in free:
-                matched[source] = free.pop(number)
-    return matched
 
 
 def _bind(

@@ -23,10 +23,10 @@ _THE_REST = r"[\s\S]*"
 
 _CHART = r"(?:oci|helm\+https?)://[^/\s]+/[^:@\s]*(?::(?<chartVersion>v?\d[^@?\s]*))?"
 _TAG_STARTS = (
-    r"(?:\S*[?&](?:ref|version)=(?:refs/tags/)?|\S*?/releases/download/)"
+    r"(?:\S*[?&](?:ref|version)=(?:refs/tags/)?|\S*?/(?:releases/download|refs/tags)/)"
     r"(?<folder>(?:[a-zA-Z][\w-]*/)*)",
     r"\S*?(?:raw\.githubusercontent\.com/[^/\s]+/[^/\s]+"
-    r"|[^/\s]/[^/\s]+/[^/\s]+/(?:-/releases|raw|blob|tree|archive))/(?:refs/tags/|tag/)?",
+    r"|[^/\s]/[^/\s]+/[^/\s]+/(?:-/releases|raw|blob|tree|archive))/(?:tag/)?",
 )
 _RELEASE_BRANCH = r"(?:release|stable|maint)[-_]v?\d+\.\d+(?:\.x)?(?:[/&]|$)"
 # The number alone is captured, so that `crds-1.0.0.yaml` is bumped along with `v1.0.0`.

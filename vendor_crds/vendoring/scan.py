@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,18 +52,19 @@ def find_kustomizations(tree: Tree, paths: Iterable[Path]) -> list[Path]:
     return sorted(set(found))
 
 
-def scan(tree: Tree, kustomizations: Iterable[Path]) -> Scan:
-    """Kustomizations with no source, option or lock are left out."""
+def scan(tree: Tree, kustomizations: Iterable[Path], always: Collection[Path] = ()) -> Scan:
+    """Kustomizations with no source, option or lock are left out, unless in `always`."""
     projects: list[Project] = []
     problems: list[Finding] = []
     pins = PinReader(tree)
     for file in kustomizations:
         with collecting(problems, file):
             data = tree.read(file) or b""
-            if not may_hold_sources(data) and not locks_of(tree, file):
+            if not (file in always or may_hold_sources(data) or locks_of(tree, file)):
                 continue
             project = read_project(tree, pins, file, data)
-            if project.bindings or project.locks or project.problems or project.options.given:
+            is_ours = project.bindings or project.locks or project.problems or project.options.given
+            if is_ours or file in always:
                 _require_single(tree, file)
                 projects.append(project)
                 problems += project.problems

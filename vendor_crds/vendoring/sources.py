@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,8 +24,10 @@ _ADDRESS_COMMENT = re.compile(
 )
 _OPTIONS_COMMENT = re.compile(r"vendor-crds\s*:(?P<options>.*)")
 _MISSPELT_OPTIONS = re.compile(
-    rf"vendor(?:[-_ ]?crds?\s*:|[-_]crds?\s+(?:{'|'.join(NAMES)})(?:=|\s*$))", re.IGNORECASE
+    rf"vendor[-_ ]?crds?\s*[:\s]\s*(?:[\w-]+=|(?:{'|'.join(NAMES)})\s*$)", re.IGNORECASE
 )
+_RENOVATE = re.compile(r"renovate|Renovate:.*=")
+_FETCHABLE = re.compile(r"oci://|helm\+|helmrelease:|\?ref=|\.(ya?ml|json|tgz|tar\.gz|zip)\b")
 _MAY_HOLD_SOURCES = re.compile(rb"(?i)vendor|renovate[^\n]*\n\s*#|\n<{7} |^\xff\xfe|^\xfe\xff")
 
 
@@ -45,6 +48,8 @@ class Source(NamedTuple):
 
 class Declarations(NamedTuple):
     sources: list[Source]
+    # Bare addresses above an entry that an annotated source claims. Only a lock can overrule that.
+    contested: list[Source]
     options: Options
     problems: list[Finding]
 
@@ -55,12 +60,7 @@ def may_hold_sources(data: bytes) -> bool:
 
 
 def is_renovate(comment: Comment | None) -> bool:
-    return comment is not None and comment.text.lower().startswith("renovate")
-
-
-def names_an_address(comment: Comment) -> bool:
-    """Also as a disabled entry."""
-    return _ADDRESS_COMMENT.match(comment.text.removeprefix("- ")) is not None
+    return comment is not None and _RENOVATE.match(comment.text) is not None
 
 
 def points_into_vendor(entry: Entry | None) -> bool:
@@ -82,6 +82,7 @@ class _Recognizer:
         self._layout = layout
         self._own_line = {it.line: it for it in layout.comments if it.on_own_line}
         self._options: dict[int, list[Option]] = {}
+        self._contested: list[tuple[Comment, re.Match[str]]] = []
         self._problems: list[Finding] = []
 
     def run(self) -> Declarations:
@@ -99,7 +100,11 @@ class _Recognizer:
                 cause = f"`{stray[0]}` belongs to a source, and no address stands directly above"
                 remedy = "Move it to a comment on the line below the source's address."
                 self._problems.append(Failure("option-invalid", cause, remedy, file, line).finding)
-        return Declarations(sources, Options(tuple(wide)), self._problems)
+        contested = []
+        for comment, match in self._contested:
+            with suppress(Failure):
+                contested.append(self._source(comment, match))
+        return Declarations(sources, contested, Options(tuple(wide)), self._problems)
 
     def _read_options(self, comment: Comment) -> None:
         if match := _OPTIONS_COMMENT.match(comment.text):
@@ -126,16 +131,19 @@ class _Recognizer:
                 continue
             below = entry_below(self._layout, comment.line)
             if not self._in_list(comment.line):
-                self._reject_if_misplaced(comment)
+                if _FETCHABLE.search(match["address"]):
+                    self._reject_if_misplaced(comment)
             elif self._is_annotated(comment, match["rest"]):
                 annotated.append((comment, match))
             elif points_into_vendor(below):
                 if _is_whole(match):
                     bare[below] = (comment, match)  # The nearest one wins.
-            else:
+            elif _FETCHABLE.search(match["address"]):
                 self._reject_if_parted(comment, below)
         for comment, _ in annotated:
-            bare.pop(entry_below(self._layout, comment.line), None)
+            loser = bare.pop(entry_below(self._layout, comment.line), None)
+            if loser and loser[0].line > comment.line:
+                self._contested.append(loser)
         return sorted([*annotated, *bare.values()], key=lambda pair: pair[0].line)
 
     def _in_list(self, line: int) -> bool:

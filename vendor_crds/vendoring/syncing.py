@@ -2,22 +2,40 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from vendor_crds.findings import Failure, Finding, Report, collecting, count, has_errors, tally
+from vendor_crds.findings import (
+    Failure,
+    Finding,
+    Report,
+    Table,
+    collecting,
+    count,
+    has_errors,
+    tally,
+)
 from vendor_crds.trees import WorkTree
 from vendor_crds.vendoring import advice, drift, journal
-from vendor_crds.vendoring.scan import Scan, find_kustomizations, no_sources, scan
+from vendor_crds.vendoring.history import History
+from vendor_crds.vendoring.scan import find_kustomizations, no_sources, scan
 from vendor_crds.vendoring.settings import Draft, Settings
 
 if TYPE_CHECKING:
     from vendor_crds.fetch.network import Network
-    from vendor_crds.vendoring.preparation import Work
 
 UNCHANGED = "No files were changed."
+
+
+class _Outcome(NamedTuple):
+    changed: bool = False
+    table: Table | None = None
+    commit: str | None = None
+    said: str = ""
 
 
 class Sync:
@@ -31,7 +49,6 @@ class Sync:
         self._progress = progress
         self._workspace = journal.Workspace.around(paths)
         self._cleanup = ExitStack()
-        self._network: Network | None = None
         self._has_lock = False
         self._findings: list[Finding] = []
         self.kustomizations: list[Path] = []
@@ -45,10 +62,8 @@ class Sync:
             if unfinished := journal.unfinished(self._workspace, self.kustomizations):
                 self._recover(unfinished)
                 self.kustomizations = find_kustomizations(WorkTree(), self._paths)
-            elif self._has_lock and not self._settings.dry_run and self._workspace.state.exists():
-                from vendor_crds.vendoring.transaction import discard
-
-                discard(self._workspace)
+            elif self._has_lock and not self._settings.dry_run:
+                self._workspace.discard()
             yield self
 
     def _recover(self, unfinished: list[journal.Workspace]) -> None:
@@ -63,82 +78,85 @@ class Sync:
             self._findings += roll_back(workspace)
         self._findings.append(Finding("notice", note.rule, "rolled back an interrupted sync"))
 
-    @property
+    @cached_property
     def network(self) -> Network:
         from vendor_crds.fetch.network import Network
 
-        if self._network is None:
-            mirrors, timeout, jobs = (
-                self._settings.mirrors,
-                self._settings.timeout,
-                self._settings.jobs,
-            )
-            self._network = self._cleanup.enter_context(Network(mirrors, timeout, jobs))
-        return self._network
+        given = self._settings
+        return self._cleanup.enter_context(Network(given.mirrors, given.timeout, given.jobs))
 
     def run(self, drafts: Mapping[Path, Draft] | None = None) -> Report:
         drafts, settings, findings = drafts or {}, self._settings, self._findings
         tree = WorkTree({file: draft.edited for file, draft in drafts.items()})
-        found = scan(tree, sorted({*self.kustomizations, *drafts}))
+        files = sorted({*self.kustomizations, *drafts})
+        history = History(self._workspace.root, files)
+        found = scan(tree, files, always=history.committed.keys())
         findings += found.problems
-        projects = [project for project in found.projects if not project.is_broken]
-        work = [(it, [drift.measure(tree, bound) for bound in it.bindings]) for it in projects]
-        work = [
-            (project, drifts)
-            for project, drifts in work
-            if settings.refresh or project.orphans or any(it.state != "current" for it in drifts)
-        ]
-        for project in projects:
+        work = []
+        for project in (it for it in found.projects if not it.is_broken):
             findings += advice.floating_refs(project)
             findings += (it._replace(level="warning") for it in drift.leftovers(tree, project))
+            drifts = [drift.measure(tree, binding) for binding in project.bindings]
+            job = drift.Job(project, drifts, history.vanished(project), drafts.get(project.file))
+            work += [job] * (settings.refresh or job.is_needed)
+        outcome = _Outcome()
         if not found.projects and not findings:
-            return Report(
-                "Nothing to sync.", [no_sources()], data={"changed": False, "commit": None}
-            )
-        if not work and not settings.commit:
-            return self._report(found, "", None, changed=False)
-        if not self._has_lock:
-            raise journal.busy()
-        return self._write(tree, found, work, drafts)
+            findings.append(no_sources())
+        elif work or settings.commit:
+            if not self._has_lock:
+                raise journal.busy()
+            outcome = self._write(tree, work, [it.file for it in found.projects], history)
+        data = {"changed": outcome.changed, "commit": outcome.commit}
+        return Report(
+            self._verdict(outcome, found.source_count), findings, outcome.table, data=data
+        )
 
     def _write(
-        self, tree: WorkTree, found: Scan, work: Work, drafts: Mapping[Path, Draft]
-    ) -> Report:
+        self, tree: WorkTree, work: list[drift.Job], files: list[Path], history: History
+    ) -> _Outcome:
         from vendor_crds.vendoring import commit, preparation, summary
         from vendor_crds.vendoring.transaction import transaction
 
         settings, findings = self._settings, self._findings
         repository = None
         if settings.commit and not settings.dry_run:
-            repository = commit.Repository(self._workspace.root, will_push=settings.push)
-        prepared = preparation.prepare(tree, work, settings, self.network, self._progress, drafts)
+            repository = commit.Repository(self._workspace.root, files, will_push=settings.push)
+        prepared = preparation.prepare(tree, work, settings, self.network, self._progress)
         findings += prepared.findings
-        outcome, commit_id = "", None
+        outcome = _Outcome(bool(prepared.writes), summary.table(prepared.updates))
         if not has_errors(findings) and not settings.dry_run:
             with collecting(findings), transaction(self._workspace, prepared.writes):
                 if repository:
-                    files = [project.file for project in found.projects]
-                    commit_id = repository.commit(files, signoff=settings.signoff)
-                    outcome = f"Committed {commit_id[:7]}." if commit_id else "Nothing to commit."
+                    made = repository.commit(signoff=settings.signoff)
+                    said = f"Committed {made[:7]}." if made else "Nothing to commit."
+                    outcome = outcome._replace(commit=made, said=said)
         if has_errors(findings):
-            return self._report(found, "", None, changed=False)
+            return _Outcome()
+        if not settings.dry_run:
+            history.note_allowed(_removed(findings))
+        if repository and outcome.commit:
+            findings += repository.uncommitted_pins()
         if repository and settings.push:
             with collecting(findings):
-                pushed = repository.push()
-                commit_id = commit_id and repository.head()
-                outcome = f"Pushed {repository.head()[:7]} to {pushed}."
-        report = self._report(found, outcome, commit_id, changed=bool(prepared.writes))
-        return report._replace(table=summary.table(prepared.updates) if prepared.updates else None)
+                branch, head = repository.push(), repository.head()
+                said = f"Pushed {head[:7]} to {branch}."
+                outcome = outcome._replace(commit=outcome.commit and head, said=said)
+        return outcome
 
-    def _report(self, found: Scan, outcome: str, commit_id: str | None, *, changed: bool) -> Report:
-        sources = count(found.source_count, "source")
-        if has_errors(self._findings) and not (changed or commit_id):
-            verdict = f"{tally(self._findings)}. {UNCHANGED}"
-        elif not changed:
-            verdict = f"Up to date: {sources}. {outcome}"
-        elif self._settings.dry_run:
-            verdict = f"Dry run: this is what would change. {UNCHANGED}"
-        else:
-            verdict = f"Synced: {sources} now up to date. {outcome}"
-        data = {"changed": changed, "commit": commit_id}
-        return Report(verdict.strip(), self._findings, data=data)
+    def _verdict(self, outcome: _Outcome, sources: int) -> str:
+        if has_errors(self._findings):
+            return f"{tally(self._findings)}. {outcome.said or UNCHANGED}"
+        if outcome.changed and self._settings.dry_run:
+            return f"Dry run: this is what would change. {UNCHANGED}"
+        if not sources and not outcome.changed and not outcome.said:
+            return "Nothing to sync."
+        state = "Synced: {} now up to date." if outcome.changed else "Up to date: {}."
+        return f"{state.format(count(sources, 'source'))} {outcome.said}".strip()
+
+
+def _removed(findings: Sequence[Finding]) -> dict[Path, list[str]]:
+    removed = defaultdict(list)
+    for finding in findings:
+        if finding.rule == "crd-removed" and finding.file and finding.crd:
+            removed[finding.file].append(finding.crd)
+    return removed

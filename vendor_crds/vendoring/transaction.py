@@ -34,7 +34,7 @@ def transaction(workspace: Workspace, writes: Sequence[Write]) -> Iterator[None]
     if not writes:
         yield
         return
-    finished = workspace.state / "finished"
+    finished, is_installed = workspace.state / "finished", False
     try:
         with _explaining_disk_errors():
             _stage(workspace, writes)
@@ -45,14 +45,15 @@ def transaction(workspace: Workspace, writes: Sequence[Write]) -> Iterator[None]
             _sync_folders({write.path.parent for write in writes})
             # Out of sight rather than gone: a commit hook's `check` must pass, and may still fail.
             os.rename(workspace.journal, finished)
+        is_installed = True
         yield
     except BaseException:
         with suppress(FileNotFoundError):
             os.rename(finished, workspace.journal)
-        roll_back(workspace)
+        roll_back(workspace, over_edits=is_installed)
         raise
     _prune(workspace, (write.path for write in writes if write.new is None))
-    discard(workspace)
+    workspace.discard()
 
 
 def write_files(inside: Path, files: Mapping[Path, bytes | None]) -> None:
@@ -71,8 +72,11 @@ def write_files(inside: Path, files: Mapping[Path, bytes | None]) -> None:
             pass
 
 
-def roll_back(workspace: Workspace) -> list[Finding]:
-    """Leaves alone, and reports, a file that has been changed again since."""
+def roll_back(workspace: Workspace, *, over_edits: bool = False) -> list[Finding]:
+    """Leaves alone, and reports, a file that has been changed again since.
+
+    `over_edits` is for a commit that failed just now, when the editor can only have been a hook.
+    """
     findings = []
     with _explaining_disk_errors():
         rows, created = _read_journal(workspace)
@@ -80,7 +84,7 @@ def roll_back(workspace: Workspace) -> list[Finding]:
             with suppress(FileNotFoundError, NotADirectoryError):
                 os.unlink(_beside(path))
             present = _digest(path)
-            if present == new != old:
+            if present != old and (present == new or over_edits):
                 _install(None if old is None else workspace.state / f"{index}.old", path)
             elif present != old:
                 cause = "changed after a sync was interrupted, so it was not rolled back"
@@ -91,18 +95,13 @@ def roll_back(workspace: Workspace) -> list[Finding]:
             with suppress(OSError):
                 folder.rmdir()
         workspace.journal.unlink(missing_ok=True)
-    discard(workspace)
+    workspace.discard()
     return findings
-
-
-def discard(workspace: Workspace) -> None:
-    """Remove staged files. Only for when there is no journal."""
-    shutil.rmtree(workspace.state, ignore_errors=True)
 
 
 def _stage(workspace: Workspace, writes: Sequence[Write]) -> None:
     state = workspace.state
-    discard(workspace)
+    workspace.discard()
     state.mkdir()
     for index, (path, old, new) in enumerate(writes):
         if _digest(path) != old:
