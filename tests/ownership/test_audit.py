@@ -162,3 +162,35 @@ def test_missing_dependency_direct_or_not(flux_repo):
         "clusters/prod/base.yaml", flux("base", "base", dependsOn=[{"name": "core-crds"}])
     )
     assert flux_repo.run("audit").findings() == []
+
+
+def test_each_overlay_of_a_helmrelease_is_audited(flux_repo):
+    flux_repo.write("base/release.yaml", helmrelease(values={"redis": {"installCRDs": True}}))
+    flux_repo.declare("- release.yaml", name="base/kustomization.yaml")
+    flux_repo.write("clusters/prod/a.yaml", flux("a", "base"))
+    assert flux_repo.run("audit").findings() == []
+    patch = {"patch": helmrelease("1.4.0", values={"installCRDs": True})}
+    flux_repo.write(
+        "overlay/kustomization.yaml", dump({"resources": ["../base"], "patches": [patch]})
+    )
+    flux_repo.write("clusters/prod/b.yaml", flux("b", "overlay"))
+    assert flux_repo.run("audit").rules() == {"two-owners", "version-skew"}
+
+
+def test_kustomization_of_another_repository_is_not_ours(flux_repo):
+    foreign = {"kind": "OCIRepository", "name": "podinfo"}
+    flux_repo.write(
+        "clusters/prod/x.yaml", flux("x", "", prune=True, force=True, sourceRef=foreign)
+    )
+    assert flux_repo.run("audit").findings() == []
+
+
+def test_patch_that_wipes_the_protection_is_seen(flux_repo):
+    wipe = {
+        "target": {"kind": "CustomResourceDefinition"},
+        "patch": "[{op: add, path: /metadata/annotations, value: {a: b}}]",
+    }
+    flux_repo.write(
+        "clusters/prod/crds.yaml", flux("core-crds", "crds", prune=True, patches=[wipe])
+    )
+    assert flux_repo.run("audit", "--fix").rules() == {"prune-unprotected"}

@@ -120,7 +120,7 @@ def test_what_is_no_final_manifest_raises_no_error(holder):
         "template": 2,
         "unreadable": 1,
         "no-crd": 2,
-        "placeholder": 4,
+        "placeholder": 2,
         "helmrelease": 1,
     }
     assert "1 HelmRelease whose rendered resources are unknown" in holder.text("validate")

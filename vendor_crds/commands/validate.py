@@ -13,6 +13,7 @@ from vendor_crds.inventory.survey import Survey, repository_root
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.trees import WorkTree
+from vendor_crds.validation.judge import judge
 from vendor_crds.vendoring.scan import existing_paths
 
 _CHOOSE = (
@@ -59,9 +60,14 @@ def _judge(
     # A set that names this manifest beats one that serves all, which beats a stray file.
     best = min(_rank(crd_set) for crd_set, _ in serving)
     serving = [pair for pair in serving if _rank(pair[0]) == best]
-    crd = require_one_copy((crd for _, crd in serving), _CHOOSE)[0]
-    for violation in manifests.judge(crd, found):
-        yield serving[0][0].options.weigh(finding_for(violation, found, crd))
+    # A base that several clusters name has to be valid in each.
+    if not serving[0][0].manifest_paths:
+        require_one_copy((crd for _, crd in serving), _CHOOSE)
+        serving = serving[:1]
+    for crd_set, crd in serving:
+        for sent in manifests.as_sent(found, crd_set.manifest_paths):
+            for violation in manifests.certain(sent, judge(crd, sent.body)):
+                yield crd_set.options.weigh(finding_for(violation, found, crd))
 
 
 def _rank(crd_set: CrdSet) -> tuple[bool, bool]:

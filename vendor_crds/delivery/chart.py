@@ -13,6 +13,7 @@ from importlib import resources
 
 from vendor_crds.delivery.payload import as_json
 from vendor_crds.findings import Failure
+from vendor_crds.inventory.survey import EXPORT_MARKER
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import dig
@@ -20,7 +21,6 @@ from vendor_crds.limits import MIB
 
 # The user's to edit: written once, and then left alone.
 OWN_FILES = ("Chart.yaml", "values.yaml", ".helmignore", "templates/NOTES.txt")
-MARKER = ".vendor-crds-export"
 
 _BYTES_FOR_THE_REST = 24 * 1024
 # Helm reads YAML 1.1, in which these are booleans.
@@ -47,7 +47,7 @@ def chart_files(crds: Sequence[Crd], name: str, version: str) -> dict[str, bytes
     return {
         "Chart.yaml": yamlio.dump(metadata),
         "values.yaml": _template("values.yaml"),
-        ".helmignore": f"{MARKER}\n".encode(),
+        ".helmignore": f"{EXPORT_MARKER}\n".encode(),
         "templates/NOTES.txt": _template("NOTES.txt"),
         "charts/crds/Chart.yaml": _SUBCHART,
         "charts/crds/values.yaml": b"upgradeJob:\n  enabled: false\n",

@@ -7,9 +7,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from vendor_crds.delivery.chart import MARKER, OWN_FILES
+from vendor_crds.delivery.chart import OWN_FILES
 from vendor_crds.fetch.request import sha256
 from vendor_crds.findings import Failure, shown
+from vendor_crds.inventory.survey import EXPORT_MARKER
 from vendor_crds.trees import WorkTree, join
 from vendor_crds.vendoring.lock import with_lf
 from vendor_crds.vendoring.paths import require_plain
@@ -34,9 +35,9 @@ def changes(
             rb"(?m)^%s:[^\r\n]*" % key.encode(), line, wanted["Chart.yaml"] or b""
         )
     record = {name: _digest(content) for name, content in generated.items()}
-    wanted[MARKER] = f"{json.dumps(record, indent=2, sort_keys=True)}\n".encode()
+    wanted[EXPORT_MARKER] = f"{json.dumps(record, indent=2, sort_keys=True)}\n".encode()
     for name in wanted:
-        require_plain(folder / MARKER, folder / name)
+        require_plain(folder / EXPORT_MARKER, folder / name)
     return {folder / name: it for name, it in wanted.items() if disk.read(folder / name) != it}
 
 
@@ -48,7 +49,7 @@ def _earlier_export(folder: Path) -> dict[str, str]:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return {}
     try:
-        record = json.loads((folder / MARKER).read_bytes())
+        record = json.loads((folder / EXPORT_MARKER).read_bytes())
         if all(folder / "charts" in join(folder, name).parents for name in record):
             return dict(record)
     except (OSError, ValueError, TypeError):

@@ -12,7 +12,7 @@ from pathlib import Path
 from vendor_crds.findings import Failure, Finding, Level, count, located, shown, some
 from vendor_crds.inventory.crd_sets import CrdSet, no_crds, require_one_copy, set_of, sets_at
 from vendor_crds.kube import build, yamlio
-from vendor_crds.kube.crd import Crd, is_dns_subdomain
+from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.kustomize import NAMES, is_remote
 from vendor_crds.kube.objects import KubeObject, objects_in
 from vendor_crds.kube.values import JsonObject, map_at, text_at
@@ -41,10 +41,9 @@ def collect(paths: Sequence[Path]) -> tuple[list[Crd], list[Finding]]:
     if not crds:
         raise no_crds(paths)
     for crd in crds:
-        if not is_dns_subdomain(crd.name):
-            raise Failure(
-                "content-invalid", f"`{crd.name}` is no CRD's name", "Correct it.", crd.object.file
-            )
+        if gap := next(crd.gaps(), None):
+            cause, remedy = f"the CRD {crd.name} {gap}", "Correct it, or pin a newer version."
+            raise Failure("content-invalid", cause, remedy, crd.object.file)
     if others := [it.label for it in objects if not it.is_crd]:
         cause = f"left out {count(len(others), 'object')} of other kinds: {some(others, 3)}"
         notes.append(Finding("notice", "other-objects", cause))

@@ -18,7 +18,7 @@ _PHRASES: dict[Reason, tuple[str, str]] = {
     "template": ("template", ""),
     "unreadable": ("file", "that cannot be read"),
     "no-crd": ("object", "with no CRD here"),
-    "placeholder": ("object", "in part, for variables, encrypted values or patches"),
+    "placeholder": ("object", "in part, for variables or encrypted values"),
     "cel": ("object", "in part, for CEL rules"),
     "helmrelease": ("HelmRelease", "whose rendered resources are unknown"),
 }

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from vendor_crds.fetch.options import Options
 from vendor_crds.findings import Failure, located, shown
-from vendor_crds.inventory.patches import patch_files
-from vendor_crds.inventory.survey import Survey
+from vendor_crds.inventory.patches import Via, as_built, patch_files, patches_along
+from vendor_crds.inventory.survey import EXPORT_MARKER, Survey, built_from
 from vendor_crds.kube import build, yamlio
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.kustomize import NAMES, VENDOR, kustomization_in
-from vendor_crds.kube.objects import CRD_MARK, KubeObject, objects_in
+from vendor_crds.kube.objects import CRD_KIND, CRD_MARK, KubeObject, objects_in
+from vendor_crds.kube.patch import Patch
 from vendor_crds.kube.values import map_at
 from vendor_crds.kube.yamlio import Document
 from vendor_crds.trees import Tree, WorkTree, join
@@ -31,9 +32,9 @@ class Origin(NamedTuple):
 
 class CrdSet:
     def __init__(
-        self, survey: Survey, place: Path, files: dict[Path, Path | None], *, is_loose: bool = False
+        self, survey: Survey, place: Path, files: dict[Path, Via], *, is_loose: bool = False
     ) -> None:
-        """`files` maps each file to the kustomization that lists it. `place` names the set."""
+        """`files` maps each file to the kustomizations that lead to it. `place` names the set."""
         self.survey = survey
         self.place = place
         self.files = files
@@ -51,7 +52,8 @@ class CrdSet:
     @cached_property
     def projects(self) -> list[Project]:
         found = []
-        for file in sorted({it for it in (self.kustomization, *self.files.values()) if it}):
+        listers = (via[-1].file for via in self.files.values() if via)
+        for file in sorted({it for it in (self.kustomization, *listers) if it}):
             with suppress(Failure):
                 data = self.survey.read(file) or b""
                 found.append(read_project(self.survey, PinReader(self.survey), file, data))
@@ -74,9 +76,15 @@ class CrdSet:
                     raise Failure("option-invalid", cause, remedy, project.file)
         return paths
 
+    @cached_property
+    def _built_from(self) -> set[Path]:
+        return set(built_from(self.survey, self.manifest_paths))
+
     def serves(self, manifest: Path | None) -> bool:
         scope = self.manifest_paths
-        return not scope or (manifest is not None and any(map(manifest.is_relative_to, scope)))
+        if not scope or manifest is None:
+            return not scope
+        return any(map(manifest.is_relative_to, scope)) or manifest in self._built_from
 
     @cached_property
     def _origins(self) -> dict[Path, Origin]:
@@ -115,8 +123,18 @@ class CrdSet:
             lenient = self.is_loose or not strict or CRD_MARK not in document.text
             with suppress(*[Failure] * lenient), located(file):
                 for found in objects_in(document, file):
-                    if not (self.is_loose and found.is_crd and not Crd(found).group):
-                        yield found
+                    built = (
+                        as_built(self.survey, found, self.files[file]) if self.patches else found
+                    )
+                    if built and not (self.is_loose and found.is_crd and not Crd(found).group):
+                        yield built
+
+    @cached_property
+    def patches(self) -> list[Patch]:
+        """Those that can change what a CRD means."""
+        ways = {tuple(it.file for it in via): via for via in self.files.values()}
+        along = (it for via in ways.values() for it in patches_along(self.survey, via))
+        return [it for it in along if not it.only_marks and it.may_select(CRD_KIND)]
 
     @cached_property
     def crds(self) -> list[Crd]:
@@ -138,11 +156,10 @@ def _is_vendored(file: Path, kustomization: Path) -> bool:
 def set_of(survey: Survey, kustomization: Path, *, strict: bool = True) -> CrdSet:
     """Everything that the kustomization builds, through other kustomizations as well."""
     members = build.resource_files(survey, kustomization, strict=strict)
-    listed = {it.file: it.via[-1].file for it in members}
-    files: dict[Path, Path | None] = {
-        file: lister
-        for file, lister in listed.items()
-        if survey.mentions_crd(file) or (_is_vendored(file, lister) and survey.is_file(file))
+    files: dict[Path, Via] = {
+        file: via
+        for file, via in members
+        if survey.mentions_crd(file) or (_is_vendored(file, via[-1].file) and survey.is_file(file))
     }
     return CrdSet(survey, kustomization, files)
 
@@ -157,17 +174,22 @@ def sets_in(survey: Survey) -> list[CrdSet]:
         paths = kustomization.local_paths
         if holders.intersection(paths):
             own = [it for it in paths if it in holders or _is_vendored(it, kustomization.file)]
-            sets.append(CrdSet(survey, kustomization.file, dict.fromkeys(own, kustomization.file)))
+            sets.append(CrdSet(survey, kustomization.file, dict.fromkeys(own, (kustomization,))))
             listed.update(own)
-    loose: defaultdict[Path, dict[Path, Path | None]] = defaultdict(dict)
+    loose: defaultdict[Path, dict[Path, Via]] = defaultdict(dict)
     for file in sorted(holders - listed - patch_files(survey)):
         if not _is_left_out(survey, file):
-            loose[file.parent][file] = None
+            loose[file.parent][file] = ()
     return sets + [CrdSet(survey, folder, files, is_loose=True) for folder, files in loose.items()]
 
 
 def _is_left_out(tree: Tree, file: Path) -> bool:
-    """Beside a kustomization or in its vendor/, a file that is not listed is not built."""
+    """Beside a kustomization or in its vendor/, a file that is not listed is not built.
+
+    Nor is an exported chart anything but a copy.
+    """
+    if any(tree.is_file(it.parent / EXPORT_MARKER) for it in file.parents if it.name == "charts"):
+        return True
     owners = (file.parent, *(it.parent for it in file.parents if it.name == VENDOR))
     return any(kustomization_in(tree, folder) for folder in owners)
 
@@ -176,7 +198,7 @@ def sets_at(path: Path) -> list[CrdSet]:
     """For a PATH that the user gave: a kustomization, a plain file, or a folder of either."""
     if path.is_file():
         survey = Survey(WorkTree(), path.parent)
-        return [set_of(survey, path) if path.name in NAMES else CrdSet(survey, path, {path: None})]
+        return [set_of(survey, path) if path.name in NAMES else CrdSet(survey, path, {path: ()})]
     survey = Survey(WorkTree(), path)
     own = kustomization_in(survey, path)
     if own and (built := set_of(survey, own)).files:
@@ -184,7 +206,7 @@ def sets_at(path: Path) -> list[CrdSet]:
     found = sets_in(survey)
     if listed := [it for it in found if not it.is_loose]:
         return listed
-    files: dict[Path, Path | None] = {file: None for it in found for file in it.files}
+    files: dict[Path, Via] = {file: () for it in found for file in it.files}
     return [CrdSet(survey, path, files)] if files else []
 
 

@@ -8,16 +8,17 @@ from functools import cached_property
 from pathlib import Path
 
 from vendor_crds.findings import Finding, Level, collecting
+from vendor_crds.inventory.builds import Builds
 from vendor_crds.inventory.coverage import Coverage, Reason
-from vendor_crds.inventory.patches import Patching, patch_files
-from vendor_crds.inventory.placeholders import is_undecided, placeholder_paths
-from vendor_crds.inventory.survey import Survey
+from vendor_crds.inventory.patches import patch_files
+from vendor_crds.inventory.placeholders import is_undecided, placeholders_in
+from vendor_crds.inventory.survey import Survey, built_from
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.kustomize import MANIFEST_ENDINGS, NAMES
 from vendor_crds.kube.objects import CRD_MARK, KubeObject, objects_in
+from vendor_crds.kube.values import merged
 from vendor_crds.validation import cel_engine
-from vendor_crds.validation.judge import judge
 from vendor_crds.validation.schema import Violation
 
 _CONTROL_LINE = re.compile(rb"(?m)^[ \t]*(?:\{\{|\{%|#%|#@)")
@@ -26,7 +27,7 @@ _COMMENT_TEMPLATE = re.compile(rb"(?m)^[ \t]*#% |#@ |^#@\w")
 _IS_CRD = re.compile(rb"(?m)^kind: *" + CRD_MARK)
 _HELM_RELEASE = re.compile(rb"""(?m)^kind: *["']?HelmRelease""")
 _WHY_SKIPPED = {
-    "patch": "a Kustomize patch is only part of an object",
+    "patch": "a patch is judged only as part of the objects that it changes here",
     "template": "a template is no YAML until it is rendered",
 }
 
@@ -35,7 +36,7 @@ class Manifests:
     def __init__(self, survey: Survey, paths: Sequence[Path]) -> None:
         self._survey = survey
         self._paths = paths
-        self._patching = Patching(survey)
+        self._builds = Builds(survey)
         self.coverage = Coverage()
 
     def _files(self) -> list[Path]:
@@ -47,6 +48,7 @@ class Manifests:
                 found.append(path)
             else:
                 found += self._survey.search(path, MANIFEST_ENDINGS)
+        found += built_from(self._survey, (it for it in self._paths if it != self._survey.root))
         return [path for path in dict.fromkeys(found) if path.name not in NAMES]
 
     @cached_property
@@ -96,25 +98,27 @@ class Manifests:
             elif not item.is_crd:
                 yield item
 
-    def judge(self, crd: Crd, found: KubeObject, *, reapplied: bool = False) -> list[Violation]:
-        """The violations that are certain. The others go on the account."""
-        body, text = found.body, found.document.text
-        if b"ENC[" in text:
-            body = {key: value for key, value in body.items() if key != "sops"}
+    def as_sent(self, found: KubeObject, within: Sequence[Path] = ()) -> list[KubeObject]:
+        """What reaches the API server: once for each way in which builds patch it."""
+        text = found.document.text
         is_final = b"${" not in text and b"ENC[" not in text
         self.coverage.add(found, except_for=None if is_final else "placeholder")
-        violations = judge(crd, body, reapplied=reapplied)
-        if not violations:
-            return []
-        placeholders, patched = list(placeholder_paths(body)), list(self._patching.touches(found))
+        scope = [*within] or [it for it in self._paths if it != self._survey.root]
+        return [_decrypted_and_quoted(it) for it in self._builds.variants(found, scope)]
+
+    def certain(
+        self, found: KubeObject, violations: Sequence[Violation], doubt: Level = "notice"
+    ) -> list[Violation]:
+        """The others go on the account, at the level `doubt`."""
+        placeholders = list(placeholders_in(found.body)) if violations else []
         certain = []
         for violation in violations:
-            if is_undecided(violation, placeholders, patched):
-                cause = "it depends on a variable, an encrypted value or a patch"
-                self._note("placeholder", "notice", found, violation._replace(cause=cause))
-            elif violation.rule == "not-checked":
+            if violation.rule == "not-checked":
                 cause = f"a CEL rule was not checked: {violation.cause}"
                 self._note("cel", "warning", found, violation._replace(cause=cause))
+            elif is_undecided(violation, placeholders):
+                cause = f"a variable or a secret decides whether it is valid ({violation.rule})"
+                self._note("placeholder", doubt, found, violation._replace(cause=cause))
             else:
                 certain.append(violation)
         return certain
@@ -128,6 +132,17 @@ class Manifests:
             place = (found.file, found.line_of(*violation.path))
             note = Finding(level, "not-checked", str(violation), "", *place, subject=found.label)
         self.coverage.notes.append(note)
+
+
+def _decrypted_and_quoted(found: KubeObject) -> KubeObject:
+    """Flux drops SOPS' own key, and Kustomize turns every annotation into text."""
+    body = found.body
+    if "sops" in body and b"ENC[" in found.document.text:
+        body = {key: value for key, value in body.items() if key != "sops"}
+    scalars = {k: v for k, v in found.annotations.items() if isinstance(v, int | float)}
+    if scalars:
+        body = merged(body, {"metadata": {"annotations": {k: str(v) for k, v in scalars.items()}}})
+    return found._replace(body=body)
 
 
 def finding_for(violation: Violation, found: KubeObject, crd: Crd, remedy: str = "") -> Finding:

@@ -3,23 +3,33 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from vendor_crds import git
 from vendor_crds.findings import Failure
-from vendor_crds.kube.build import Kustomization
+from vendor_crds.kube.build import Kustomization, resource_files
 from vendor_crds.kube.kustomize import MANIFEST_ENDINGS, NAMES
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.trees import Tree
+
+EXPORT_MARKER = ".vendor-crds-export"
 
 _DECLARES_CRD = re.compile(rb"""kind["']?\s*:\s*["']?""" + CRD_MARK)
 
 
 def repository_root(inside: Path | None = None) -> Path:
     return git.find_root(inside or Path.cwd()) or Path.cwd()
+
+
+def built_from(tree: Tree, paths: Iterable[Path]) -> Iterator[Path]:
+    """The files that the kustomizations at these paths build, such as an overlay's base."""
+    for path in paths:
+        below = [path] if tree.is_file(path) else tree.search(path, NAMES)
+        for file in (it for it in below if it.name in NAMES):
+            yield from (it.file for it in resource_files(tree, file, strict=False))
 
 
 class Survey(Tree):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,11 @@ _PLAIN_KEYS = {"apiVersion", "kind", "metadata", "resources", "bases"}
 _BUILD_SECONDS = 300
 
 
+@lru_cache(maxsize=16_384)
+def _body(data: bytes) -> JsonObject:
+    return map_at(yamlio.load_first(data))
+
+
 class Kustomization(NamedTuple):
     file: Path
     body: JsonObject
@@ -26,7 +32,7 @@ class Kustomization(NamedTuple):
     @classmethod
     def read(cls, tree: Tree, file: Path) -> Kustomization:
         with located(file):
-            return cls(file, map_at(yamlio.load_first(tree.read(file) or b"")))
+            return cls(file, _body(tree.read(file) or b""))
 
     @property
     def entries(self) -> list[str]:

@@ -18,6 +18,13 @@ def dig(value: Json, *keys: str) -> Json:
     return value
 
 
+def value_at(value: Json, path: FieldPath) -> Json:
+    for step in path:
+        is_item = isinstance(step, int) and isinstance(value, list) and step < len(value)
+        value = value[step] if is_item else dig(value, str(step))
+    return value
+
+
 def text_at(value: Json, *keys: str) -> str:
     found = dig(value, *keys)
     return found if isinstance(found, str) else ""

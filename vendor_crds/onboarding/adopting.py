@@ -10,6 +10,7 @@ from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.fetch.filters import Fetched
 from vendor_crds.fetch.network import is_loopback
 from vendor_crds.findings import Failure, Finding, some
+from vendor_crds.inventory.appliers import FLUX_MARK
 from vendor_crds.inventory.survey import Survey, repository_root
 from vendor_crds.kube.kustomize import is_remote
 from vendor_crds.kube.objects import find_objects
@@ -86,7 +87,7 @@ def _is_transformed(layout: Layout) -> bool:
         overlays = [it for it in everywhere if folder in it.local_paths]
         keys.update(key for it in overlays for key in it.transformations)
         folders += (it.file.parent for it in overlays if it.file.parent not in folders)
-    for flux in find_objects(survey, survey.files, b"kustomize.toolkit.fluxcd.io/v"):
+    for flux in find_objects(survey, survey.files, FLUX_MARK):
         spec = map_at(flux.body, "spec")
         if join(survey.root, text_at(spec, "path").lstrip("/")) in folders:
             keys.update(

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.findings import Finding, shown
+from vendor_crds.inventory.appliers import Topology, may_share_cluster
 from vendor_crds.inventory.crd_sets import CrdSet, sets_in
 from vendor_crds.inventory.manifests import Manifests
+from vendor_crds.inventory.patches import as_built
 from vendor_crds.inventory.survey import Survey
 from vendor_crds.kube.build import Kustomization
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.ownership import charts, ordering, protection
-from vendor_crds.ownership.appliers import Topology, as_built, may_share_cluster
 from vendor_crds.ownership.holdings import Holding, holdings_of
 
 
@@ -83,7 +84,7 @@ def audit(survey: Survey, paths: Sequence[Path], *, fix: bool = False) -> Audit:
 def _is_unprotected(crd_set: CrdSet, file: Path) -> bool:
     via = [Kustomization.read(crd_set.survey, file)]
     built = (as_built(crd_set.survey, crd.object, via) for crd in crd_set.crds)
-    return any(protection.flux_setting(it, "prune") != "disabled" for it in built)
+    return any(it and protection.flux_setting(it, "prune") != "disabled" for it in built)
 
 
 def _describe(holding: Holding, manifests: int, related: list[charts.Release]) -> JsonObject:

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from vendor_crds import versions
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.findings import Failure, Finding
+from vendor_crds.inventory.appliers import Applier, Topology, may_share_cluster
 from vendor_crds.inventory.patches import patch_files
 from vendor_crds.kube import flux
 from vendor_crds.kube.objects import KubeObject, find_objects
 from vendor_crds.kube.values import leaves, map_at, text_at
-from vendor_crds.ownership.appliers import Topology, may_share_cluster
 from vendor_crds.ownership.holdings import Holding, warnings
 from vendor_crds.trees import join
 
 _SWITCH = re.compile(
-    r"(?i)(.*\.)?((install|include|create|manage|skip)crds?|crds?\.(enabled?|create|install))"
+    r"(?i)(?:([^.]*)\.)??((install|include|create|manage|skip)crds?|crds?\.(enabled?|create|install))"
 )
-_ROLE = re.compile("-(operator|controller|crds)$")
+_ROLE = re.compile("(-operator|-controller|-crds)+$")
 # Well-known charts that are not named after the project whose CRDs they install.
 _CHARTS_BY_DEPENDENCY = {
     "external-snapshotter": ("snapshot-controller",),
@@ -42,6 +42,13 @@ class Release(NamedTuple):
     applied: KubeObject
     chart: str
     version: str | None
+    clusters: set[str]
+
+    def _is_own_switch(self, key: str) -> bool:
+        """Under another project's name, it is a subchart's, for other CRDs."""
+        match = _SWITCH.fullmatch(key)
+        parts = ("", "global", "operator", "controller", "manager", _ROLE.sub("", self.chart))
+        return match is not None and _ROLE.sub("", match[1] or "") in parts
 
     def crd_settings(self) -> tuple[bool | None, tuple[str, ...], str]:
         """Whether it installs CRDs, if it says; and the field and setting that say so."""
@@ -52,7 +59,7 @@ class Release(NamedTuple):
                 f"{'.'.join(path)}: {str(value).lower()}",
             )
             for path, value in leaves(map_at(self.applied.body, "spec", "values"))
-            if isinstance(value, bool) and _SWITCH.fullmatch(".".join(path))
+            if isinstance(value, bool) and self._is_own_switch(".".join(path))
         ]
         if switches:
             return max(switches)
@@ -73,14 +80,18 @@ def releases(topology: Topology) -> Iterator[Release]:
     for found in find_objects(survey, survey.files, b"helm.toolkit.fluxcd.io/v"):
         if not flux.is_helmrelease(found) or found.file in patches:
             continue
-        appliers = topology.appliers_of(found.file)
-        applied = appliers[0].as_applied(found) if appliers else found
-        chart, version = text_at(applied.body, "spec", "chart", "spec", "chart"), None
-        with suppress(Failure):
-            version = resolver.version(applied)
-        with suppress(Failure):
-            chart = chart or parse_address(resolver.chart(applied).address).member
-        yield Release(found, applied, (chart or found.name).rpartition("/")[2], version)
+        appliers: Sequence[Applier | None] = topology.appliers_of(found.file)
+        for applier in appliers or [None]:
+            applied = applier.as_applied(found) if applier else found
+            chart, version = text_at(applied.body, "spec", "chart", "spec", "chart"), None
+            with suppress(Failure):
+                version = resolver.version(applied)
+            with suppress(Failure):
+                chart = chart or parse_address(resolver.chart(applied).address).member
+            clusters = applier.clusters if applier else topology.clusters_of(found.file)
+            yield Release(
+                found, applied, (chart or found.name).rpartition("/")[2], version, clusters
+            )
 
 
 def _project_name(holding: Holding) -> str:
@@ -112,7 +123,7 @@ def related(topology: Topology, holding: Holding, candidates: list[Release]) -> 
         or (
             (it.chart in (name, *known) or _ROLE.sub("", it.chart) == stem)
             and holding.crd_set.serves(it.written.file)
-            and may_share_cluster(clusters, topology.clusters_of(it.written.file))
+            and may_share_cluster(clusters, it.clusters)
         )
     ]
 

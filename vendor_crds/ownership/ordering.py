@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from pathlib import Path
 
 from vendor_crds.findings import Finding, count, shown, some
+from vendor_crds.inventory.appliers import Applier, Topology, may_share_cluster
 from vendor_crds.inventory.crd_sets import CrdSet
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import list_at, text_at
-from vendor_crds.ownership.appliers import Applier, Topology, may_share_cluster
 from vendor_crds.ownership.holdings import warnings
 
 
@@ -38,7 +40,7 @@ def vendored_twice(topology: Topology, sets: Sequence[CrdSet]) -> Iterator[Findi
 
 def _meet(topology: Topology, one: CrdSet, first: Crd, other: CrdSet, second: Crd) -> bool:
     if one.manifest_paths and other.manifest_paths:
-        return any(map(one.serves, other.manifest_paths)) or any(
+        return all(map(one.serves, other.manifest_paths)) or all(
             map(other.serves, one.manifest_paths)
         )
     files = (first.object.file, second.object.file)
@@ -46,7 +48,26 @@ def _meet(topology: Topology, one: CrdSet, first: Crd, other: CrdSet, second: Cr
     # One cluster cannot hold two different objects of the same name.
     if any(left[name] is not right[name] for name in left.keys() & right.keys()):
         return False
+    # Nor are two trees one cluster, when each holds the root that applies it.
+    shared = Path(os.path.commonpath([one.folder, other.folder]))
+    roots = (
+        [it for applier in side.values() for it in applier.lineage() if not it.parents]
+        for side in (left, right)
+    )
+    if all(
+        _are_beside(it, crd_set, shared) for it, crd_set in zip(roots, (one, other), strict=True)
+    ):
+        return False
     return may_share_cluster(*map(topology.clusters_of, files))
+
+
+def _are_beside(roots: list[Applier], crd_set: CrdSet, shared: Path) -> bool:
+    tree = shared.joinpath(*crd_set.folder.relative_to(shared).parts[:1])
+    return (
+        bool(roots)
+        and tree != shared
+        and all(tree in (it.written.file or shared).parents for it in roots)
+    )
 
 
 def applied_too_early(

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vendor_crds.findings import Finding, shown
+from vendor_crds.inventory.appliers import Applier
 from vendor_crds.inventory.crd_sets import CrdSet
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import dig, map_at, texts_at
-from vendor_crds.ownership.appliers import Applier
 from vendor_crds.ownership.holdings import warnings
 from vendor_crds.rules import Rule
 from vendor_crds.vendoring.layout import read_layout

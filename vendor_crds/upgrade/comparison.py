@@ -12,8 +12,9 @@ from vendor_crds.inventory.crd_sets import Origin
 from vendor_crds.inventory.manifests import Manifests
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import KubeObject
+from vendor_crds.upgrade.impact import User
 from vendor_crds.upgrade.pairing import Pair, Sides, pairs
-from vendor_crds.upgrade.review import Review, User, review
+from vendor_crds.upgrade.review import Review, review
 
 # A dependency, with its old and new version.
 Bump = tuple[str, str | None, str | None]
@@ -33,8 +34,7 @@ def compare(
         by_kind[found.group, found.kind].append(found)
     bumps: defaultdict[Bump, list[Review]] = defaultdict(list)
     for pair in changed:
-        crd, scope = Crd(pair.old or pair.either), pair.moved_to or pair.sides.new
-        scope = scope if scope.kustomization else pair.sides.old
+        crd, scope = Crd(pair.old or pair.either), pair.scope
         candidates = by_kind[crd.group, crd.kind] if pair.old else []
         users = [User(it, earlier(it)) for it in candidates if scope.serves(it.file)]
         result = review(pair, users, manifests, allow_removal=allow_removal)
@@ -47,9 +47,9 @@ def compare(
     rows = [_row(bump, group) for bump, group in sorted(bumps.items(), key=lambda it: it[0][0])]
     table = Table(["Dependency", "Version", "CRDs changed", "Manifests affected"], rows)
     details = [_coverage(reviews, manifests), *manifests.coverage.as_lines()] if reviews else []
-    data = manifests.coverage.as_data()
+    findings += manifests.coverage.notes
     return Report(
-        _verdict(reviews, findings), findings + manifests.coverage.notes, table, details, data
+        _verdict(reviews, findings), findings, table, details, manifests.coverage.as_data()
     )
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.findings import Finding, Impact
 from vendor_crds.inventory.manifests import Manifests, finding_for
+from vendor_crds.inventory.placeholders import is_undecided, placeholders_in
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import FieldPath
+from vendor_crds.kube.values import FieldPath, value_at
 from vendor_crds.upgrade.crd_changes import removal_steps
 from vendor_crds.validation import coercion, shape
 from vendor_crds.validation.judge import judge
@@ -20,6 +22,13 @@ _FIRST_MET: tuple[Impact, ...] = ("breaks", "data-loss", "latent")
 _PATCH_LIVE = "Correcting the manifest is not enough: the live object has to be patched as well."
 
 
+class User(NamedTuple):
+    """A manifest of the CRD's kind, and what it was at the base, if that differs."""
+
+    manifest: KubeObject
+    earlier: KubeObject | None = None
+
+
 class Harm(NamedTuple):
     violation: Violation
     impact: Impact
@@ -27,36 +36,49 @@ class Harm(NamedTuple):
 
 
 def effects(
-    manifests: Manifests, old: Crd, new: Crd, found: KubeObject, earlier: KubeObject | None
+    manifests: Manifests, old: Crd, new: Crd, user: User, within: Sequence[Path]
 ) -> list[tuple[Finding, FieldPath]]:
-    """Only what the change is to blame for. `earlier` is the manifest before an edit of its own."""
-    harms = list(_harms(manifests, old, new, found))
-    if not harms and earlier:
-        harms = list(_harms_to_live_object(old, new, earlier))
+    """Only what the change is to blame for."""
+    found, harms = user.manifest, list[Harm]()
+    for sent in manifests.as_sent(found, within):
+        # The earlier text has no patches, so it can stand only for an object that has none.
+        earlier = user.earlier if user.earlier and sent.body == found.body else None
+        own = list(_harms(manifests, old, new, sent, earlier))
+        harms += own or _harms_to_live_object(old, new, earlier or sent, is_edited=bool(earlier))
     impact = min((harm.impact for harm in harms), key=_FIRST_MET.index, default=None)
     return [
         (
             finding_for(violation, found, new, remedy)._replace(level="error", impact=impact),
             violation.path,
         )
-        for violation, _, remedy in harms
+        for violation, _, remedy in dict.fromkeys(harms)
     ]
 
 
-def _harms(manifests: Manifests, old: Crd, new: Crd, found: KubeObject) -> Iterator[Harm]:
+def _harms(
+    manifests: Manifests, old: Crd, new: Crd, found: KubeObject, earlier: KubeObject | None
+) -> Iterator[Harm]:
     version = found.version
-    same_schema = old.schema(version) == new.schema(version)
-    if same_schema and (version in old.served) == (version in new.served):
-        manifests.coverage.add(found)
-    elif now := manifests.judge(new, found, reapplied=True):
-        before = judge(old, found.body, reapplied=True)
-        # A bound that was broken already is no news, whatever it is now.
-        known = {(it.rule, it.path, it.cause if it.rule == "cel-failed" else "") for it in before}
-        for it in now:
-            if (it.rule, it.path, it.cause if it.rule == "cel-failed" else "") not in known:
-                yield _classify(it, new, version, exists=version in old.served)
+    # A manifest that follows the bump to another version is the bump's to answer for.
+    baseline = earlier if earlier and earlier.version != version else found
+    is_alike = old.schema(version) == new.schema(version) and (version in old.served) == (
+        version in new.served
+    )
+    if (baseline is not found or not is_alike) and (now := judge(new, found.body, reapplied=True)):
+        known = set(map(_sameness, judge(old, baseline.body, reapplied=True)))
+        news = [it for it in now if _sameness(it) not in known or it.rule == "not-checked"]
+        for it in manifests.certain(found, news, doubt="warning"):
+            scope = it.path if it.scope is None else it.scope
+            is_edited = earlier and value_at(earlier.body, scope) != value_at(found.body, scope)
+            violation = it._replace(is_ratcheted=False) if is_edited else it
+            yield _classify(violation, new, version, exists=baseline.version in old.served)
     if version in old.served and version in new.served:
         yield from _lost_in_storage(old, new, found)
+
+
+def _sameness(violation: Violation) -> tuple[object, ...]:
+    """A bound that was broken already is no news, whatever it is now."""
+    return violation.rule, violation.path, violation.rule == "cel-failed" and violation.cause
 
 
 def _classify(violation: Violation, new: Crd, version: str, *, exists: bool) -> Harm:
@@ -110,19 +132,30 @@ def _lost_in_storage(old: Crd, new: Crd, found: KubeObject) -> Iterator[Harm]:
             yield Harm(Violation("field-dropped", path, cause), "data-loss", remedy)
 
 
-def _harms_to_live_object(old: Crd, new: Crd, earlier: KubeObject) -> Iterator[Harm]:
-    """The cluster still holds what the manifest said before it was corrected."""
-    version = earlier.version
-    if version in old.served and version not in new.versions:
+def _harms_to_live_object(
+    old: Crd, new: Crd, applied: KubeObject, *, is_edited: bool
+) -> Iterator[Harm]:
+    """The cluster still holds what was last applied, along with the old defaults."""
+    version = applied.version
+    if version not in old.served or old.schema(version) == new.schema(version):
+        return
+    if version not in new.versions:
         cause = (
             f"the live object's managedFields name {version}, which is removed in the same change"
         )
         violation = Violation("version-removed", ("apiVersion",), cause)
         yield Harm(violation, "breaks", removal_steps(version, _successor(new)))
-    elif version in old.served:
-        known = {it.path for it in shape.misfits(old.schema(version), earlier.body)}
-        for it in shape.misfits(new.schema(version), earlier.body):
-            if it.rule == "type-mismatch" and it.path not in known:
-                yield Harm(
-                    it._replace(cause=f"in the live object, it {it.cause}"), "breaks", _PATCH_LIVE
-                )
+        return
+    live = coercion.with_defaults(old.schema(version), applied.body)
+    placeholders = list(placeholders_in(live))
+    for it in shape.misfits(new.schema(version), live):
+        is_default = value_at(applied.body, it.path) is None
+        if (
+            it.rule != "type-mismatch"
+            or not (is_edited or is_default)
+            or is_undecided(it, placeholders)
+        ):
+            continue
+        if all(known.path != it.path for known in shape.misfits(old.schema(version), live)):
+            cause = f"in the live object, {'its old default' if is_default else 'it'} {it.cause}"
+            yield Harm(it._replace(cause=cause), "breaks", _PATCH_LIVE)

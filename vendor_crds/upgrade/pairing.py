@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.inventory.appliers import Topology
 from vendor_crds.inventory.crd_sets import CrdSet, set_of, sets_in
 from vendor_crds.inventory.survey import Survey
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.kustomize import NAMES, kustomization_in
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.yamlio import Document
+
+_topology = cache(Topology)
 
 
 class Sides(NamedTuple):
@@ -33,6 +37,12 @@ class Pair(NamedTuple):
         found = self.new or self.old
         assert found
         return found
+
+    @property
+    def scope(self) -> CrdSet:
+        """Whose options hold. They may have left together with their kustomization."""
+        after = self.moved_to or self.sides.new
+        return after if after.kustomization else self.sides.old
 
     @property
     def crds(self) -> tuple[Crd, Crd] | None:
@@ -76,11 +86,27 @@ def pairs(all_sides: Sequence[Sides]) -> list[Pair]:
     result = []
     for pair in found:
         arrival = entered.get(pair.either.identity)
-        if pair.new is None and arrival:
+        if pair.new is None and _is_stray_copy(pair, all_sides):
+            continue
+        if pair.new is None and arrival and (pair.sides.old.is_loose or _is_applied(arrival)):
             result.append(pair._replace(new=arrival.new, moved_to=arrival.sides.new))
         elif pair.old or pair.either.identity not in left:
             result.append(pair)
     return result
+
+
+def _is_applied(pair: Pair) -> bool:
+    """A CRD that is put aside in some folder has left the cluster."""
+    crd_set = pair.sides.new
+    return not crd_set.is_loose or bool(_topology(crd_set.survey).appliers_of(pair.either.file))
+
+
+def _is_stray_copy(pair: Pair, all_sides: Sequence[Sides]) -> bool:
+    """Nothing applied it, and a kustomization held the real one."""
+    old = pair.sides.old
+    if not old.is_loose or _topology(old.survey).appliers_of(pair.either.file):
+        return False
+    return any(it.old.kustomization and _other_copy(it.old, pair.either) for it in all_sides)
 
 
 def _pairs(sides: Sides) -> Iterator[Pair]:
@@ -88,8 +114,13 @@ def _pairs(sides: Sides) -> Iterator[Pair]:
     same = {
         it for it in old.files if it in new.files and old.survey.read(it) == new.survey.read(it)
     }
-    before, after = (list(it.documents(sorted(it.files.keys() - same))) for it in sides)
-    shared = {_text(it) for _, it in before} & {_text(it) for _, it in after}
+    is_repatched = old.patches != new.patches
+    before, after = (
+        list(it.documents(sorted(it.files.keys() - (() if is_repatched else same)))) for it in sides
+    )
+    shared = (
+        set() if is_repatched else {_text(it) for _, it in before} & {_text(it) for _, it in after}
+    )
     # What was broken before cannot be compared, and must not block its own repair.
     gone = old.parse((it for it in before if _text(it[1]) not in shared), strict=False)
     come = new.parse(it for it in after if _text(it[1]) not in shared)

@@ -14,17 +14,11 @@ from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import FieldPath
 from vendor_crds.upgrade import crd_changes, impact, schema_changes
 from vendor_crds.upgrade.crd_changes import about
+from vendor_crds.upgrade.impact import User
 from vendor_crds.upgrade.pairing import Pair
 from vendor_crds.validation.schema import schema_path
 
 _INCOMPATIBLE = ("field-removed", "schema-tightened")
-
-
-class User(NamedTuple):
-    """A manifest of the CRD's kind, and what it was at the base, if that differs."""
-
-    manifest: KubeObject
-    earlier: KubeObject | None = None
 
 
 class Review(NamedTuple):
@@ -52,7 +46,7 @@ def review(
         cause = f"moves from {shown(pair.sides.old.place)} to {shown(pair.moved_to.place)}"
         remedy = "The old owner may prune it before the new one applies. Disable pruning first."
         result.findings.append(about(Crd(pair.either), "crd-moved", "risk", cause, remedy))
-    options = (pair.moved_to or pair.sides.new).options
+    options = pair.scope.options
     return result._replace(findings=[options.weigh(it) for it in result.findings])
 
 
@@ -70,6 +64,8 @@ def _removed(pair: Pair, users: list[KubeObject], manifests: Manifests, allowed:
     crd = Crd(pair.either)
     cause = "the CRD is removed; pruning it deletes every object of its kind"
     remedy = "If you mean it, add `# vendor-crds: allow-removal=NAME` to the kustomization."
+    if not pair.scope.kustomization:
+        remedy = "If you mean it, or nothing applies this file, pass --allow-removal."
     findings = [about(crd, "crd-removed", "data-loss", cause, remedy)]
     if (kustomization := pair.sides.new.kustomization) and not pair.sides.new.survey.is_file(
         crd.object.file or Path()
@@ -85,9 +81,7 @@ def _removed(pair: Pair, users: list[KubeObject], manifests: Manifests, allowed:
         findings.append(
             Finding("error", "crd-removed", cause, remedy, *place, "data-loss", user.label)
         )
-    # Consent may leave together with the kustomization that held it.
-    holder = pair.sides.new if pair.sides.new.kustomization else pair.sides.old
-    if allowed or holder.options.allows_removal(crd.name):
+    if allowed or pair.scope.options.allows_removal(crd.name):
         findings = [
             it._replace(level="warning", remedy="The removal is allowed.") for it in findings
         ]
@@ -98,8 +92,9 @@ def _changed(pair: Pair, old: Crd, new: Crd, users: Sequence[User], manifests: M
     findings = [finding for rule in crd_changes.RULES for finding in rule(old, new)]
     is_rejected = any(finding.impact == "rejected" for finding in findings)
     affected, hurt = [], set[tuple[str, FieldPath]]()
-    for manifest, earlier in users:
-        effects = impact.effects(manifests, old, new, manifest, earlier)
+    for user in users:
+        manifest = user.manifest
+        effects = impact.effects(manifests, old, new, user, pair.scope.manifest_paths)
         affected += [manifest] * bool(effects)
         hurt.update((manifest.version, path) for _, path in effects)
         # A refused CRD is what the user meets first.

@@ -35,7 +35,7 @@ class Change(NamedTuple):
 def changes(old: JsonObject, new: JsonObject, path: tuple[str, ...] = ()) -> Iterator[Change]:
     if old == new:
         return
-    if {old.get("type"), new.get("type")} & {"object", "array"} and (
+    if any(it.get("type") in ("object", "array") for it in (old, new)) and (
         retyped := [*type_narrowed(old, new)]
     ):
         yield Change("schema-tightened", path, retyped[0])  # Whatever was inside is moot.

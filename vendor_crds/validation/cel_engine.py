@@ -9,8 +9,9 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from vendor_crds.kube import patterns
 from vendor_crds.kube.values import Json
-from vendor_crds.validation import formats, patterns
+from vendor_crds.validation import formats
 
 # Kubernetes has these and the engine does not, so a rule that fails on one may well be valid.
 _KUBERNETES_NAMES = re.compile(
@@ -20,6 +21,10 @@ _KUBERNETES_NAMES = re.compile(
     r"|sum|min|max|dns\w+|qualifiedName|labelValue|uri|uuid|byte|date|datetime)\s*\("
     r"|\b(sets|format|math|cel|lists|strings|base64|regex)\.\w+\("
     r"|\.(all|exists|exists_one)\(\s*\w+\s*,\s*\w+\s*,"
+)
+_FAILS_EVERYWHERE = re.compile(
+    r"(?i)key not found|by zero|out of (bounds|range)|index error"
+    r"|overflow|none\(\)|cannot convert|conversion"
 )
 _QUANTITY = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?\Z", re.ASCII)
 _MIXED_NUMBERS = re.compile(r"'_[<>]=?_' applied to '\((int|uint|double), (int|uint|double)\)'")
@@ -134,6 +139,7 @@ def evaluate(rule: str, variables: Mapping[str, Json]) -> Outcome:
     if result.type().name() != "ERROR":
         return Outcome(value)
     problem = str(value).partition(": ")[2]
-    if re.search("Key not found|by zero|out of (bounds|range)|overflow|none\\(\\)", problem):
+    # Go reads `5µs` as a duration, and the engine does not.
+    if _FAILS_EVERYWHERE.search(problem) and not re.search("[µμ]s", str(variables)):
         return Outcome(error=problem)
     return Outcome(unknown=f"it cannot be evaluated here: {problem}")

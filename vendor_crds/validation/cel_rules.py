@@ -21,6 +21,7 @@ _ESCAPES = (("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/"
 _STRING_LITERAL = (
     r"""[rR]?(?:"{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|//[^\n]*"""
 )
+_HAS = re.compile(r"\bhas\([^()]*\)")
 _OLD_SELF = re.compile(r"(?<![\w.])oldSelf\b")
 
 
@@ -30,6 +31,10 @@ def without_literals(rule: str) -> str:
 
 def uses_old_self(rule: str) -> bool:
     return "oldSelf" in rule and _OLD_SELF.search(without_literals(rule)) is not None
+
+
+def field_path_steps(path: str) -> list[str]:
+    return ["".join(step) for step in re.findall(r"\.([^.\[]+)|\['([^']*)'\]", path)]
 
 
 @cache
@@ -54,12 +59,14 @@ def violations(
     if rules := list_at(schema, VALIDATIONS):
         subject = _as_cel(schema, value)
         for rule in rules:
-            yield from _run(rule, subject, path, reapplied)
+            yield from _run(rule, subject, path, reapplied, "additionalProperties" in schema)
     for step, described, child in children(schema, value):
         yield from violations(described, child, (*path, step), reapplied=reapplied)
 
 
-def _run(rule: Json, subject: Json, path: FieldPath, reapplied: bool) -> Iterator[Violation]:
+def _run(
+    rule: Json, subject: Json, path: FieldPath, reapplied: bool, is_map: bool
+) -> Iterator[Violation]:
     text = text_at(rule, "rule")
     # Each expression, and whether an unchanged object gets away with failing it.
     attempts = [(text, True)]
@@ -73,10 +80,12 @@ def _run(rule: Json, subject: Json, path: FieldPath, reapplied: bool) -> Iterato
         if outcome.unknown:
             yield Violation("not-checked", path, outcome.unknown)
         elif outcome.value is not True:
-            steps = re.findall(r"\.([^.\[]+)|\['([^']*)'\]", text_at(rule, "fieldPath"))
             cause = _message(rule, subject) + (f" ({outcome.error})" if outcome.error else "")
-            place = (*path, *("".join(step) for step in steps))
-            yield Violation("cel-failed", place, cause, is_ratcheted, looks_inside=True, scope=path)
+            place = (*path, *field_path_steps(text_at(rule, "fieldPath")))
+            # A rule on a map may read every value without naming a key.
+            reads = "*" if is_map else _HAS.sub("", text)
+            is_ratcheted = is_ratcheted and not outcome.error
+            yield Violation("cel-failed", place, cause, is_ratcheted, reads, scope=path)
             return
 
 

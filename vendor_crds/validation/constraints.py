@@ -6,8 +6,9 @@ import math
 from collections.abc import Iterator
 
 from vendor_crds.findings import count, some
+from vendor_crds.kube import patterns
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, list_at, map_at, texts_at
-from vendor_crds.validation import formats, metadata, patterns
+from vendor_crds.validation import formats, metadata
 from vendor_crds.validation.schema import (
     EMBEDDED,
     Violation,
@@ -41,7 +42,7 @@ def violations(schema: JsonObject, value: Json, path: FieldPath = ()) -> Iterato
     choices = list_at(schema, "enum")
     if choices and (value is None or canonical(value) not in map(canonical, choices)):
         cause = f"{brief(value)} is not one of {some(map(brief, choices), 12)}"
-        yield Violation("value-invalid", path, cause, looks_inside=True)
+        yield Violation("value-invalid", path, cause, reads="*")
     if value is None:
         return
     for cause in _own_problems(schema, value, actual):
@@ -114,7 +115,10 @@ def _junctors(schema: JsonObject, value: Json, path: FieldPath) -> Iterator[Viol
         return next(violations(map_at(branch), value, path), None)
 
     def failure(cause: str) -> Violation:
-        return Violation("value-invalid", path, cause, looks_inside=True)
+        branches = canonical([schema.get(it) for it in ("anyOf", "oneOf", "not")])
+        return Violation(
+            "value-invalid", path, cause, reads=branches if "properties" in branches else ""
+        )
 
     for branch in list_at(schema, "allOf"):
         yield from violations(map_at(branch), value, path)

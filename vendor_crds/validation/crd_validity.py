@@ -5,10 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from vendor_crds.kube.crd import Crd, is_dns_label, is_dns_subdomain
+from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import (
-    FieldPath,
-    Json,
     JsonObject,
     dig,
     list_at,
@@ -16,33 +14,11 @@ from vendor_crds.kube.values import (
     text_at,
     texts_at,
 )
-from vendor_crds.validation import cel_rules, cel_validity, coercion, constraints, patterns, shape
-from vendor_crds.validation.schema import (
-    EMBEDDED,
-    INT_OR_STRING,
-    JUNCTORS,
-    LIST_KEYS,
-    LIST_TYPE,
-    MAP_TYPE,
-    PRESERVE,
-    VALIDATIONS,
-    Violation,
-    children,
-    schema_path,
-    subschemas,
+from vendor_crds.validation import (
+    cel_validity,
+    schema_validity,
 )
 
-_TYPES = ("object", "array", "string", "integer", "number", "boolean")
-_UNSUPPORTED = ("$ref", "id", "definitions", "dependencies", "patternProperties", "additionalItems")
-_NOT_IN_JUNCTORS = (
-    "type",
-    "default",
-    "description",
-    "nullable",
-    "additionalProperties",
-    VALIDATIONS,
-)
-_INT_OR_STRING_BRANCHES = [{"type": "integer"}, {"type": "string"}]
 _DNS_1035 = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?\Z")
 
 
@@ -60,9 +36,10 @@ def refusals(crd: Crd) -> Iterator[str]:
         yield "has a conversion webhook without clientConfig or conversionReviewVersions"
     if webhook and not crd.has_webhook:
         yield "configures a conversion webhook, but its strategy is not Webhook"
-    for version in crd.versions:
+    for version, entry in crd.versions.items():
+        yield from (f"has, in {version}, {it}" for it in _about_version(entry, crd.schema(version)))
         if schema := crd.schema(version):
-            yield from (f"has, in {version}, {it}" for it in _about_root(schema))
+            yield from (f"has, in {version}, {it}" for it in schema_validity.problems(schema))
 
 
 def _about_names(crd: Crd) -> Iterator[str]:
@@ -89,123 +66,23 @@ def _about_names(crd: Crd) -> Iterator[str]:
         yield "is in a protected group, and lacks the annotation api-approved.kubernetes.io"
 
 
-def _about_root(schema: JsonObject) -> Iterator[str]:
-    if schema.get("type") not in ("object", None) or schema.get("nullable"):
-        yield "a root that is not a plain object"
-    described = map_at(schema, "properties", "metadata")
-    extra = map_at(described, "properties").keys() - {"name", "generateName"}
-    if extra or described.keys() - {"type", "properties", "default"}:
-        yield "a schema for metadata, where only name and generateName may be restricted"
-    yield from _walk(schema, (), is_correlatable=True)
-
-
-def _walk(schema: JsonObject, path: tuple[str, ...], is_correlatable: bool) -> Iterator[str]:
-    is_resource = not path or bool(schema.get(EMBEDDED))
-    problems = [
-        *_about_structure(schema),
-        *_about_keywords(schema),
-        *_about_lists(schema),
-        *(() if "*" in path else _about_default(schema)),  # The server skips those of a map.
-        *cel_validity.problems(schema, is_resource=is_resource, is_correlatable=is_correlatable),
-    ]
-    yield from (f"at {schema_path(path)}, {problem}" for problem in problems)
-    for step, child in subschemas(schema):
-        matched = is_correlatable and (step != "[]" or schema.get(LIST_TYPE) == "map")
-        yield from _walk(child, (*path, step), matched)
-
-
-def _about_structure(schema: JsonObject) -> Iterator[str]:
-    declared = schema.get("type")
-    if not declared and not schema.get(INT_OR_STRING) and not schema.get(PRESERVE):
-        yield "no type"
-    elif declared and declared not in _TYPES:
-        yield f"the unknown type `{declared}`"
-    if declared == "array" and not isinstance(schema.get("items"), dict):
-        yield "an array without one schema for its items"
-    if not all(isinstance(it, dict) for it in map_at(schema, "properties").values()):
-        yield "a property with no schema"
-    if schema.get("properties") and schema.get("additionalProperties", True) is not True:
-        yield "both properties and additionalProperties"
-    if schema.get(PRESERVE) is False:
-        yield f"{PRESERVE}: false, which must be true or absent"
-    has_fields = schema.get("properties") or schema.get(PRESERVE)
-    if schema.get(EMBEDDED) and (declared != "object" or not has_fields):
-        yield "an embedded resource that is no object with fields"
-    if MAP_TYPE in schema and (
-        declared != "object" or schema[MAP_TYPE] not in ("atomic", "granular")
-    ):
-        yield f"an {MAP_TYPE} that does not fit"
-
-
-def _about_keywords(schema: JsonObject) -> Iterator[str]:
-    yield from (f"the unsupported keyword {it}" for it in _UNSUPPORTED if schema.get(it))
-    if schema.get("uniqueItems"):
-        yield "uniqueItems, which is forbidden"
-    pattern = schema.get("pattern")
-    if isinstance(pattern, str) and not patterns.compiled(pattern):
-        yield f"the pattern `{pattern}`, which RE2 refuses"
-    for keyword in JUNCTORS:
-        branches = schema.get(keyword)
-        if branches and branches != _INT_OR_STRING_BRANCHES:
-            for branch in branches if isinstance(branches, list) else [branches]:
-                yield from _about_branch(map_at(branch), keyword)
-
-
-def _about_branch(branch: JsonObject, junctor: str) -> Iterator[str]:
-    yield from (f"`{it}` inside {junctor}" for it in _NOT_IN_JUNCTORS if branch.get(it))
-    yield from _about_keywords(branch)
-    for _, child in subschemas(branch):
-        yield from _about_branch(child, junctor)
-
-
-def _about_lists(schema: JsonObject) -> Iterator[str]:
-    kind, keys, items = schema.get(LIST_TYPE), texts_at(schema, LIST_KEYS), map_at(schema, "items")
-    if kind is not None and (kind not in ("atomic", "set", "map") or schema.get("type") != "array"):
-        yield f"an {LIST_TYPE} that does not fit"
-    if (kind == "map") != bool(keys):
-        yield f"only one of {LIST_TYPE}: map and {LIST_KEYS}"
-    if kind in ("set", "map") and items.get("nullable"):
-        yield f"nullable items in a list of type {kind}"
-    if kind == "set" and items.get("type") == "object" and items.get(MAP_TYPE) != "atomic":
-        yield "a set of objects that are not atomic"
-    for key in keys:
-        field: Json = dig(items, "properties", key)
-        if not isinstance(field, dict) or field.get("type") in ("object", "array"):
-            yield f"the list key `{key}`, which is no scalar field of its items"
-        elif field.get("nullable") or not (
-            "default" in field or key in texts_at(items, "required")
+def _about_version(entry: JsonObject, schema: JsonObject) -> Iterator[str]:
+    if entry.get("deprecationWarning") is not None and not entry.get("deprecated"):
+        yield "a deprecationWarning, although it is not deprecated"
+    for column in list_at(entry, "additionalPrinterColumns"):
+        is_typed = text_at(column, "type") in ("integer", "number", "string", "boolean", "date")
+        if not (
+            is_typed and text_at(column, "name") and text_at(column, "jsonPath").startswith(".")
         ):
-            yield f"the list key `{key}`, which is nullable, or optional with no default"
-
-
-def _about_default(schema: JsonObject) -> Iterator[str]:
-    default = schema.get("default")
-    if default is None:
-        return
-    if any(coercion.unknown_fields(schema, default)):
-        yield "a default with fields that its schema lacks"
-    # Judged as the one field of an object, so that it may be an embedded resource itself.
-    holder, value = {"type": "object", "properties": {"default": schema}}, {"default": default}
-    broken = [
-        *(it for it in shape.misfits(holder, value) if "metadata" in it.path),
-        *constraints.violations(holder, value),
-        *_malformed_names(holder, value, ()),
-        *(
-            it
-            for it in cel_rules.violations(holder, value, reapplied=True)
-            if it.rule == "cel-failed"
-        ),
-    ]
-    if broken:
-        yield f"a default that breaks its own schema ({broken[0]})"
-
-
-def _malformed_names(schema: JsonObject, value: Json, path: FieldPath) -> Iterator[Violation]:
-    """The server checks these two formats in defaults, though not in objects."""
-    check = {"k8s-long-name": is_dns_subdomain, "k8s-short-name": is_dns_label}.get(
-        text_at(schema, "format")
-    )
-    if check and isinstance(value, str) and not check(value):
-        yield Violation("value-invalid", path, f"is not a valid {schema['format']}")
-    for step, described, child in children(schema, value):
-        yield from _malformed_names(described, child, (*path, step))
+            yield f"a printer column with no valid name, type or jsonPath: `{dig(column, 'name')}`"
+    scale = dig(entry, "subresources", "scale")
+    for part in ("spec", "status") if scale is not None else ():
+        if not text_at(scale, f"{part}ReplicasPath").startswith(f".{part}."):
+            yield f"a scale subresource whose {part}ReplicasPath is not below .{part}"
+    for path in (text_at(it, "jsonPath") for it in list_at(entry, "selectableFields")):
+        if text_at(cel_validity.field_at(schema, path), "type") not in (
+            "string",
+            "integer",
+            "boolean",
+        ):
+            yield f"the selectable field `{path}`, which is no string, integer or boolean"

@@ -38,7 +38,14 @@ def judge(crd: Crd, body: JsonObject, *, reapplied: bool = False) -> list[Violat
     faults = [
         it.path for it in found if it.rule in ("type-mismatch", "null-value", "field-required")
     ]
-    return [it for it in found if not _follows_from(it, faults)]
+    kept = (it for it in found if not _follows_from(it, faults))
+    return [it._replace(is_ratcheted=False) if _is_at_root(it) else it for it in kept]
+
+
+def _is_at_root(violation: Violation) -> bool:
+    """The object as a whole never counts as unchanged."""
+    path = violation.path[:-1] if violation.rule == "field-required" else violation.path
+    return () in (path, violation.scope)
 
 
 def _follows_from(violation: Violation, faults: list[FieldPath]) -> bool:

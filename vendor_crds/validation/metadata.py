@@ -33,11 +33,11 @@ def violations(
     """An embedded resource, which has a `path`, needs no name."""
 
     def invalid(cause: str, *steps: str) -> Violation:
-        return Violation("value-invalid", (*path, *steps), cause, is_ratcheted=bool(path))
+        return Violation("value-invalid", (*path, *steps), cause, is_ratcheted=False)
 
     for field in [("apiVersion",), ("kind",)] if path else [("metadata", "name")]:
         if not text_at(resource, *field):
-            yield Violation("field-required", (*path, *field), "is required")
+            yield Violation("field-required", (*path, *field), "is required", is_ratcheted=False)
     if text_at(resource, "apiVersion").count("/") > 1:
         yield invalid("is not GROUP/VERSION", "apiVersion")
     name, namespace = (text_at(resource, "metadata", it) for it in ("name", "namespace"))

@@ -26,8 +26,8 @@ class Violation(NamedTuple):
     cause: str
     # The server lets an existing object keep a value that is no longer valid.
     is_ratcheted: bool = True
-    # It depends on the values inside the field, not just on the field.
-    looks_inside: bool = False
+    # When it depends on values inside the field: text that names them, or `*` for any.
+    reads: str | None = None
     # The field whose rule this is, when the rule blames a field below it.
     scope: FieldPath | None = None
 

@@ -36,7 +36,9 @@ def misfits(schema: JsonObject, value: Json) -> Iterator[Violation]:
 
 
 def _misfit(rule: Rule, path: FieldPath, cause: str) -> Violation:
-    return Violation(rule, path, cause, is_ratcheted=False, looks_inside=rule == "list-key")
+    return Violation(
+        rule, path, cause, is_ratcheted=False, reads="*" if rule == "list-key" else None
+    )
 
 
 def _visit(schema: JsonObject, value: Json, path: FieldPath, is_open: bool) -> Iterator[Violation]:
@@ -94,7 +96,7 @@ def _list_keys(schema: JsonObject, items: list[Json], path: FieldPath) -> Iterat
             yield _misfit(
                 "list-key", (*path, index), f"a list of type {kind} cannot hold this item"
             )
-        elif kind == "map" and not identity:
+        elif kind == "map" and isinstance(item, dict) and len(identity) < len(keys):
             yield _misfit("list-key", (*path, index), f"lacks its key {' and '.join(keys)}")
         elif canonical(identity) in seen:
             yield _misfit(

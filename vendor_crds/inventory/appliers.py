@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from vendor_crds.findings import Failure
-from vendor_crds.inventory.patches import Patch, patch_files, patches_of
+from vendor_crds.inventory.patches import Via, as_built, patch_files
 from vendor_crds.inventory.survey import Survey
 from vendor_crds.kube import build
 from vendor_crds.kube.build import Kustomization
 from vendor_crds.kube.kustomize import NAMES, kustomization_in
 from vendor_crds.kube.objects import KubeObject, find_objects
-from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, merged, text_at, texts_at
+from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at
 from vendor_crds.trees import join
 
 _KINDS = {("kustomize.toolkit.fluxcd.io", "Kustomization"), ("argoproj.io", "Application")}
-Via = Sequence[Kustomization]
+FLUX_MARK = b"kustomize.toolkit.fluxcd.io/v"
 
 
 class Applier:
@@ -29,7 +26,9 @@ class Applier:
         self.written = written
         self.is_flux = written.kind == "Kustomization"
         self.name = written.name
-        self.label = f"{'Flux' if self.is_flux else 'Argo CD'} {written.label}"
+        reference = map_at(written.body, "spec", "sourceRef")
+        self.source = (text_at(reference, "kind"), text_at(reference, "name"))
+        self.is_at_root = self.is_flux and not text_at(written.body, "spec", "path").strip("./")
 
     @cached_property
     def files(self) -> dict[Path, Via]:
@@ -38,7 +37,7 @@ class Applier:
         sources = [spec] if self.is_flux else [map_at(spec, "source"), *list_at(spec, "sources")]
         found: dict[Path, Via] = {}
         for source in sources:
-            if self.is_flux or text_at(source, "path"):
+            if (self.is_flux or text_at(source, "path")) and text_at(source, "path").isprintable():
                 folder = join(survey.root, text_at(source, "path").lstrip("/"))
                 recurses = self.is_flux or dig(source, "directory", "recurse") is True
                 found |= (
@@ -61,14 +60,14 @@ class Applier:
             "spec",
         )
 
+    def way_to(self, file: Path | None) -> Via:
+        """Flux adds its own patches and components as one more kustomization around the rest."""
+        via = self.files.get(file or Path(), ())
+        folder = join(self._topology.survey.root, text_at(self.spec, "path").lstrip("/"))
+        return (Kustomization(folder / NAMES[0], self.spec), *via) if self.is_flux else via
+
     def as_applied(self, found: KubeObject) -> KubeObject:
-        survey = self._topology.survey
-        found = as_built(survey, found, self.files.get(found.file or Path(), ()))
-        if self.is_flux:
-            found = _patched(found, patches_of(survey, survey.root, self.spec))
-            common = {"metadata": map_at(self.spec, "commonMetadata")}
-            return found._replace(body=merged(found.body, common))
-        return found
+        return as_built(self._topology.survey, found, self.way_to(found.file)) or found
 
     @cached_property
     def clusters(self) -> set[str]:
@@ -95,14 +94,17 @@ class Applier:
 class Topology:
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        found = find_objects(
-            survey, survey.files, b"kustomize.toolkit.fluxcd.io/v", b"argoproj.io/v"
-        )
+        found = find_objects(survey, survey.files, FLUX_MARK, b"argoproj.io/v")
         patches = patch_files(survey)
         self.appliers = [
             Applier(self, it)
             for it in found
             if (it.group, it.kind) in _KINDS and it.file not in patches
+        ]
+        # Any repository has a root, so only another path shows that a source is this one.
+        own = {it.source for it in self.appliers if not it.is_at_root and it.files}
+        self.appliers = [
+            it for it in self.appliers if not (own and it.is_at_root) or it.source in own
         ]
         self._by_file = defaultdict(list)
         for applier in self.appliers:
@@ -138,31 +140,4 @@ def _members(survey: Survey, folder: Path, recurses: bool) -> dict[Path, Via]:
     for nested in whole:
         if whole.isdisjoint(nested.parents):
             found |= _members(survey, nested, recurses)
-    return found
-
-
-def as_built(survey: Survey, found: KubeObject, via: Via) -> KubeObject:
-    """With the patches, labels and annotations of the kustomizations that lead to it."""
-    for kustomization in reversed(via):
-        for file, body in (*_components(survey, kustomization), kustomization):
-            found = _patched(found, patches_of(survey, file.parent, body))
-            labels = dict(map_at(body, "commonLabels"))
-            for entry in list_at(body, "labels"):
-                labels |= map_at(entry, "pairs")
-            marks = {"labels": labels, "annotations": map_at(body, "commonAnnotations")}
-            found = found._replace(body=merged(found.body, {"metadata": marks}))
-    return found
-
-
-def _components(survey: Survey, kustomization: Kustomization) -> Iterator[Kustomization]:
-    for entry in texts_at(kustomization.body, "components"):
-        with suppress(Failure):
-            if file := kustomization_in(survey, join(kustomization.file.parent, entry)):
-                yield Kustomization.read(survey, file)
-
-
-def _patched(found: KubeObject, patches: Iterator[Patch]) -> KubeObject:
-    for patch in patches:
-        if patch.selects(found):
-            found = found._replace(body=patch.applied_to(found.body))
     return found
