@@ -1,5 +1,9 @@
 """Charts from a registry and from a large index."""
 
+import shutil
+import sys
+from functools import partial
+
 import yaml
 
 from benchmarks.measuring import Row, measure
@@ -28,7 +32,11 @@ def run(scratch):
         chart = f"oci://{registry.host}/acme/{STACK}"
         helm = ("helm", "template", chart, "--version", version, "--include-crds", "--plain-http")
         ours = cold_sync(f"{chart}:{version}", runs=9)
-        yield Row(f"{STACK} from OCI", ours, measure(repo, *helm, runs=9), faster=1)
+        uncached = partial(shutil.rmtree, scratch / "home/.cache", ignore_errors=True)
+        baseline = measure(repo, *helm, before=uncached, runs=9)
+        yield Row(f"{STACK} from OCI", ours, baseline, faster=1)
+        imports = measure(repo, sys.executable, "-c", "import requests, ruamel.yaml, yaml", runs=9)
+        yield Row("Of that, starting Python with its three libraries", imports)
 
         upstream["https://charts.example/index.yaml"] = large_index()
         upstream["https://charts.example/*"] = tarball(chart_files({"crds/a.yaml": crd()}))

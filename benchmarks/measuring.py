@@ -52,13 +52,14 @@ class Row(NamedTuple):
         if self.baseline:
             factor = self.baseline.seconds / self.ours.seconds
             baseline = f"{self.baseline.seconds:.2f} s"
-            ratio = f"{factor:.1f}x faster" if self.faster else f"{1 / factor:.1f}x as long"
+            ratio = f"{factor:.1f}x faster" if factor > 1 else f"{1 / factor:.1f}x as long"
         targets = [
             (self.faster, "{}x faster"),
             (self.within, "within {}x"),
             (self.megabytes, "{} MB"),
         ]
         target = ", ".join(text.format(value) for value, text in targets if value)
+        met = target and ("yes" if self.is_met else "**no**")
         cells = [
             self.work,
             f"{self.ours.seconds:.2f} s",
@@ -66,4 +67,4 @@ class Row(NamedTuple):
             ratio,
             f"{self.ours.megabytes:.0f} MB",
         ]
-        return f"| {' | '.join([*cells, target, 'yes' if self.is_met else 'NO'])} |"
+        return f"| {' | '.join([*cells, target, met])} |"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from vendor_crds import programs
@@ -15,6 +16,7 @@ from vendor_crds.kube.objects import unwrap
 from vendor_crds.kube.values import JsonObject, text_at
 
 FIELD_MANAGER = "vendor-crds"
+_BATCH, _AT_ONCE = 10, 3
 _RESOURCE = "customresourcedefinitions.v1.apiextensions.k8s.io"
 
 
@@ -43,6 +45,14 @@ class Kubectl(NamedTuple):
 
     def apply(self, crds: Sequence[Crd], *, dry_run: bool) -> tuple[list[Crd], str]:
         """The CRDs that were not applied, and what kubectl said."""
+        # In batches, so that the deadline need not grow with the number of CRDs.
+        batches = [crds[start : start + _BATCH] for start in range(0, len(crds), _BATCH)]
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            results = list(pool.map(lambda it: self._apply_batch(it, dry_run), batches))
+        errors = "\n".join(said for refused, said in results if refused)
+        return [crd for refused, _ in results for crd in refused], errors
+
+    def _apply_batch(self, crds: Sequence[Crd], dry_run: bool) -> tuple[list[Crd], str]:
         flags = ["--server-side", f"--field-manager={FIELD_MANAGER}", "--validate=false"]
         flags += ["--force-conflicts"] * self.force_conflicts + ["--dry-run=server"] * dry_run
         result = self._run("apply", *flags, "--output=name", "--filename=-", stdin=as_json(crds))

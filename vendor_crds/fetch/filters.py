@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from vendor_crds.fetch.cutters import Cut
 from vendor_crds.fetch.options import Options, matches_any
 from vendor_crds.fetch.picking import unmatched
-from vendor_crds.fetch.pieces import Piece, cut, is_too_odd_for_kustomize
+from vendor_crds.fetch.pieces import Piece, is_too_odd_for_kustomize
 from vendor_crds.fetch.request import Download, Request, sha256
 from vendor_crds.findings import Failure, Finding, count, some
 from vendor_crds.kube.objects import CRD_MARK
@@ -24,6 +25,7 @@ class Output(NamedTuple):
 
     name: str
     content: bytes
+    sha256: str
     crds: Mapping[str, tuple[str, ...]]
     others: Sequence[str]
     # The digest of each CRD's own text, to tell which ones in a bundle changed.
@@ -37,9 +39,9 @@ class Fetched(NamedTuple):
     transformations: frozenset[str]
 
 
-def select(download: Download, request: Request) -> Fetched:
+def select(download: Download, request: Request, cut: Cut) -> Fetched:
     notes = list(download.notes)
-    pieces = list(_pieces(download, notes))
+    pieces = list(_pieces(download, cut, notes))
     kept = _filter(pieces, request.options, download.is_chart, notes)
     unique = _without_repeats(kept)
     if problems := [f"the CRD {piece.name} {piece.gap}" for piece in unique if piece.gap]:
@@ -61,11 +63,11 @@ def select(download: Download, request: Request) -> Fetched:
     return Fetched(download.resolved, outputs, notes, download.transformations)
 
 
-def _pieces(download: Download, notes: list[Finding]) -> Iterator[Piece]:
+def _pieces(download: Download, cut: Cut, notes: list[Finding]) -> Iterator[Piece]:
     skipped = []
     for origin, text in download.texts.items():
         try:
-            yield from cut(text, origin, drop_hooks=download.is_chart)
+            yield from cut(text, origin, download.is_chart)
         except Failure as failure:
             # A broken CRD file must never pass for a file that was no manifest to begin with.
             if (CRD_MARK in text and _MEANT_AS_CRD.search(text)) or not (
@@ -143,6 +145,7 @@ def _output(name: str, content: bytes, pieces: list[Piece]) -> Output:
     return Output(
         name,
         content,
+        sha256(content),
         {piece.name: piece.served or () for piece in crds},
         sorted(piece.identity for piece in pieces if not piece.is_crd),
         {piece.name: sha256(piece.text.strip()) for piece in crds},

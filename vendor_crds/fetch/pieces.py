@@ -36,7 +36,7 @@ class Piece(NamedTuple):
         return self.served is not None
 
 
-def cut(data: bytes, origin: str = "", *, drop_hooks: bool = False) -> list[Piece]:
+def cut(data: bytes, origin: str = "", drop_hooks: bool = False) -> list[Piece]:
     """`origin` names the text in messages, when it is one of several."""
     what = origin or "the download"
     if _HTML.match(data):
@@ -57,7 +57,8 @@ def is_too_odd_for_kustomize(text: bytes) -> bool:
     """Valid YAML that it cannot read: a directive, content on a `---` line, JSON's `\\/`."""
     if text.lstrip()[:1] == b"{" and b"\\/" in text.replace(b"\\\\", b""):
         return True
-    return _ODD_LINE.search(b"\n" + text) is not None
+    may_be = b"--- " in text or b"%YAML" in text or b"%TAG" in text
+    return may_be and _ODD_LINE.search(b"\n" + text) is not None
 
 
 def _objects(data: bytes) -> Iterator[KubeObject]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cached_property
 
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at
@@ -21,39 +21,40 @@ def is_dns_label(name: str) -> bool:
     return is_dns_subdomain(name) and "." not in name and len(name) < 64
 
 
-class Crd(NamedTuple):
-    object: KubeObject
+class Crd:
+    def __init__(self, found: KubeObject) -> None:
+        self.object = found
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.object.name
 
-    @property
+    @cached_property
     def spec(self) -> JsonObject:
         return map_at(self.object.body, "spec")
 
-    @property
+    @cached_property
     def group(self) -> str:
         return text_at(self.spec, "group")
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return text_at(self.spec, "names", "kind")
 
-    @property
+    @cached_property
     def versions(self) -> dict[str, JsonObject]:
         listed = list_at(self.spec, "versions")
         return {text_at(entry, "name"): entry for entry in listed if isinstance(entry, dict)}
 
-    @property
+    @cached_property
     def served(self) -> list[str]:
         return [name for name, entry in self.versions.items() if entry.get("served")]
 
-    @property
+    @cached_property
     def storage(self) -> str | None:
         return next((name for name, entry in self.versions.items() if entry.get("storage")), None)
 
-    @property
+    @cached_property
     def has_webhook(self) -> bool:
         return text_at(self.spec, "conversion", "strategy") == "Webhook"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -64,8 +65,12 @@ class KubeObject(NamedTuple):
 
     def line_of(self, *path: str | int) -> int:
         """The line of a field, or of its nearest parent that is written out."""
-        spans = _spans(self.document)
         full = (*self.position, *path)
+        if len(full) == 1 and (
+            key := re.search(rb"(?m)^%s:" % re.escape(str(full[0]).encode()), self.document.text)
+        ):
+            return self.document.line + self.document.text.count(b"\n", 0, key.start())
+        spans = _spans(self.document)
         while full and full not in spans:
             full = full[:-1]
         return self.document.line + spans[full].first

@@ -34,7 +34,8 @@ def removal_steps(version: str, successor: str | None) -> str:
 
 
 def invalid(old: Crd | None, new: Crd) -> Iterator[Finding]:
-    problems = list(refusals(new))
+    unchanged = [it for it in new.versions if old and old.schema(it) == new.schema(it)]
+    problems = list(refusals(new, except_schemas_of=unchanged))
     # What the old one had too was either accepted after all, or is not this change's doing.
     known = set(refusals(old)) if old and problems else set()
     for problem in problems:

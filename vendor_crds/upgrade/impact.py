@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import FieldPath, value_at
 from vendor_crds.upgrade.crd_changes import removal_steps
+from vendor_crds.upgrade.schema_changes import means_the_same
 from vendor_crds.validation import coercion, shape
 from vendor_crds.validation.judge import judge
 from vendor_crds.validation.schema import Violation
@@ -61,11 +63,13 @@ def _harms(
     version = found.version
     # A manifest that follows the bump to another version is the bump's to answer for.
     baseline = earlier if earlier and earlier.version != version else found
-    is_alike = old.schema(version) == new.schema(version) and (version in old.served) == (
+    is_alike = _has_same_schema(old, new, version) and (version in old.served) == (
         version in new.served
     )
     if (baseline is not found or not is_alike) and (now := judge(new, found.body, reapplied=True)):
-        known = set(map(_sameness, judge(old, baseline.body, reapplied=True)))
+        is_withdrawn = version in old.served and version not in new.served
+        before = [] if is_withdrawn else judge(old, baseline.body, reapplied=True)
+        known = set(map(_sameness, before))
         news = [it for it in now if _sameness(it) not in known or it.rule == "not-checked"]
         for it in manifests.certain(found, news, doubt="warning"):
             scope = it.path if it.scope is None else it.scope
@@ -74,6 +78,11 @@ def _harms(
             yield _classify(violation, new, version, exists=baseline.version in old.served)
     if version in old.served and version in new.served:
         yield from _lost_in_storage(old, new, found)
+
+
+@cache
+def _has_same_schema(old: Crd, new: Crd, version: str) -> bool:
+    return means_the_same(old.schema(version), new.schema(version))
 
 
 def _sameness(violation: Violation) -> tuple[object, ...]:
@@ -137,7 +146,7 @@ def _harms_to_live_object(
 ) -> Iterator[Harm]:
     """The cluster still holds what was last applied, along with the old defaults."""
     version = applied.version
-    if version not in old.served or old.schema(version) == new.schema(version):
+    if version not in old.served or _has_same_schema(old, new, version):
         return
     if version not in new.versions:
         cause = (

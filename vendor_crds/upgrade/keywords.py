@@ -12,8 +12,10 @@ from vendor_crds.kube.values import JsonObject, dig, list_at, text_at, texts_at
 from vendor_crds.validation import formats
 from vendor_crds.validation.constraints import number_at
 from vendor_crds.validation.schema import (
+    BOUNDS,
     EMBEDDED,
     INT_OR_STRING,
+    JUNCTORS,
     LIST_KEYS,
     LIST_TYPE,
     MAP_TYPE,
@@ -140,12 +142,9 @@ def harmless(old: JsonObject, new: JsonObject) -> Iterator[str]:
     return iter(())
 
 
-_BOUNDS = [
-    f"{end}{what}" for end in ("min", "max") for what in ("imum", "Length", "Items", "Properties")
-]
 RULES: dict[str, KeywordRule] = {
-    **{keyword: bound_tightened(keyword) for keyword in _BOUNDS},
-    **{keyword: junctor_changed(keyword) for keyword in ("allOf", "anyOf", "oneOf", "not")},
+    **{keyword: bound_tightened(keyword) for keyword in BOUNDS},
+    **{keyword: junctor_changed(keyword) for keyword in JUNCTORS},
     **dict.fromkeys(("title", "example", "externalDocs", MAP_TYPE), harmless),
     "exclusiveMinimum": bound_tightened("minimum"),
     "exclusiveMaximum": bound_tightened("maximum"),

@@ -62,6 +62,21 @@ def changes(old: JsonObject, new: JsonObject, path: tuple[str, ...] = ()) -> Ite
                 )
 
 
+def means_the_same(old: JsonObject, new: JsonObject) -> bool:
+    """Equal, descriptions aside."""
+    if old == new:
+        return True
+    before, after = dict(subschemas(old)), dict(subschemas(new))
+    nested = {"description", "properties", "items"} | (
+        {"additionalProperties"} if "*" in before else set()
+    )
+    return (
+        all(old.get(key) == new.get(key) for key in (old.keys() | new.keys()) - nested)
+        and before.keys() == after.keys()
+        and all(means_the_same(before[step], after[step]) for step in before)
+    )
+
+
 def _of_keywords(old: JsonObject, new: JsonObject, path: tuple[str, ...]) -> Iterator[Change]:
     for keyword in sorted(old.keys() | new.keys()):
         before, after = old.get(keyword), new.get(keyword)

@@ -10,7 +10,9 @@ from vendor_crds.kube import patterns
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, list_at, map_at, texts_at
 from vendor_crds.validation import formats, metadata
 from vendor_crds.validation.schema import (
+    BOUNDS,
     EMBEDDED,
+    JUNCTORS,
     Violation,
     allowed_types,
     brief,
@@ -24,6 +26,9 @@ _SIZES = {
     "array": ("Items", "item"),
     "object": ("Properties", "field"),
 }
+_CONSTRAINTS = frozenset(
+    (*BOUNDS, *JUNCTORS, EMBEDDED, "enum", "format", "multipleOf", "pattern", "required")
+)
 
 
 def violations(schema: JsonObject, value: Json, path: FieldPath = ()) -> Iterator[Violation]:
@@ -39,6 +44,14 @@ def violations(schema: JsonObject, value: Json, path: FieldPath = ()) -> Iterato
             "type-mismatch", path, f"must be of type {wanted}, not {actual} {brief(value)}"
         )
         return
+    if not _CONSTRAINTS.isdisjoint(schema):
+        yield from _of_field(schema, value, path, actual)
+    if actual in ("object", "array"):
+        for step, described, child in children(schema, value):
+            yield from violations(described, child, (*path, step))
+
+
+def _of_field(schema: JsonObject, value: Json, path: FieldPath, actual: str) -> Iterator[Violation]:
     choices = list_at(schema, "enum")
     if choices and (value is None or canonical(value) not in map(canonical, choices)):
         cause = f"{brief(value)} is not one of {some(map(brief, choices), 12)}"
@@ -49,9 +62,8 @@ def violations(schema: JsonObject, value: Json, path: FieldPath = ()) -> Iterato
         yield Violation("value-invalid", path, cause)
     if actual == "object":
         yield from _fields(schema, value, path)
-    yield from _junctors(schema, value, path)
-    for step, described, child in children(schema, value):
-        yield from violations(described, child, (*path, step))
+    if not schema.keys().isdisjoint(JUNCTORS):
+        yield from _junctors(schema, value, path)
 
 
 def number_at(schema: JsonObject, keyword: str) -> int | float | None:

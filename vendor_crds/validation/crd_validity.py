@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import (
@@ -22,7 +22,7 @@ from vendor_crds.validation import (
 _DNS_1035 = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?\Z")
 
 
-def refusals(crd: Crd) -> Iterator[str]:
+def refusals(crd: Crd, except_schemas_of: Collection[str] = ()) -> Iterator[str]:
     yield from crd.gaps()
     if crd.object.version != "v1":
         return
@@ -38,7 +38,7 @@ def refusals(crd: Crd) -> Iterator[str]:
         yield "configures a conversion webhook, but its strategy is not Webhook"
     for version, entry in crd.versions.items():
         yield from (f"has, in {version}, {it}" for it in _about_version(entry, crd.schema(version)))
-        if schema := crd.schema(version):
+        if version not in except_schemas_of and (schema := crd.schema(version)):
             yield from (f"has, in {version}, {it}" for it in schema_validity.problems(schema))
 
 

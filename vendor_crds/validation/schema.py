@@ -17,6 +17,9 @@ LIST_KEYS = "x-kubernetes-list-map-keys"
 MAP_TYPE = "x-kubernetes-map-type"
 VALIDATIONS = "x-kubernetes-validations"
 JUNCTORS = ("allOf", "anyOf", "oneOf", "not")
+BOUNDS = [
+    end + what for end in ("min", "max") for what in ("imum", "Length", "Items", "Properties")
+]
 RESOURCE_FIELDS = ("apiVersion", "kind", "metadata")
 
 

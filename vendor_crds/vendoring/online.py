@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from vendor_crds.fetch.fetcher import Progress, fetch_all
 from vendor_crds.fetch.network import Network
-from vendor_crds.fetch.request import sha256
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.vendoring.consent import upstream_change
 from vendor_crds.vendoring.drift import Drift
@@ -26,9 +25,7 @@ def compare(
             yield result.finding.at(*place)
         elif change := upstream_change(pin, record.resolved, result.resolved):
             yield change._replace(level="warning" if pin.address.floating else "error").at(*place)
-        elif {sha256(it.content) for it in result.outputs} != {
-            it.sha256 for it in record.files.values()
-        }:
+        elif {it.sha256 for it in result.outputs} != {it.sha256 for it in record.files.values()}:
             cause = "the locked files are not what this address yields"
             remedy = "Run `vendor-crds sync --refresh`, and review the difference."
             yield Finding("error", "upstream-changed", cause, remedy).at(*place)

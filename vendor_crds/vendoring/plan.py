@@ -96,5 +96,5 @@ def _step(
 
 def _locked(output: Output) -> LockedFile:
     content = output.content
-    with_crlf = sha256(with_lf(content)) if b"\r\n" in content else ""
-    return LockedFile(sha256(content), output.crds, output.others, with_crlf)
+    with_crlf = sha256(with_lf(content)) if b"\r" in content else ""
+    return LockedFile(output.sha256, output.crds, output.others, with_crlf)

@@ -114,13 +114,15 @@ class Sync:
     def _write(
         self, tree: WorkTree, work: list[drift.Job], files: list[Path], history: History
     ) -> _Outcome:
-        from vendor_crds.vendoring import commit, preparation, summary
+        from vendor_crds.vendoring import preparation, summary
         from vendor_crds.vendoring.transaction import transaction
 
         settings, findings = self._settings, self._findings
         repository = None
         if settings.commit and not settings.dry_run:
-            repository = commit.Repository(self._workspace.root, files, will_push=settings.push)
+            from vendor_crds.vendoring.commit import Repository
+
+            repository = Repository(self._workspace.root, files, will_push=settings.push)
         prepared = preparation.prepare(tree, work, settings, self.network, self._progress)
         findings += prepared.findings
         outcome = _Outcome(bool(prepared.writes), summary.table(prepared.updates))

@@ -11,7 +11,10 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +22,8 @@ from vendor_crds.fetch.request import sha256
 from vendor_crds.findings import Failure, Finding, shown
 from vendor_crds.kube.kustomize import VENDOR
 from vendor_crds.vendoring.journal import Workspace, busy, exclusive, unfinished_finding
+
+_WRITERS = 4
 
 
 class Write(NamedTuple):
@@ -103,28 +108,33 @@ def _stage(workspace: Workspace, writes: Sequence[Write]) -> None:
     state = workspace.state
     workspace.discard()
     state.mkdir()
-    for index, (path, old, new) in enumerate(writes):
-        if _digest(path) != old:
-            cause = "this file was changed while sync was running"
-            raise Failure("write-failed", cause, "Run it again.", path)
-        if old is not None:
-            try:
-                os.link(path, state / f"{index}.old")
-            except OSError:
-                _write_durably(state / f"{index}.old", path.read_bytes(), like=path)
-        if new is not None:
-            _write_durably(state / f"{index}.new", new, like=None if old is None else path)
+    # Hashing and waiting for the disk both let other threads run.
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        rows = list(pool.map(partial(_stage_file, workspace), count(), writes))
     created = {it for write in writes for it in write.path.parents if not os.path.exists(it)}
     journal = {
-        "files": [
-            [os.path.relpath(path, workspace.root), old, None if new is None else sha256(new)]
-            for path, old, new in writes
-        ],
+        "files": rows,
         "folders": [os.path.relpath(folder, workspace.root) for folder in created],
     }
     _write_durably(state / "draft", json.dumps(journal).encode())
     os.rename(state / "draft", workspace.journal)
     _sync_folders([state])
+
+
+def _stage_file(workspace: Workspace, index: int, write: Write) -> list[str | None]:
+    """Returns the file's row in the journal."""
+    (path, old, new), state = write, workspace.state
+    if _digest(path) != old:
+        cause = "this file was changed while sync was running"
+        raise Failure("write-failed", cause, "Run it again.", path)
+    if old is not None:
+        try:
+            os.link(path, state / f"{index}.old")
+        except OSError:
+            _write_durably(state / f"{index}.old", path.read_bytes(), like=path)
+    if new is not None:
+        _write_durably(state / f"{index}.new", new, like=None if old is None else path)
+    return [os.path.relpath(path, workspace.root), old, None if new is None else sha256(new)]
 
 
 def _read_journal(
