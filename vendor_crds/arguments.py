@@ -207,4 +207,6 @@ def parse(argv: list[str]) -> argparse.Namespace:
             )
             _flag(command, "--verbose", "show every notice")
             return command.parse_intermixed_args(argv[1:], argparse.Namespace(command=name))
+    if not argv:
+        parser.exit(2, parser.format_help())
     return parser.parse_args(argv)

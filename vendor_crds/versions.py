@@ -20,10 +20,6 @@ def number_in(text: str) -> str | None:
     return match[0] if match else None
 
 
-def is_commit(ref: str) -> bool:
-    return re.fullmatch(COMMIT, ref) is not None
-
-
 def same_version(left: str, right: str) -> bool:
     """Equal but for a tag's prefix. A registry spells `+` as `_`."""
     left, right = (re.sub(r"^(.*?[-_/])??v?(?=\d+\.\d)", "", text) for text in (left, right))

@@ -4,13 +4,14 @@ import time
 
 import pytest
 
-from tests.support.samples import crd, release, source, tarball, zipped
+from tests.support import needs
+from tests.support.samples import DEPLOYMENT, crd, release, source, tarball, zipped
 
 MIB = 1024 * 1024
 
 
 def one_gib():
-    resource.setrlimit(resource.RLIMIT_DATA, (1024 * MIB, 1024 * MIB))
+    resource.setrlimit(resource.RLIMIT_AS, (1024 * MIB, 1024 * MIB))
 
 
 def stream(chunk, pause=0, start=b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n"):
@@ -60,6 +61,8 @@ CASES = {
     "deep-flow": ("crds.yaml", lambda: "[" * 1_000_000, "200 levels"),
     "deep-block": ("crds.yaml", lambda: "- " * 1_000_000, "200 levels"),
     "deep-by-alias": ("crds.yaml", alias_chain, "200 levels"),
+    "values": ("crds.yaml", lambda: f"[{'[],' * 20_000_000}]", "3,000,000 keys and values"),
+    "objects": ("crds.yaml", lambda: f"{DEPLOYMENT}---\n" * 800_000, "50,000 objects"),
     "aliases": ("crds.yaml", aliases, "aliases expand"),
 }
 
@@ -93,3 +96,11 @@ def test_slow_server_cannot_outlast_the_timeout(repo, upstream, answer):
 def test_deep_kustomization(repo):
     repo.write("kustomization.yaml", f"resources:\n{source()}\nx: {'[' * 100_000}")
     assert "200 levels" in repo.refuses("check").one("limit-exceeded")["message"]
+
+
+def test_many_real_sources_fit_in_one_gib(repo, upstream):
+    upstream.folder = needs.shared("upstream")
+    repo.write(
+        "kustomization.yaml", needs.shared("cases/k8s-gitops/kustomization.yaml").read_text()
+    )
+    assert repo.run("sync", preexec_fn=one_gib).json["changed"]

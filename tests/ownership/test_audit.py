@@ -55,7 +55,7 @@ def test_table_and_no_false_alarm(flux_repo):
         (
             flux("core-crds", "crds", postBuild={"substitute": {"A": "b"}}),
             "substitution-unprotected",
-            "1 CRD (widgets.",
+            "CRDs: widgets.acme.example\n",
         ),
         (
             argo({"automated": {"prune": True}, "syncOptions": ["ServerSideApply=true"]}),
@@ -70,7 +70,7 @@ def test_table_and_no_false_alarm(flux_repo):
             "prune-unprotected",
             "finalizer",
         ),
-        (argo({}), "client-side-too-large", "1 CRD (gadgets."),
+        (argo({}), "client-side-too-large", "CRDs: gadgets.acme.example\n"),
     ],
     ids=["prune", "from-the-root", "substitution", "argo-prune", "argo-finalizer", "argo-size"],
 )

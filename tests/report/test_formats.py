@@ -91,3 +91,9 @@ def test_progress_is_for_terminals_alone(repo, upstream):
     repo.declare(source())
     assert "Fetching 0/1" in on_terminal(repo, "sync", columns=80)
     assert repo.execute("vendor-crds", "sync", "--refresh").errors == ""
+
+
+def test_no_command_shows_the_help(repo):
+    assert (
+        "vendor-crds adopt" in repo.execute("vendor-crds", expect=2, env={"COLUMNS": "200"}).errors
+    )

@@ -162,3 +162,10 @@ def test_two_clusters_need_manifests_to_settle_it(repo):
 def test_no_crds_is_no_pass(repo):
     repo.write("a.yaml", manifest({}))
     repo.run("validate", expect=2).one("no-crds")
+
+
+def test_misspelt_kind_is_pointed_out(holder):
+    holder.write("a.yaml", manifest({}, kind="widget"))
+    outcome = holder.run("validate")
+    assert "Did you mean Widget" in outcome.one("not-checked")["message"]
+    assert outcome.json["summary"] == "There is no object to check."

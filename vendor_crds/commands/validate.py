@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
@@ -37,13 +38,15 @@ def run(args: Namespace) -> Report:
 
     manifests = Manifests(survey, paths)
     findings: list[Finding] = []
-    invalid = 0
+    invalid, spelled = 0, {_letters(*kind): kind for kind in by_kind}
     for found in list(manifests.read()):
         problems = list(_judge(manifests, found, by_kind.get((found.group, found.kind), [])))
+        problems += _misspelt(found, spelled)
         invalid += has_errors(problems)
         findings += problems
     checked = count(manifests.coverage.checked, "object")
     verdict = f"Checked {checked}: {invalid or 'none'} would be refused."
+    verdict = verdict if manifests.coverage.checked else "There is no object to check."
     data = manifests.coverage.as_data()
     return Report(
         verdict, findings + manifests.coverage.notes, None, manifests.coverage.as_lines(), data
@@ -68,6 +71,19 @@ def _judge(
         for sent in manifests.as_sent(found, crd_set.manifest_paths):
             for violation in manifests.certain(sent, judge(crd, sent.body)):
                 yield crd_set.options.weigh(finding_for(violation, found, crd))
+
+
+def _misspelt(found: KubeObject, spelled: dict[str, tuple[str, str]]) -> Iterator[Finding]:
+    group, kind = spelled.get(_letters(found.group, found.kind), (found.group, found.kind))
+    if (group, kind) != (found.group, found.kind):
+        cause, remedy = "no CRD here has this kind", f"Did you mean {kind} in {group}?"
+        place = (found.file, found.line_of("kind"))
+        yield Finding("warning", "not-checked", cause, remedy, *place, subject=found.label)
+
+
+def _letters(group: str, kind: str) -> str:
+    """The same for a kind that is misspelt only in its case, width or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", group + kind).lower()))
 
 
 def _rank(crd_set: CrdSet) -> tuple[bool, bool]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import queue
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 
+from vendor_crds import limits
 from vendor_crds.fetch.cutters import cutting
 from vendor_crds.fetch.filters import Fetched, select
 from vendor_crds.fetch.network import Network
@@ -23,6 +25,8 @@ KINDS = {
     "helm": "helm_repository",
 }
 
+_M_ARENA_MAX = -8
+
 Progress = Callable[[int, int, str], None]
 Fetch = Callable[[Request, Network], Download]
 
@@ -33,6 +37,7 @@ def fetch_all(
     wanted = list(dict.fromkeys(requests))
     results: dict[Request, Fetched | Failure] = {}
     done: queue.SimpleQueue[tuple[Request, Fetched | BaseException]] = queue.SimpleQueue()
+    _make_threads_cheap()
     slots = threading.Semaphore(network.jobs)
     with cutting(len(wanted)) as cut:
         # The helpers start while these modules are imported.
@@ -61,6 +66,15 @@ def fetch_all(
             results[request] = result
             progress(len(results), len(wanted), request.address.dependency)
     return results
+
+
+def _make_threads_cheap() -> None:
+    """By default each reserves 72 MiB of address space, which soon meets a `ulimit -v`."""
+    threading.stack_size(4 * limits.MIB)
+    with suppress(ImportError, OSError, AttributeError):  # Only glibc has it, or needs it.
+        import ctypes
+
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 def _fetcher(request: Request) -> Fetch:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from vendor_crds import limits
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import Crd
@@ -42,12 +44,15 @@ def cut(data: bytes, origin: str = "", drop_hooks: bool = False) -> list[Piece]:
     if _HTML.match(data):
         raise Failure("content-invalid", f"{what} is an HTML page, not YAML", _CHECK_ADDRESS)
     try:
-        pieces = [_piece(found, drop_hooks) for found in _objects(data)]
+        pieces = [_piece(found, drop_hooks) for found in islice(_objects(data), limits.OBJECTS + 1)]
     except Failure as failure:
         found = failure.finding
         rule = found.rule if found.rule == "limit-exceeded" else "content-invalid"
         place = f"{what}, line {found.line}" if found.line else what
         raise Failure(rule, f"{place}: {found.cause}", _CHECK_ADDRESS) from None
+    if len(pieces) > limits.OBJECTS:
+        cause = f"{what} holds more than the limit of {limits.OBJECTS:,} objects"
+        raise Failure("limit-exceeded", cause, _CHECK_ADDRESS)
     if not pieces:
         raise Failure("content-invalid", f"{what} is empty: it holds no object", _CHECK_ADDRESS)
     return pieces

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import yaml
@@ -100,7 +101,8 @@ def _build(document: Document, repeats: bool, shrink: Shrink | None) -> Json:
     current: Any = []
     key: Any = _NO_KEY
     in_map = False
-    for event in _events(document):
+    stream = _events(document)
+    for event in islice(stream, None if shrink else limits.DOCUMENT_VALUES):
         kind = type(event)
         if kind is scalar:
             value = event.value
@@ -147,6 +149,9 @@ def _build(document: Document, repeats: bool, shrink: Shrink | None) -> Json:
             key = _NO_KEY
         else:
             current.append(value)
+    if next(stream, None):
+        cause = f"it holds more than the limit of {limits.DOCUMENT_VALUES:,} keys and values"
+        raise Failure("limit-exceeded", cause, "No real manifest does.", line=document.line)
     if len(current) > 1:
         raise YamlError("its lines end in neither LF nor CRLF", document.line)
     return current[0] if current else None

@@ -29,9 +29,10 @@ _CHARTS_BY_DEPENDENCY = {
     "rook": ("rook-ceph",),
 }
 _SAFE_ORDER = (
-    "Switching a chart's CRDs off can delete them, so keep this order: 1. have the chart render "
-    "them with `helm.sh/resource-policy: keep` (often `crds.keep: true`), or annotate the live "
-    "CRDs so, and let that apply; 2. only then switch them off, or set the policy to Skip."
+    "Switching a chart's CRDs off can delete them, so keep this order:\n"
+    "1. Give the live CRDs `helm.sh/resource-policy: keep`, often through `crds.keep: true`.\n"
+    "2. Let that apply.\n"
+    "3. Only then switch the chart's CRDs off, or set the policy to Skip."
 )
 
 
@@ -139,7 +140,7 @@ def conflicts(holding: Holding, release: Release) -> Iterator[Finding]:
             crd_set, holding.crds, "two-owners", culprit, ("spec", *field), cause, _SAFE_ORDER
         )
     if release.chart == _project_name(holding) and _is_skewed(origin.version, release.version):
-        cause = f"its chart is at {release.version}, but {{crds}} at {origin.version}"
+        cause = f"its chart is at {release.version}, but the vendored CRDs are at {origin.version}"
         remedy = (
             "Tie them with `# vendor-crds: tracks=PATH`, or make `helmrelease:PATH` the source."
         )

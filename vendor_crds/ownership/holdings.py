@@ -52,7 +52,7 @@ def warnings(
     for crd in crds:
         by_level[crd_set.options.accepts(rule, crd.name)].append(crd.name)
     for names in by_level.values():
-        text = cause.replace("{crds}", f"{count(len(names), 'CRD')} ({some(names, 3)})")
+        text = f"{cause.replace('{crds}', count(len(names), 'CRD'))}\nCRDs: {some(names, 3)}"
         place = (culprit.file, culprit.line_of(*field))
         crd_name = names[0] if len(names) == 1 else None
         finding = Finding("warning", rule, text, remedy, *place, crd_name, subject=culprit.label)

@@ -96,7 +96,7 @@ def applied_too_early(
         listed = some((manifest.label for _, manifest in pairs), 3)
         cause = (
             f"it applies {count(len(pairs), 'manifest')} ({listed}), but does not depend on "
-            f"`{holder.name}`, which holds their {{crds}}, so it fails on a new cluster"
+            f"`{holder.name}`, which holds their CRDs, so it fails on a new cluster"
         )
         remedy = f"Add `{holder.name}` to its `dependsOn`."
         yield from warnings(

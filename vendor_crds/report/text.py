@@ -80,11 +80,13 @@ def _group(group: list[Finding], style: Style) -> Iterator[str]:
     first = group[0]
     heading = style.paint(first.level, first.level) + style.paint(f" [{tag(first)}]", "dim")
     places = [printable(": ".join(filter(None, (place(it), it.subject)))) for it in group]
-    if len(group) == 1:
+    fits = not style.width or len(f"{first.level} [{tag(first)}] {places[0]}") <= style.width
+    if len(group) == 1 and fits:
         yield f"{heading} {style.paint(places[0], 'bold')}" if places[0] else heading
     else:
         yield heading
-        yield from (f"  {style.paint(it, 'bold')}" for it in places if it)
+        lines = (line for it in places if it for line in style.fold(it, "  "))
+        yield from (style.paint(line, "bold") for line in lines)
     yield from style.fold(first.cause, "  ")
     if first.remedy:
         yield from style.fold(first.remedy, "  ")
