@@ -121,6 +121,7 @@ KUSTOMIZATIONS = {
     "password": ("  # renovate: x\n  # https://me:hunter2@example.com/a.yaml", "credentials"),
     "no-version": ("  # renovate: x\n  # oci://ghcr.io/acme/widgets", "CHART:VERSION"),
     "listed-twice": (f"  # {release()}\n  - {WIDGETS}\n  - ./{WIDGETS}", "already"),
+    "unmarked": ("  # helmrelease:../app/release.yaml", "nothing marks"),
     "two-lists": (f"  - {WIDGETS}\nresources: []", "repeated"),
 }
 

@@ -27,8 +27,12 @@ _MISSPELT_OPTIONS = re.compile(
     rf"vendor[-_ ]?crds?\s*[:\s]\s*(?:[\w-]+=|(?:{'|'.join(NAMES)})\s*$)", re.IGNORECASE
 )
 _RENOVATE = re.compile(r"renovate|Renovate:.*=")
+# Nobody writes these as links.
+_OWN_SYNTAX = re.compile(r"helmrelease:\S|helm\+http")
 _FETCHABLE = re.compile(r"oci://|helm\+|helmrelease:|\?ref=|\.(ya?ml|json|tgz|tar\.gz|zip)\b")
-_MAY_HOLD_SOURCES = re.compile(rb"(?i)vendor|renovate[^\n]*\n\s*#|\n<{7} |^\xff\xfe|^\xfe\xff")
+_MAY_HOLD_SOURCES = re.compile(
+    rb"(?i)vendor|helmrelease:|helm\+http|renovate[^\n]*\n\s*#|\n<{7} |^\xff\xfe|^\xfe\xff"
+)
 
 
 class Source(NamedTuple):
@@ -138,6 +142,9 @@ class _Recognizer:
             elif points_into_vendor(below):
                 if _is_whole(match):
                     bare[below] = (comment, match)  # The nearest one wins.
+            elif _OWN_SYNTAX.match(match["address"]):
+                cause = "nothing marks this address as a source"
+                self._complain(comment, cause, "Put `# vendor-crds: only=crds` directly below it.")
             elif _FETCHABLE.search(match["address"]):
                 self._reject_if_parted(comment, below)
         for comment, _ in annotated:
