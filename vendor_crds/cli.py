@@ -7,6 +7,7 @@ import io
 import os
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Callable
 from importlib import import_module
 from typing import NoReturn
@@ -40,6 +41,11 @@ def guarded(work: Callable[[], Report], verdict: str = "Stopped.") -> Report:
     return Report(verdict, [failure.finding])
 
 
+def run_command(args: Namespace) -> Report:
+    report: Report = import_module(f"vendor_crds.commands.{args.command}").run(args)
+    return report
+
+
 def prepare_process() -> None:
     # Rules walk schemas by recursion, a few frames for each of the 200 levels allowed.
     sys.setrecursionlimit(5000)
@@ -54,7 +60,7 @@ def prepare_process() -> None:
 def main(argv: list[str]) -> int:
     args = arguments.parse(argv)
     report = guarded(
-        lambda: import_module(f"vendor_crds.commands.{args.command}").run(args),
+        lambda: run_command(args),
         "Stopped. No files were changed." if args.command in _WRITERS else "Stopped.",
     )
     try:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-from importlib import import_module
 
 from vendor_crds import arguments
 from vendor_crds.action import checkout
 from vendor_crds.action.api import MARKER, Api
 from vendor_crds.action.context import Context, read_context
-from vendor_crds.cli import guarded
+from vendor_crds.cli import guarded, run_command
 from vendor_crds.findings import Finding, Report, collecting, tally
 from vendor_crds.kube.values import Json
 from vendor_crds.report import machine, markdown, text
@@ -37,7 +36,7 @@ def _append(variable: str, content: str) -> None:
 
 def _command(name: str, *argv: str) -> Report:
     args = arguments.parse([name, *argv])
-    return guarded(lambda: import_module(f"vendor_crds.commands.{name}").run(args))
+    return guarded(lambda: run_command(args))
 
 
 def _run() -> Report:

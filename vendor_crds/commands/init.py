@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from pathlib import Path
 
-from vendor_crds import git
 from vendor_crds.findings import Finding, Report, Table, count, shown
+from vendor_crds.inventory.survey import repository_root
 from vendor_crds.onboarding.origin import find_origin
 from vendor_crds.onboarding.setup_files import Outcome, outcomes
 from vendor_crds.trees import WorkTree
@@ -19,7 +18,7 @@ _NEXT_STEPS = (
 
 
 def run(args: Namespace) -> Report:
-    root = git.find_root(Path.cwd()) or Path.cwd()
+    root = repository_root()
     results = list(outcomes(WorkTree(), root, find_origin(args.origin)))
     rows = [[shown(it.file), _verb(it)] for it in results]
     written = {it.file: it.content for it in results if it.content is not None}

@@ -39,7 +39,7 @@ def run(args: Namespace) -> Report:
     manifests = Manifests(survey, paths)
     findings: list[Finding] = []
     invalid, spelled = 0, {_letters(*kind): kind for kind in by_kind}
-    for found in list(manifests.read()):
+    for found in manifests.read():
         problems = list(_judge(manifests, found, by_kind.get((found.group, found.kind), [])))
         problems += _misspelt(found, spelled)
         invalid += has_errors(problems)

@@ -55,9 +55,7 @@ def _drift(path: Path) -> Iterator[Finding]:
     if path.is_dir() or path.name in NAMES:
         for finding in check(WorkTree(), [path]).findings:
             if finding.rule in ("file-missing", "transaction-unfinished"):
-                raise Failure(
-                    finding.rule, finding.cause, finding.remedy, finding.file, finding.line
-                )
+                raise Failure.of(finding)
             if finding.level == "error":
                 yield finding._replace(level="warning", fatal=False)
 

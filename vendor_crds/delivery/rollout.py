@@ -81,11 +81,9 @@ def oversized(crds: Sequence[Crd]) -> list[Crd]:
 def write(kubectl: Kubectl, crds: Sequence[Crd], live: Live) -> Iterator[Finding]:
     """What may be too large to store goes first, so that its failure leaves the rest alone."""
     large = oversized(crds)
-    for batch in (
-        *([it] for it in large),
-        [it for it in crds if it.name not in {c.name for c in large}],
-    ):
-        refused, errors = kubectl.apply(batch, dry_run=False) if batch else ([], "")
+    rest = [it for it in crds if it not in large]
+    for batch in (*([it] for it in large), rest):
+        refused, errors = kubectl.apply(batch, dry_run=False)
         if refused:
             yield from _explained(kubectl, refused, errors, live)
             return

@@ -38,7 +38,7 @@ class Applier:
         found: dict[Path, Via] = {}
         for source in sources:
             if (self.is_flux or text_at(source, "path")) and text_at(source, "path").isprintable():
-                folder = join(survey.root, text_at(source, "path").lstrip("/"))
+                folder = applied_folder(survey, source)
                 recurses = self.is_flux or dig(source, "directory", "recurse") is True
                 found |= (
                     _members(survey, folder, recurses) if folder.is_relative_to(survey.root) else {}
@@ -63,7 +63,7 @@ class Applier:
     def way_to(self, file: Path | None) -> Via:
         """Flux adds its own patches and components as one more kustomization around the rest."""
         via = self.files.get(file or Path(), ())
-        folder = join(self._topology.survey.root, text_at(self.spec, "path").lstrip("/"))
+        folder = applied_folder(self._topology.survey, self.spec)
         return (Kustomization(folder / NAMES[0], self.spec), *via) if self.is_flux else via
 
     def as_applied(self, found: KubeObject) -> KubeObject:
@@ -75,8 +75,11 @@ class Applier:
         if not self.is_flux:
             destination = map_at(self.spec, "destination")
             return {f"{text_at(destination, 'name')}{text_at(destination, 'server')}"}
-        roots = [it for it in self.lineage() if not it.parents]
-        return {root._own_cluster() for root in roots} or {""}
+        return {root._own_cluster() for root in self.roots} or {""}
+
+    @property
+    def roots(self) -> list[Applier]:
+        return [it for it in self.lineage() if not it.parents]
 
     def _own_cluster(self) -> str:
         file = self.written.file or Path()
@@ -107,16 +110,27 @@ class Topology:
             it for it in self.appliers if not (own and it.is_at_root) or it.source in own
         ]
         self._by_file = defaultdict(list)
-        for applier in self.appliers:
+        self._by_name = defaultdict(list)
+        for position, applier in enumerate(self.appliers):
+            self._by_name[applier.name].append(position)
             for file in applier.files:
                 self._by_file[file].append(applier)
 
     def appliers_of(self, file: Path | None) -> list[Applier]:
         return self._by_file.get(file or Path(), [])
 
+    def named(self, names: set[str]) -> list[Applier]:
+        positions = (it for name in names for it in self._by_name.get(name, ()))
+        return [self.appliers[it] for it in sorted(positions)]
+
     def clusters_of(self, file: Path | None) -> set[str]:
         found = {cluster for it in self.appliers_of(file) for cluster in it.clusters}
         return found or {cluster_in_path(self.survey.root, file or self.survey.root)}
+
+
+def applied_folder(survey: Survey, source: JsonObject) -> Path:
+    """`source` is a Flux Kustomization's spec, or one of an Application's sources."""
+    return join(survey.root, text_at(source, "path").lstrip("/"))
 
 
 def may_share_cluster(left: set[str], right: set[str]) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.fetch.options import Options
-from vendor_crds.findings import Failure, located, shown
+from vendor_crds.findings import Failure, Finding, located, shown
 from vendor_crds.inventory.patches import Via, as_built, patch_files, patches_along
 from vendor_crds.inventory.survey import EXPORT_MARKER, Survey, built_from
 from vendor_crds.kube import build, yamlio
@@ -18,7 +18,6 @@ from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.kustomize import NAMES, VENDOR, kustomization_in
 from vendor_crds.kube.objects import CRD_KIND, CRD_MARK, KubeObject, objects_in
 from vendor_crds.kube.patch import Patch
-from vendor_crds.kube.values import map_at
 from vendor_crds.kube.yamlio import Document
 from vendor_crds.trees import Tree, WorkTree, join
 from vendor_crds.vendoring.pins import PinReader
@@ -62,6 +61,12 @@ class CrdSet:
     @cached_property
     def options(self) -> Options:
         return Options(tuple(it for project in self.projects for it in project.options.given))
+
+    @property
+    def option_problems(self) -> list[Finding]:
+        """A misspelt decision must not look as if it had been weighed."""
+        found = (it for project in self.projects for it in project.problems)
+        return [it for it in found if it.rule == "option-invalid"]
 
     @cached_property
     def manifest_paths(self) -> list[Path]:
@@ -144,7 +149,7 @@ class CrdSet:
 
 def _stamped_version(found: KubeObject) -> str | None:
     """The release that upstream wrote into the CRD, if any."""
-    marks = map_at(found.body, "metadata", "labels") | found.annotations
+    marks = found.marks
     keys = (key for key in marks if key.endswith(("/bundle-version", "app.kubernetes.io/version")))
     return next((str(marks[key]) for key in keys), None)
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from vendor_crds.findings import Finding, Level, collecting
@@ -51,10 +51,6 @@ class Manifests:
         found += built_from(self._survey, (it for it in self._paths if it != self._survey.root))
         return [path for path in dict.fromkeys(found) if path.name not in NAMES]
 
-    @cached_property
-    def _patch_files(self) -> set[Path]:
-        return patch_files(self._survey)
-
     def read(self, groups: Collection[str] | None = None) -> Iterator[KubeObject]:
         """With `groups`, files that name none of them are not even parsed."""
         marks = [b"apiVersion"] if groups is None else [f"{it}/".encode() for it in groups]
@@ -64,12 +60,18 @@ class Manifests:
                 self.coverage.skip("helmrelease", len(_HELM_RELEASE.findall(data)))
             if not any(mark in data for mark in marks) and not data.startswith(yamlio.UTF_16_MARKS):
                 continue
-            if file in self._patch_files:
+            if file in patch_files(self._survey):
                 self._skip("patch", file)
             elif self._survey.is_chart_template(file) or _COMMENT_TEMPLATE.search(data):
                 self._skip("template", file)
             else:
                 yield from self._objects(file, data, marks)
+
+    def by_kind(self, groups: Collection[str]) -> defaultdict[tuple[str, str], list[KubeObject]]:
+        grouped: defaultdict[tuple[str, str], list[KubeObject]] = defaultdict(list)
+        for found in self.read(groups) if groups else ():
+            grouped[found.group, found.kind].append(found)
+        return grouped
 
     def _skip(self, reason: Reason, file: Path) -> None:
         self.coverage.skip(reason)

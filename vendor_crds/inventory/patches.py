@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from vendor_crds.findings import Failure
@@ -79,6 +79,7 @@ def _overwrite(field_path: str) -> Json:
     return {"op": "overwrite", "path": "/" + "/".join(steps), "value": _REPLACED}
 
 
+@cache
 def patch_files(survey: Survey) -> set[Path]:
     return {
         join(file.parent, path)

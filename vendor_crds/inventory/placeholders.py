@@ -49,7 +49,7 @@ def _may_cure(violation: Violation, placeholder: Placeholder) -> bool:
         return is_key and path[:-1] == at[:-1]
     if violation.rule == "type-mismatch":
         return is_whole and path == at
-    scope = at if violation.scope is None else violation.scope
+    scope = violation.extent
     if path[: len(scope)] != scope:
         return False
     names = [step for step in path[len(scope) :] if isinstance(step, str)]

@@ -51,6 +51,11 @@ class KubeObject(NamedTuple):
         return map_at(self.body, "metadata", "annotations")
 
     @property
+    def marks(self) -> JsonObject:
+        """Labels and annotations together; an annotation wins."""
+        return map_at(self.body, "metadata", "labels") | self.annotations
+
+    @property
     def is_crd(self) -> bool:
         return self.kind == CRD_KIND and self.group == "apiextensions.k8s.io"
 

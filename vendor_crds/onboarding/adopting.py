@@ -10,13 +10,13 @@ from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.fetch.filters import Fetched
 from vendor_crds.fetch.network import is_loopback
 from vendor_crds.findings import Failure, Finding, some
-from vendor_crds.inventory.appliers import FLUX_MARK
+from vendor_crds.inventory.appliers import FLUX_MARK, applied_folder
 from vendor_crds.inventory.survey import Survey, repository_root
 from vendor_crds.kube.kustomize import is_remote
 from vendor_crds.kube.objects import find_objects
-from vendor_crds.kube.values import map_at, text_at
+from vendor_crds.kube.values import map_at
 from vendor_crds.onboarding.declaring import end_of_list, source_comments
-from vendor_crds.trees import WorkTree, join
+from vendor_crds.trees import WorkTree
 from vendor_crds.vendoring import paths
 from vendor_crds.vendoring.layout import Entry, Layout, read_layout
 from vendor_crds.vendoring.sources import is_renovate, read_declarations
@@ -89,7 +89,7 @@ def _is_transformed(layout: Layout) -> bool:
         folders += (it.file.parent for it in overlays if it.file.parent not in folders)
     for flux in find_objects(survey, survey.files, FLUX_MARK):
         spec = map_at(flux.body, "spec")
-        if join(survey.root, text_at(spec, "path").lstrip("/")) in folders:
+        if applied_folder(survey, spec) in folders:
             keys.update(
                 spec.keys()
                 & {"patches", "components", "targetNamespace", "namePrefix", "nameSuffix"}

@@ -69,8 +69,10 @@ def _renovate(tree: Tree, root: Path, origin: Origin) -> Outcome:
     config = None if file.name == "package.json" else _plain_json(present)
     if config is None:
         # The author is given as well, since a list in the repository replaces the preset's.
-        lines = {"extends": [f"{preset}#{origin.ref}"], **renovate.preset()}
-        addition = {key: lines[key] for key in ("extends", "gitIgnoredAuthors")}
+        addition = {
+            "extends": [f"{preset}#{origin.ref}"],
+            "gitIgnoredAuthors": renovate.preset()["gitIgnoredAuthors"],
+        }
         why = "it is not plain JSON, and rewriting it would lose comments or formatting"
         return Outcome(file, None, why, render_json(addition))
     for key in ("gitIgnoredAuthors", "customManagers"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -33,11 +32,8 @@ def audit(survey: Survey, paths: Sequence[Path], *, fix: bool = False) -> Audit:
     ]
     sets = [it for it in everywhere if any(map(it.place.is_relative_to, paths))]
     releases = list(charts.releases(topology))
-    by_kind = defaultdict(list)
-    for found in Manifests(survey, [survey.root]).read(
-        {crd.group for it in sets for crd in it.crds}
-    ):
-        by_kind[found.group, found.kind].append(found)
+    groups = {crd.group for it in sets for crd in it.crds}
+    by_kind = Manifests(survey, [survey.root]).by_kind(groups)
     result = Audit([], list(ordering.vendored_twice(topology, sets)), {})
     for crd_set in sets:
         appliers = list(
@@ -62,12 +58,7 @@ def audit(survey: Survey, paths: Sequence[Path], *, fix: bool = False) -> Audit:
             result.dependencies.append(
                 _describe(holding, sum(it.name in names for it, _ in users), related)
             )
-        result.findings.extend(
-            it
-            for project in crd_set.projects
-            for it in project.problems
-            if it.rule == "option-invalid"
-        )
+        result.findings.extend(crd_set.option_problems)
         in_danger = any(it.level == "warning" and it.rule in protection.FIXABLE for it in dangers)
         file = crd_set.kustomization
         # With no applier in sight, Flux is set up elsewhere, and may well prune.

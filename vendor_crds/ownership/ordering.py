@@ -50,10 +50,7 @@ def _meet(topology: Topology, one: CrdSet, first: Crd, other: CrdSet, second: Cr
         return False
     # Nor are two trees one cluster, when each holds the root that applies it.
     shared = Path(os.path.commonpath([one.folder, other.folder]))
-    roots = (
-        [it for applier in side.values() for it in applier.lineage() if not it.parents]
-        for side in (left, right)
-    )
+    roots = ([it for applier in side.values() for it in applier.roots] for side in (left, right))
     if all(
         _are_beside(it, crd_set, shared) for it, crd_set in zip(roots, (one, other), strict=True)
     ):
@@ -115,9 +112,8 @@ def _ready_before(topology: Topology, applier: Applier) -> list[Applier]:
     found, awaited = applier.lineage(), set[Applier]()
     for current in found:
         wanted = list_at(current.spec, "dependsOn")
-        direct = [
-            it for it in topology.appliers if any(_is_named(it, name, current) for name in wanted)
-        ]
+        namesakes = topology.named({text_at(it, "name") for it in wanted})
+        direct = [it for it in namesakes if any(_is_named(it, name, current) for name in wanted)]
         if current in awaited and current.spec.get("wait") is True:
             direct += (it for it in topology.appliers if current in it.parents)
         awaited.update(direct)

@@ -44,8 +44,7 @@ def dangers(crd_set: CrdSet, applier: Applier) -> Iterator[Finding]:
 
 def flux_setting(found: KubeObject, name: str) -> str:
     """Flux reads its settings from labels and annotations alike."""
-    marks = map_at(found.body, "metadata", "labels") | found.annotations
-    return str(marks.get(f"{_FLUX}/{name}")).lower()
+    return str(found.marks.get(f"{_FLUX}/{name}")).lower()
 
 
 def _of_flux(applier: Applier, crds: list[Crd]) -> Iterator[Danger]:

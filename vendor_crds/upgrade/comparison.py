@@ -29,9 +29,7 @@ def compare(
 ) -> Report:
     changed = pairs(all_sides)
     groups = {Crd(pair.old).group for pair in changed if pair.old and pair.old.is_crd}
-    by_kind = defaultdict(list)
-    for found in manifests.read(groups) if groups else ():
-        by_kind[found.group, found.kind].append(found)
+    by_kind = manifests.by_kind(groups)
     bumps: defaultdict[Bump, list[Review]] = defaultdict(list)
     for pair in changed:
         crd, scope = Crd(pair.old or pair.either), pair.scope
@@ -43,7 +41,8 @@ def compare(
     reviews = [it for group in bumps.values() for it in group]
     findings = [it for result in reviews for it in result.findings]
     findings += _downgrades(bumps)
-    findings += (problem for sides in all_sides for problem in _option_problems(sides, changed))
+    for sides in dict.fromkeys(pair.sides for pair in changed):
+        findings += sides.new.option_problems
     rows = [_row(bump, group) for bump, group in sorted(bumps.items(), key=lambda it: it[0][0])]
     table = Table(["Dependency", "Version", "CRDs changed", "Manifests affected"], rows)
     details = [_coverage(reviews, manifests), *manifests.coverage.as_lines()] if reviews else []
@@ -67,13 +66,6 @@ def _bump(pair: Pair) -> Bump:
     )
 
 
-def _option_problems(sides: Sides, changed: list[Pair]) -> Iterator[Finding]:
-    """A misspelt decision must not look as if it had been weighed."""
-    if any(pair.sides is sides for pair in changed):
-        for project in sides.new.projects:
-            yield from (it for it in project.problems if it.rule == "option-invalid")
-
-
 def _downgrades(bumps: dict[Bump, list[Review]]) -> Iterator[Finding]:
     for (dependency, old, new), reviews in bumps.items():
         if versions.is_downgrade(old, new):
@@ -93,22 +85,21 @@ def _affected(reviews: Sequence[Review]) -> int:
     return len({key_of(found) for result in reviews for found in result.affected})
 
 
+def _verb(pair: Pair) -> str:
+    if not pair.old:
+        return "added"
+    if not pair.new:
+        return "removed"
+    return "moved" if pair.moved_to else "changed"
+
+
 def _tally_crds(reviews: Sequence[Review]) -> str:
     pairs = {
         (it.pair.either.file, it.pair.either.name): it.pair
         for it in reviews
         if it.pair.either.is_crd
     }
-    verbs = Counter(
-        "added"
-        if not it.old
-        else "removed"
-        if not it.new
-        else "moved"
-        if it.moved_to
-        else "changed"
-        for it in pairs.values()
-    )
+    verbs = Counter(map(_verb, pairs.values()))
     return ", ".join(
         f"{verbs[it]} {it}" for it in ("changed", "added", "removed", "moved") if verbs[it]
     )
@@ -139,10 +130,8 @@ def _verdict(reviews: Sequence[Review], findings: Sequence[Finding]) -> str:
             else "No manifest here breaks"
         )
         return f"{outcome}{f'; {tally(findings)} to review' if tally(findings) else ''}."
-    refused, removed = (
-        {it.crd for it in errors if getattr(it, key) == value}
-        for key, value in (("impact", "rejected"), ("rule", "crd-removed"))
-    )
+    refused = {it.crd for it in errors if it.impact == "rejected"}
+    removed = {it.crd for it in errors if it.rule == "crd-removed"}
     broken = _affected([it for it in reviews if any(f.level == "error" for f in it.findings)])
     parts = [
         refused and f"the API server will refuse {count(len(refused), 'CRD')}",

@@ -72,7 +72,7 @@ def _harms(
         known = set(map(_sameness, before))
         news = [it for it in now if _sameness(it) not in known or it.rule == "not-checked"]
         for it in manifests.certain(found, news, doubt="warning"):
-            scope = it.path if it.scope is None else it.scope
+            scope = it.extent
             is_edited = earlier and value_at(earlier.body, scope) != value_at(found.body, scope)
             violation = it._replace(is_ratcheted=False) if is_edited else it
             yield _classify(violation, new, version, exists=baseline.version in old.served)

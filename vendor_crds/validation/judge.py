@@ -50,6 +50,6 @@ def _is_at_root(violation: Violation) -> bool:
 
 def _follows_from(violation: Violation, faults: list[FieldPath]) -> bool:
     """A rule cannot be expected to cope with a missing or mistyped field."""
-    scope = violation.path if violation.scope is None else violation.scope
+    scope = violation.extent
     is_rule = violation.rule in ("cel-failed", "not-checked")
     return is_rule and any(fault[: len(scope)] == scope for fault in faults)

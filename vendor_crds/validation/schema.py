@@ -34,6 +34,11 @@ class Violation(NamedTuple):
     # The field whose rule this is, when the rule blames a field below it.
     scope: FieldPath | None = None
 
+    @property
+    def extent(self) -> FieldPath:
+        """The field whose value decides it."""
+        return self.path if self.scope is None else self.scope
+
     def __str__(self) -> str:
         return f"{dotted(self.path)}: {self.cause}"
 

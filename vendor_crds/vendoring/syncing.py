@@ -73,7 +73,7 @@ class Sync:
         if not self._has_lock:
             raise journal.busy()
         if self._settings.dry_run:
-            raise Failure(note.rule, note.cause, note.remedy)
+            raise Failure.of(note)
         for workspace in unfinished:
             self._findings += roll_back(workspace)
         self._findings.append(Finding("notice", note.rule, "rolled back an interrupted sync"))

@@ -68,8 +68,7 @@ def write_files(inside: Path, files: Mapping[Path, bytes | None]) -> None:
         if not has_lock:
             raise busy()
         if workspace.journal.exists():
-            note = unfinished_finding()
-            raise Failure(note.rule, note.cause, note.remedy)
+            raise Failure.of(unfinished_finding())
         for path in files:
             if path.is_symlink():
                 raise Failure("path-unsafe", "this is a symbolic link", "Change it by hand.", path)
