@@ -98,6 +98,7 @@ def test_adopt_is_all_or_nothing(repo, upstream):
 
 
 def test_what_is_left_is_listed_with_the_reason(repo, upstream, tmp_path):
+    needs.programs("kustomize")
     generator = dump(
         {"resources": ["a.yaml"], "configMapGenerator": [{"name": "a", "literals": ["a=b"]}]}
     )
