@@ -4,15 +4,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.support.samples import bundle, crd, crd_body, dump, release, source, tarball, zipped
-from vendor_crds.fetch import pieces, unpack
+from vendor_crds.fetch import unpack
 from vendor_crds.fetch.address import parse_address
-from vendor_crds.fetch.options import Options, parse_options
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
-from vendor_crds.vendoring import lock, paths, renovate
-from vendor_crds.vendoring.layout import read_layout
-from vendor_crds.vendoring.sources import read_declarations
-from vendor_crds.vendoring.splice import Splice
+from vendor_crds.sources import lock, paths, renovate
+from vendor_crds.sources.comments import read_declarations
+from vendor_crds.sources.layout import read_layout
+from vendor_crds.sources.options import Options, parse_options
+from vendor_crds.sources.splice import Splice
+from vendor_crds.sync.upstream import documents as pieces
 
 FILE = Path("/repository/kustomization.yaml")
 

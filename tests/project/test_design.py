@@ -4,8 +4,8 @@ from pathlib import Path
 
 from tests.support.needs import PROJECT
 from tests.support.repo import Repo
-from vendor_crds.fetch.fetcher import KINDS
 from vendor_crds.rules import RULES
+from vendor_crds.sync.upstream.fetcher import KINDS
 
 PACKAGE = PROJECT / "vendor_crds"
 SOURCES = sorted(PACKAGE.rglob("*.py"))

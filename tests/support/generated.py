@@ -2,7 +2,7 @@
 
 from tests.support.needs import PROJECT
 from vendor_crds.onboarding import setup_files
-from vendor_crds.vendoring import renovate
+from vendor_crds.sources import renovate
 
 ONCE_SYNCED = """\
       # setup/crds ships pins only, and has nothing to check before its first sync.

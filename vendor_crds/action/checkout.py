@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from vendor_crds import git, github
+from vendor_crds import github
 from vendor_crds.action.context import Context
+from vendor_crds.files import git
 from vendor_crds.kube.values import Json, text_at
 
 

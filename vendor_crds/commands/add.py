@@ -6,16 +6,16 @@ from argparse import Namespace
 from pathlib import Path
 
 from vendor_crds.fetch.address import Address, parse_address
-from vendor_crds.fetch.options import parse_options, quoted
+from vendor_crds.files.kustomizations import NAMES, kustomization_in
+from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Report, shown, some
-from vendor_crds.kube.kustomize import NAMES, kustomization_in
 from vendor_crds.onboarding.declaring import with_source
 from vendor_crds.report.output import show_progress
-from vendor_crds.trees import WorkTree
-from vendor_crds.vendoring import paths, renovate
-from vendor_crds.vendoring.scan import absolute, find_kustomizations, scan
-from vendor_crds.vendoring.settings import Draft, Settings
-from vendor_crds.vendoring.syncing import Sync
+from vendor_crds.sources import paths, renovate
+from vendor_crds.sources.options import parse_options, quoted
+from vendor_crds.sources.scan import absolute, find_kustomizations, scan
+from vendor_crds.sync.flags import Draft, Settings
+from vendor_crds.sync.syncing import Sync
 
 
 def run(args: Namespace) -> Report:

@@ -7,18 +7,18 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from vendor_crds.fetch.fetcher import fetch_all
-from vendor_crds.fetch.request import Request
+from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding, Report, collecting, count, has_errors, tally
 from vendor_crds.onboarding import adopting
 from vendor_crds.report.output import show_progress
-from vendor_crds.trees import WorkTree
-from vendor_crds.vendoring import renovate
-from vendor_crds.vendoring.layout import Layout, read_layout
-from vendor_crds.vendoring.scan import existing_paths
-from vendor_crds.vendoring.settings import Draft, Settings
-from vendor_crds.vendoring.sources import read_declarations
-from vendor_crds.vendoring.syncing import UNCHANGED, Sync
+from vendor_crds.sources import renovate
+from vendor_crds.sources.comments import read_declarations
+from vendor_crds.sources.layout import Layout, read_layout
+from vendor_crds.sources.request import Request
+from vendor_crds.sources.scan import existing_paths
+from vendor_crds.sync.flags import Draft, Settings
+from vendor_crds.sync.syncing import UNCHANGED, Sync
+from vendor_crds.sync.upstream.fetcher import fetch_all
 
 _MAY_HOLD_REMOTES = re.compile(rb"(?m)^[^#\n]*(://|github\.com|git@|\?ref=)|^\xff\xfe")
 

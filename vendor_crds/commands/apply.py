@@ -9,7 +9,7 @@ from vendor_crds.delivery import payload, rollout
 from vendor_crds.delivery.kubectl import Kubectl
 from vendor_crds.findings import Report, count, has_errors, tally
 from vendor_crds.kube.values import JsonObject, map_at
-from vendor_crds.vendoring.scan import existing_paths
+from vendor_crds.sources.scan import existing_paths
 
 
 def run(args: Namespace) -> Report:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from vendor_crds.files.transaction import write_files
+from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Finding, Report, Table, count, shown, tally
 from vendor_crds.inventory.crd_sets import no_crds
 from vendor_crds.inventory.survey import Survey, repository_root
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.ownership.auditing import audit
-from vendor_crds.trees import WorkTree
-from vendor_crds.vendoring.scan import existing_paths
-from vendor_crds.vendoring.transaction import write_files
+from vendor_crds.sources.scan import existing_paths
 
 _CHART_STATES = {True: "installs them too", False: "has them off", None: "may, by default"}
 

@@ -6,12 +6,12 @@ from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
-from vendor_crds import git
+from vendor_crds.files import git
+from vendor_crds.files.trees import GitTree, WorkTree
 from vendor_crds.findings import Report, count, has_errors, tally
 from vendor_crds.report.output import show_progress
-from vendor_crds.trees import GitTree, WorkTree
-from vendor_crds.vendoring.checking import check
-from vendor_crds.vendoring.scan import existing_paths
+from vendor_crds.sources.scan import existing_paths
+from vendor_crds.sync.checking import check
 
 
 def run(args: Namespace) -> Report:
@@ -20,7 +20,7 @@ def run(args: Namespace) -> Report:
         sources, findings = check(tree, paths, staged=args.staged)
     if args.online:
         from vendor_crds.fetch.network import Network
-        from vendor_crds.vendoring.online import compare
+        from vendor_crds.sync.online import compare
 
         with Network(args.mirrors, args.timeout, args.jobs) as network:
             findings += compare(sources, network, show_progress)

@@ -5,16 +5,16 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
-from vendor_crds import git
+from vendor_crds.files import git
+from vendor_crds.files.trees import GitTree, WorkTree
 from vendor_crds.findings import Failure, Report
 from vendor_crds.inventory.crd_sets import no_crds, sets_at
 from vendor_crds.inventory.manifests import Manifests
 from vendor_crds.inventory.survey import Survey, repository_root
-from vendor_crds.trees import GitTree, WorkTree
+from vendor_crds.sources.scan import existing_paths
 from vendor_crds.upgrade.comparison import compare
 from vendor_crds.upgrade.earlier import Earlier
 from vendor_crds.upgrade.pairing import sides_of_paths, sides_of_revisions
-from vendor_crds.vendoring.scan import existing_paths
 
 
 def run(args: Namespace) -> Report:

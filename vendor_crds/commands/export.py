@@ -8,9 +8,9 @@ from pathlib import Path
 
 from vendor_crds.delivery import chart_folder, payload
 from vendor_crds.delivery.chart import chart_files
+from vendor_crds.files.transaction import write_files
 from vendor_crds.findings import Failure, Report, count, shown
-from vendor_crds.vendoring.scan import existing_paths
-from vendor_crds.vendoring.transaction import write_files
+from vendor_crds.sources.scan import existing_paths
 
 
 def run(args: Namespace) -> Report:

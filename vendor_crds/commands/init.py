@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from argparse import Namespace
 
+from vendor_crds.files.transaction import write_files
+from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Finding, Report, Table, count, shown
 from vendor_crds.inventory.survey import repository_root
 from vendor_crds.onboarding.origin import find_origin
 from vendor_crds.onboarding.setup_files import Outcome, outcomes
-from vendor_crds.trees import WorkTree
-from vendor_crds.vendoring.transaction import write_files
 
 _NEXT_STEPS = (
     "Next: run `pre-commit install`, commit, and push.",

@@ -6,9 +6,9 @@ from argparse import Namespace
 
 from vendor_crds.findings import Report
 from vendor_crds.report.output import show_progress
-from vendor_crds.vendoring.scan import existing_paths
-from vendor_crds.vendoring.settings import Settings
-from vendor_crds.vendoring.syncing import Sync
+from vendor_crds.sources.scan import existing_paths
+from vendor_crds.sync.flags import Settings
+from vendor_crds.sync.syncing import Sync
 
 
 def run(args: Namespace) -> Report:

@@ -7,15 +7,15 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator
 
+from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Finding, Report, count, has_errors
 from vendor_crds.inventory.crd_sets import CrdSet, no_crds, require_one_copy, sets_at, sets_in
 from vendor_crds.inventory.manifests import Manifests, finding_for
 from vendor_crds.inventory.survey import Survey, repository_root
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.trees import WorkTree
+from vendor_crds.sources.scan import existing_paths
 from vendor_crds.validation.judge import judge
-from vendor_crds.vendoring.scan import existing_paths
 
 _CHOOSE = (
     "Choose one with --crds PATH, or say what each serves with `# vendor-crds: manifests=PATHS`."

@@ -9,16 +9,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from vendor_crds.files.kustomizations import NAMES, is_remote
+from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding, Level, count, located, shown, some
 from vendor_crds.inventory.crd_sets import CrdSet, no_crds, require_one_copy, set_of, sets_at
 from vendor_crds.kube import build, yamlio
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.kustomize import NAMES, is_remote
 from vendor_crds.kube.objects import KubeObject, objects_in
 from vendor_crds.kube.values import JsonObject, map_at, text_at
 from vendor_crds.rules import Rule
-from vendor_crds.trees import WorkTree
-from vendor_crds.vendoring.checking import check
+from vendor_crds.sync.checking import check
 
 _CLIENT_CONFIG = ("spec", "conversion", "webhook", "clientConfig")
 _SET_BY_SERVER = (

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from vendor_crds import git
 from vendor_crds.demo.upstream import ADDRESS
+from vendor_crds.files import git
 from vendor_crds.findings import Failure
 from vendor_crds.report.output import terminal_style
 

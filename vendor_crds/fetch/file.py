@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 from vendor_crds import github
 from vendor_crds.fetch import http
 from vendor_crds.fetch.network import Network
-from vendor_crds.fetch.request import Download, Request, sha256
 from vendor_crds.kube.values import dig, list_at
+from vendor_crds.sources.request import Download, Request, sha256
 
 _REPOSITORY = r"/(?P<repository>[^/]+/[^/]+)"
 _REF = r"(?:refs/(?:tags|heads)/)?(?P<ref>[^/]+)"

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from vendor_crds import github, limits, programs
 from vendor_crds.fetch.network import Network, redacted
-from vendor_crds.fetch.request import Request, unknown_version
 from vendor_crds.fetch.unpack import Budget
+from vendor_crds.files.trees import SYMLINK_MODE, GitTree, join
 from vendor_crds.findings import Failure
-from vendor_crds.trees import SYMLINK_MODE, GitTree, join
+from vendor_crds.sources.request import Request, unknown_version
 
 # Inside a hook these point at the user's repository.
 _REPOSITORY_VARIABLES = re.compile(

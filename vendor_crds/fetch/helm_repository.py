@@ -7,13 +7,14 @@ from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 from vendor_crds import limits, versions
-from vendor_crds.fetch import chart, http, oci
+from vendor_crds.fetch import http, oci
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.network import Network
-from vendor_crds.fetch.request import Download, Request, sha256, unknown_version, verify_digest
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import Json, dig, list_at, map_at, text_at, texts_at
+from vendor_crds.sources.request import Download, Request, sha256, unknown_version, verify_digest
+from vendor_crds.sync.upstream import chart
 
 
 class Release(NamedTuple):

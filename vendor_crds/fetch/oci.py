@@ -7,11 +7,12 @@ import re
 from contextlib import suppress
 from urllib.parse import urlencode
 
-from vendor_crds.fetch import chart, http, registry_login
+from vendor_crds.fetch import http, registry_login
 from vendor_crds.fetch.network import Network, is_loopback
-from vendor_crds.fetch.request import Download, Request, sha256, unknown_version, verify_digest
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, list_at, text_at, texts_at
+from vendor_crds.sources.request import Download, Request, sha256, unknown_version, verify_digest
+from vendor_crds.sync.upstream import chart
 
 _MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 _CHART_LAYERS = ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")

@@ -7,14 +7,14 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
+from vendor_crds.files.kustomizations import NAMES, kustomization_in
+from vendor_crds.files.trees import join
 from vendor_crds.inventory.patches import Via, as_built, patch_files
 from vendor_crds.inventory.survey import Survey
 from vendor_crds.kube import build
 from vendor_crds.kube.build import Kustomization
-from vendor_crds.kube.kustomize import NAMES, kustomization_in
 from vendor_crds.kube.objects import KubeObject, find_objects
 from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at
-from vendor_crds.trees import join
 
 _KINDS = {("kustomize.toolkit.fluxcd.io", "Kustomization"), ("argoproj.io", "Application")}
 FLUX_MARK = b"kustomize.toolkit.fluxcd.io/v"

@@ -9,19 +9,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.fetch.options import Options
+from vendor_crds.files.kustomizations import NAMES, VENDOR, kustomization_in
+from vendor_crds.files.trees import Tree, WorkTree, join
 from vendor_crds.findings import Failure, Finding, located, shown
 from vendor_crds.inventory.patches import Via, as_built, patch_files, patches_along
 from vendor_crds.inventory.survey import EXPORT_MARKER, Survey, built_from
 from vendor_crds.kube import build, yamlio
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.kustomize import NAMES, VENDOR, kustomization_in
 from vendor_crds.kube.objects import CRD_KIND, CRD_MARK, KubeObject, objects_in
 from vendor_crds.kube.patch import Patch
 from vendor_crds.kube.yamlio import Document
-from vendor_crds.trees import Tree, WorkTree, join
-from vendor_crds.vendoring.pins import PinReader
-from vendor_crds.vendoring.project import Project, read_project
+from vendor_crds.sources.options import Options
+from vendor_crds.sources.pins import PinReader
+from vendor_crds.sources.project import Project, read_project
 
 
 class Origin(NamedTuple):

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES
 from vendor_crds.findings import Finding, Level, collecting
 from vendor_crds.inventory.builds import Builds
 from vendor_crds.inventory.coverage import Coverage, Reason
@@ -15,7 +16,6 @@ from vendor_crds.inventory.placeholders import is_undecided, placeholders_in
 from vendor_crds.inventory.survey import Survey, built_from
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.kustomize import MANIFEST_ENDINGS, NAMES
 from vendor_crds.kube.objects import CRD_MARK, KubeObject, objects_in
 from vendor_crds.kube.values import merged
 from vendor_crds.validation import cel_engine

@@ -8,15 +8,15 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
+from vendor_crds.files.kustomizations import kustomization_in
+from vendor_crds.files.trees import Tree, join
 from vendor_crds.findings import Failure
 from vendor_crds.inventory.survey import Survey
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.build import Kustomization
-from vendor_crds.kube.kustomize import kustomization_in
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.patch import Patch
 from vendor_crds.kube.values import Json, list_at, map_at, merged, text_at, texts_at
-from vendor_crds.trees import Tree, join
 
 # The kustomizations that lead to a file, outermost first.
 Via = Sequence[Kustomization]

@@ -8,12 +8,12 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from vendor_crds import git
+from vendor_crds.files import git
+from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES
+from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure
 from vendor_crds.kube.build import Kustomization, resource_files
-from vendor_crds.kube.kustomize import MANIFEST_ENDINGS, NAMES
 from vendor_crds.kube.objects import CRD_MARK
-from vendor_crds.trees import Tree
 
 EXPORT_MARKER = ".vendor-crds-export"
 

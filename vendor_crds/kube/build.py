@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds import programs
+from vendor_crds.files.kustomizations import is_remote, kustomization_in
+from vendor_crds.files.trees import Tree, join
 from vendor_crds.findings import Failure, located
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.kustomize import is_remote, kustomization_in
 from vendor_crds.kube.values import JsonObject, map_at, texts_at
-from vendor_crds.trees import Tree, join
 
 _PLAIN_KEYS = {"apiVersion", "kind", "metadata", "resources", "bases"}
 _BUILD_SECONDS = 300

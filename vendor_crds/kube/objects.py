@@ -9,11 +9,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, map_at, text_at
 from vendor_crds.kube.yamlio import Document
-from vendor_crds.trees import Tree
 
 CRD_KIND = "CustomResourceDefinition"
 CRD_MARK = CRD_KIND.encode()

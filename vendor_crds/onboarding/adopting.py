@@ -7,20 +7,20 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from vendor_crds.fetch.address import Address, parse_address
-from vendor_crds.fetch.filters import Fetched
 from vendor_crds.fetch.network import is_loopback
+from vendor_crds.files.kustomizations import is_remote
+from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding, some
 from vendor_crds.inventory.appliers import FLUX_MARK, applied_folder
 from vendor_crds.inventory.survey import Survey, repository_root
-from vendor_crds.kube.kustomize import is_remote
 from vendor_crds.kube.objects import find_objects
 from vendor_crds.kube.values import map_at
 from vendor_crds.onboarding.declaring import end_of_list, source_comments
-from vendor_crds.trees import WorkTree
-from vendor_crds.vendoring import paths
-from vendor_crds.vendoring.layout import Entry, Layout, read_layout
-from vendor_crds.vendoring.sources import is_renovate, read_declarations
-from vendor_crds.vendoring.splice import Splice
+from vendor_crds.sources import paths
+from vendor_crds.sources.comments import is_renovate, read_declarations
+from vendor_crds.sources.layout import Entry, Layout, read_layout
+from vendor_crds.sources.splice import Splice
+from vendor_crds.sync.upstream.filters import Fetched
 
 # What a base hands on to the kustomization above it, which its finished output cannot.
 _GENERATORS = {"configMapGenerator", "secretGenerator", "generators", "vars"}

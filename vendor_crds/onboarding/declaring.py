@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vendor_crds.fetch.address import Address
-from vendor_crds.fetch.options import quoted
 from vendor_crds.findings import Failure
-from vendor_crds.vendoring import renovate
-from vendor_crds.vendoring.layout import Layout, read_layout
-from vendor_crds.vendoring.sources import read_declarations
-from vendor_crds.vendoring.splice import Splice
+from vendor_crds.sources import renovate
+from vendor_crds.sources.comments import read_declarations
+from vendor_crds.sources.layout import Layout, read_layout
+from vendor_crds.sources.options import quoted
+from vendor_crds.sources.splice import Splice
 
 _NEW = b"---\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n"
 

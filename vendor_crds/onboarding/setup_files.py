@@ -9,14 +9,14 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import JsonObject, dig, list_at, text_at
 from vendor_crds.onboarding.origin import Origin
-from vendor_crds.trees import Tree
-from vendor_crds.vendoring import renovate
-from vendor_crds.vendoring.layout import read_layout
-from vendor_crds.vendoring.splice import Splice
+from vendor_crds.sources import renovate
+from vendor_crds.sources.layout import read_layout
+from vendor_crds.sources.splice import Splice
 
 WORKFLOWS = ("vendor-crds-update.yml", "vendor-crds-check.yml")
 # In the order in which Renovate looks.

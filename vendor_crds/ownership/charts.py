@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from vendor_crds import versions
 from vendor_crds.fetch.address import parse_address
+from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.inventory.appliers import Applier, Topology, may_share_cluster
 from vendor_crds.inventory.patches import patch_files
-from vendor_crds.kube import flux
 from vendor_crds.kube.objects import KubeObject, find_objects
 from vendor_crds.kube.values import leaves, map_at, text_at
 from vendor_crds.ownership.holdings import Holding, warnings
-from vendor_crds.trees import join
+from vendor_crds.sources import helmrelease as flux
 
 _SWITCH = re.compile(
     r"(?i)(?:([^.]*)\.)??((install|include|create|manage|skip)crds?|crds?\.(enabled?|create|install))"

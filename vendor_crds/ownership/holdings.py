@@ -12,7 +12,7 @@ from vendor_crds.inventory.crd_sets import CrdSet, Origin
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.rules import Rule
-from vendor_crds.vendoring.project import Binding
+from vendor_crds.sources.project import Binding
 
 
 class Holding(NamedTuple):

@@ -14,8 +14,8 @@ from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import dig, map_at, texts_at
 from vendor_crds.ownership.holdings import warnings
 from vendor_crds.rules import Rule
-from vendor_crds.vendoring.layout import read_layout
-from vendor_crds.vendoring.splice import Splice
+from vendor_crds.sources.layout import read_layout
+from vendor_crds.sources.splice import Splice
 
 FIXABLE = ("prune-unprotected", "substitution-unprotected", "client-side-too-large")
 

@@ -7,11 +7,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.files.kustomizations import NAMES, kustomization_in
 from vendor_crds.inventory.appliers import Topology
 from vendor_crds.inventory.crd_sets import CrdSet, set_of, sets_in
 from vendor_crds.inventory.survey import Survey
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.kustomize import NAMES, kustomization_in
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.yamlio import Document
 

@@ -1,0 +1,1 @@
+"""Helm charts: their packages and values, and rendering them."""

@@ -1,0 +1,57 @@
+"""The values that a source gives a chart, and the values that govern a chart's CRDs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from vendor_crds.charts.package import Chart, as_switch, conditions, read_values
+from vendor_crds.kube.objects import CRD_MARK
+from vendor_crds.kube.values import Json, JsonObject, dig, leaves, merged, texts_at
+from vendor_crds.sources.request import Request
+
+
+def overrides(request: Request) -> JsonObject:
+    """As far as switching subcharts goes. Templates get the options through Helm itself."""
+    values: JsonObject = {}
+    for name, content in zip(request.options("values"), request.values, strict=True):
+        values = merged(values, read_values(content, name))
+    for option in request.options("set"):
+        for assignment in re.split(r"(?<!\\),", option):
+            key, _, text = assignment.partition("=")
+            value: Json = {"true": True, "false": False, "null": None}.get(
+                text.lower(), f"'{text}'"
+            )
+            for step in reversed(re.split(r"(?<!\\)\.", key)):
+                value = {step.replace("\\.", "."): value}
+            values = merged(values, value)
+    return values
+
+
+def likely_switches(chart: Chart, given: JsonObject) -> list[str]:
+    """`KEY=VALUE` for each value that seems to keep CRDs out."""
+    values = chart.effective_values(given)
+    suspects = [".".join(path) for path, _ in leaves(values) if "crd" in ".".join(path).lower()]
+    found = []
+    for key in dict.fromkeys([*_guards(chart, ""), *suspects]):
+        value = dig(values, *key.split("."))
+        negated = re.search("skip|disable|exclude", key, re.IGNORECASE) is not None
+        if as_switch(value) is negated or (value is None and not negated and "crd" in key.lower()):
+            found.append(f"{key}={str(not negated).lower()}")
+    return found
+
+
+def _guards(chart: Chart, prefix: str) -> Iterator[str]:
+    """The values that CRD templates test, and the conditions of subcharts that hold CRDs."""
+    for name, text in chart.files.items():
+        if name.startswith("templates/") and CRD_MARK in text:
+            for test in re.findall(rb"\{\{-?\s*if [^}]*", text[: text.index(CRD_MARK)]):
+                yield from (
+                    prefix + key.decode() for key in re.findall(rb"\.Values\.([\w.]+)", test)
+                )
+    for alias, subchart, dependency in chart.children():
+        if subchart and any(CRD_MARK in text for text in subchart.files.values()):
+            yield from (prefix + path for path in conditions(dependency))
+            yield from (f"tags.{tag}" for tag in texts_at(dependency, "tags"))
+        if subchart:
+            yield from _guards(subchart, f"{prefix}{alias}.")

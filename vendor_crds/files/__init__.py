@@ -1,0 +1,1 @@
+"""Trees of files, git, and writing many files as one transaction."""

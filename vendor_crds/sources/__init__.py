@@ -1,0 +1,1 @@
+"""What users declare: source comments and their options, locks, and the settings."""

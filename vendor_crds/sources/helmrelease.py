@@ -1,0 +1,198 @@
+"""The chart that a Flux HelmRelease pins."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from vendor_crds.files.kustomizations import kustomization_in
+from vendor_crds.files.trees import Tree
+from vendor_crds.findings import Failure, located, shown
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.build import Kustomization
+from vendor_crds.kube.crd import is_dns_subdomain
+from vendor_crds.kube.objects import KubeObject, find_objects, objects_in
+from vendor_crds.kube.values import dig, map_at, text_at
+
+_EXACT_VERSION = re.compile(r"=?\s*(v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?)")
+_SOURCE_KINDS = (b"HelmRepository", b"OCIRepository", b"HelmChart")
+
+
+class ChartPin(NamedTuple):
+    """`address` is spelled as a source's is."""
+
+    address: str
+    insecure: bool = False
+
+
+def _unresolved(cause: str, remedy: str) -> Failure:
+    return Failure("helmrelease-unresolved", cause, remedy)
+
+
+def _place(found: KubeObject) -> str:
+    return f"{found.label} ({shown(found.file or Path(), found.line_of())})"
+
+
+def is_helmrelease(found: KubeObject) -> bool:
+    return found.kind == "HelmRelease" and found.group == "helm.toolkit.fluxcd.io"
+
+
+def release_name(release: KubeObject) -> str:
+    """Empty when it holds a variable."""
+    target = text_at(release.body, "spec", "targetNamespace")
+    name = text_at(release.body, "spec", "releaseName")
+    name = name or (f"{target}-{release.name}" if target else release.name)
+    return name if is_dns_subdomain(name) else ""
+
+
+def release_namespace(tree: Tree, release: KubeObject) -> str:
+    """The outermost of the kustomizations around it decides. Empty when none does."""
+    namespace, path = release.namespace, release.file or Path()
+    for folder in path.parents:
+        if file := kustomization_in(tree, folder):
+            kustomization = Kustomization.read(tree, file)
+            if path not in kustomization.local_paths:
+                break
+            namespace, path = text_at(kustomization.body, "namespace") or namespace, folder
+    namespace = text_at(release.body, "spec", "targetNamespace") or namespace
+    return namespace if is_dns_subdomain(namespace) else ""
+
+
+class ChartResolver:
+    """Follows references through one repository, which it searches at most once."""
+
+    def __init__(self, tree: Tree, root: Path) -> None:
+        self._tree = tree
+        self._root = root
+
+    def pick(self, file: Path, name: str, *, or_source: bool = False) -> KubeObject:
+        """The one HelmRelease in a file; with `or_source`, an OCIRepository will also do."""
+        data = self._tree.read(file)
+        if data is None:
+            remedy = "Give the file's path, relative to the kustomization."
+            raise _unresolved(f"{shown(file)} does not exist", remedy)
+        with located(file):
+            found = [item for part in yamlio.split(data) for item in objects_in(part, file)]
+        releases = [item for item in found if is_helmrelease(item)]
+        if or_source and not releases:
+            releases = [item for item in found if item.kind in ("OCIRepository", "HelmChart")]
+        chosen = [item for item in releases if name in ("", item.name)]
+        if len(chosen) == 1:
+            return chosen[0]
+        if not releases:
+            raise _unresolved(f"{shown(file)} holds no HelmRelease", "Name the file that does.")
+        names = ", ".join(item.name for item in releases)
+        problem = "several HelmReleases" if chosen else f"no HelmRelease named `{name}`"
+        raise _unresolved(f"{shown(file)} holds {problem}", f"Append #NAME, with one of: {names}.")
+
+    def chart(self, holder: KubeObject) -> ChartPin:
+        if holder.kind == "OCIRepository":
+            return _oci_pin(holder)
+        if reference := map_at(holder.body, "spec", "chartRef"):
+            targets = self._find(holder, reference, ("OCIRepository", "HelmChart"))
+            return _only(holder, {self.chart(target): target for target in targets})
+        spec = _chart_spec(holder)
+        chart, version = text_at(spec, "chart"), exact_version(holder, spec.get("version"))
+        repositories = self._find(holder, map_at(spec, "sourceRef"), ("HelmRepository",))
+        return _only(holder, {_repository_pin(it, chart, version): it for it in repositories})
+
+    def version(self, holder: KubeObject) -> str:
+        """Unlike `chart`, this needs no HelmRepository."""
+        if holder.kind == "OCIRepository":
+            reference = map_at(holder.body, "spec", "ref")
+            tag = str(reference.get("tag") or "").partition("@")[0]
+            return exact_version(holder, reference.get("semver") or tag)
+        if reference := map_at(holder.body, "spec", "chartRef"):
+            targets = self._find(holder, reference, ("OCIRepository", "HelmChart"))
+            return _only(holder, {ChartPin(self.version(it)): it for it in targets}).address
+        return exact_version(holder, _chart_spec(holder).get("version"))
+
+    @cached_property
+    def _source_files(self) -> dict[Path, bytes]:
+        declares = re.compile(rb"kind\W{1,4}(?:%s)" % b"|".join(_SOURCE_KINDS))
+        files = self._tree.search(self._root, (".yaml", ".yml"))
+        contents = ((file, self._tree.read(file) or b"") for file in files)
+        return {
+            file: data
+            for file, data in contents
+            if b"source.toolkit" in data and declares.search(data)
+        }
+
+    def _find(
+        self, holder: KubeObject, reference: dict[str, object], kinds: tuple[str, ...]
+    ) -> list[KubeObject]:
+        kind, name = text_at(reference, "kind"), text_at(reference, "name")
+        if kind not in kinds:
+            raise _unresolved(
+                f"{_place(holder)} takes its chart from {kind or 'nowhere'}, "
+                f"and only {' or '.join(kinds)} can be followed",
+                "Give the CRDs' own address as the source.",
+            )
+        namespace = text_at(reference, "namespace") or holder.namespace
+        files = [file for file, data in self._source_files.items() if name.encode() in data]
+        named = [
+            found
+            for found in find_objects(self._tree, files, kind.encode())
+            if (found.kind, found.name) == (kind, name)
+        ]
+        # Kustomize often sets the namespace, so one that is not written matches any.
+        fitting = [it for it in named if not namespace or it.namespace in ("", namespace)]
+        beside = [it for it in fitting if _folder(it) == _folder(holder)]
+        exact = [it for it in fitting if namespace and it.namespace == namespace]
+        if not fitting:
+            others = "".join(f"\nIn another namespace: {_place(it)}" for it in named)
+            raise _unresolved(
+                f"{_place(holder)} refers to {kind} `{name}`, which this repository lacks{others}",
+                "Add it, or give the chart's own address as the source.",
+            )
+        return beside or exact or fitting
+
+
+def _folder(found: KubeObject) -> Path | None:
+    return found.file and found.file.parent
+
+
+def _chart_spec(holder: KubeObject) -> dict[str, object]:
+    path = ("spec",) if holder.kind == "HelmChart" else ("spec", "chart", "spec")
+    return map_at(holder.body, *path)
+
+
+def _only(holder: KubeObject, candidates: dict[ChartPin, KubeObject]) -> ChartPin:
+    if len(candidates) > 1:
+        listed = "".join(f"\n{_place(found)}: {pin.address}" for pin, found in candidates.items())
+        raise _unresolved(
+            f"{_place(holder)} could mean any of:{listed}",
+            "Write the namespace on the reference and on its target, "
+            "or give the chart's own address as the source.",
+        )
+    return next(iter(candidates))
+
+
+def exact_version(holder: KubeObject, version: object) -> str:
+    if exact := _EXACT_VERSION.fullmatch(str(version or "").strip()):
+        return exact[1]
+    written = f"asks for `{version}`, which is not one version" if version else "pins no version"
+    raise _unresolved(
+        f"{_place(holder)} {written}", "Pin an exact version there, and let Renovate bump it."
+    )
+
+
+def _repository_pin(repository: KubeObject, chart: str, version: str) -> ChartPin:
+    url, mark, query = text_at(repository.body, "spec", "url").partition("?")
+    scheme = "" if url.startswith("oci://") else "helm+"
+    insecure = dig(repository.body, "spec", "insecure") is True
+    return ChartPin(f"{scheme}{url.rstrip('/')}/{chart}:{version}{mark}{query}", insecure)
+
+
+def _oci_pin(repository: KubeObject) -> ChartPin:
+    reference = map_at(repository.body, "spec", "ref")
+    tag, digest = str(reference.get("tag") or ""), text_at(reference, "digest")
+    # Flux prefers a digest to a range, and a range to a tag.
+    if not digest and (reference.get("semver") or not tag):
+        tag = exact_version(repository, reference.get("semver"))
+    address = text_at(repository.body, "spec", "url").rstrip("/")
+    address += f":{tag.partition('@')[0] if digest else tag}" if tag else ""
+    address += f"@{digest}" if digest else ""
+    return ChartPin(address, dig(repository.body, "spec", "insecure") is True)

@@ -1,0 +1,57 @@
+"""Warnings about sources that are in sync, but will not stay fresh."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from vendor_crds import versions
+from vendor_crds.files.kustomizations import is_remote
+from vendor_crds.findings import Finding
+from vendor_crds.rules import Rule
+from vendor_crds.sources import renovate
+from vendor_crds.sources.project import Binding, Project
+
+
+def _warning(project: Project, binding: Binding, rule: Rule, cause: str, remedy: str) -> Finding:
+    line, label = binding.source.line, binding.pin.label
+    finding = Finding("warning", rule, cause, remedy, project.file, line, subject=label)
+    return project.options.weigh(finding, binding.record.crds if binding.record else ())
+
+
+def floating_refs(project: Project) -> Iterator[Finding]:
+    for binding in project.bindings:
+        if binding.pin.address.floating:
+            cause = "the address is floating: it pins no release, so it stays as locked"
+            remedy = "Pin a tag, or move it with `vendor-crds sync --refresh`."
+            yield _warning(project, binding, "floating-ref", cause, remedy)
+
+
+def remote_entries(project: Project) -> Iterator[Finding]:
+    sections = project.layout.sections
+    entries = [
+        it for key in ("resources", "bases") if key in sections for it in sections[key].entries
+    ]
+    for entry in entries if project.bindings else ():
+        if is_remote(entry.value):
+            cause = "Flux downloads this entry at every reconcile, unverified"
+            remedy = "Vendor it with `vendor-crds adopt`."
+            finding = Finding("warning", "remote-entry", cause, remedy, project.file, entry.line)
+            yield project.options.weigh(finding)
+
+
+def unseen_by_renovate(project: Project) -> Iterator[Finding]:
+    for binding in project.bindings:
+        source, address = binding.source, binding.source.address
+        number = versions.number_in(address.version or "")
+        if address.floating or number is None:
+            continue
+        pair = "".join(project.layout.lines[max(source.line - 2, 0) : source.line])
+        seen = renovate.version_seen(pair)
+        if seen and versions.number_in(seen) == number:
+            continue
+        comment = renovate.comment_for(address) or "# renovate: datasource=... depName=..."
+        remedy = f"Put this directly above the address: {comment}"
+        if seen:
+            remedy = f"They read `{seen}` as its version; write a custom manager for this address."
+        cause = "the Renovate patterns do not see this pin, so it will never be bumped"
+        yield _warning(project, binding, "renovate-blind", cause, remedy)

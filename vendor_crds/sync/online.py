@@ -1,0 +1,31 @@
+"""Comparing locks with what upstream serves now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from vendor_crds.fetch.network import Network
+from vendor_crds.findings import Failure, Finding
+from vendor_crds.sources.project import Project
+from vendor_crds.sync.consent import upstream_change
+from vendor_crds.sync.drift import Drift
+from vendor_crds.sync.upstream.fetcher import Progress, fetch_all
+
+
+def compare(
+    sources: Sequence[tuple[Project, Drift]], network: Network, progress: Progress
+) -> Iterator[Finding]:
+    locked = [(project, drift.binding) for project, drift in sources if not drift.outdated]
+    results = fetch_all((binding.pin.request for _, binding in locked), network, progress)
+    for project, binding in locked:
+        pin, record, result = binding.pin, binding.record, results[binding.pin.request]
+        assert record
+        place = (project.file, pin.source.line, pin.label)
+        if isinstance(result, Failure):
+            yield result.finding.at(*place)
+        elif change := upstream_change(pin, record.resolved, result.resolved):
+            yield change._replace(level="warning" if pin.address.floating else "error").at(*place)
+        elif {it.sha256 for it in result.outputs} != {it.sha256 for it in record.files.values()}:
+            cause = "the locked files are not what this address yields"
+            remedy = "Run `vendor-crds sync --refresh`, and review the difference."
+            yield Finding("error", "upstream-changed", cause, remedy).at(*place)

@@ -1,0 +1,101 @@
+"""What a kustomization's folder is to hold after a sync. Pure: it neither reads nor writes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from vendor_crds.sources import paths
+from vendor_crds.sources.lock import LockedFile, Record, render_lock, with_lf
+from vendor_crds.sources.project import Binding, Project
+from vendor_crds.sources.request import sha256
+from vendor_crds.sync import entries
+from vendor_crds.sync.drift import Drift
+
+if TYPE_CHECKING:
+    from vendor_crds.sync.upstream.filters import Fetched, Output
+
+
+class Step(NamedTuple):
+    """What becomes of one source. `outputs` is empty when it was not fetched."""
+
+    drift: Drift
+    record: Record
+    outputs: Mapping[Path, Output]
+
+    @property
+    def binding(self) -> Binding:
+        return self.drift.binding
+
+
+class Plan(NamedTuple):
+    project: Project
+    steps: list[Step]
+    # The content that each path is to have; None deletes it.
+    files: dict[Path, bytes | None]
+
+
+def make_plan(
+    project: Project,
+    outcomes: Sequence[tuple[Drift, Fetched | None]],
+    *,
+    in_upstream_order: bool = False,
+) -> Plan:
+    fixed = [path for drift, fetched in outcomes for path in _fixed_paths(drift.binding, fetched)]
+    allocator = paths.Allocator([*fixed, *(project.listed.keys() - project.owned)])
+    steps = [_step(project, drift, fetched, allocator) for drift, fetched in outcomes]
+
+    files: dict[Path, bytes | None] = dict.fromkeys(project.locks)
+    files |= dict.fromkeys(project.locked)
+    by_lock = defaultdict(list)
+    for step in steps:
+        by_lock[step.record.lock].append(step.record)
+        files |= {path: output.content for path, output in step.outputs.items()}
+    for step in steps:
+        for path in step.record.files.keys() - step.outputs.keys():
+            del files[path]
+    files |= {lock: render_lock(records) for lock, records in by_lock.items()}
+    order = list if in_upstream_order else sorted
+    wanted = [(step.binding, order(step.record.files)) for step in steps]
+    files[project.file] = entries.rewrite(project, wanted)
+    return Plan(project, steps, files)
+
+
+def _fixed_paths(binding: Binding, fetched: Fetched | None) -> list[Path]:
+    if fetched is None and binding.record:
+        return list(binding.record.files)
+    return [binding.target] if binding.target else []
+
+
+def _step(
+    project: Project, drift: Drift, fetched: Fetched | None, allocator: paths.Allocator
+) -> Step:
+    binding = drift.binding
+    if fetched is None:
+        assert binding.record
+        return Step(drift, binding.record, {})
+    pin, address = binding.pin, binding.pin.address
+    folder = paths.default_folder(project.file, address)
+    outputs = {
+        binding.target
+        or allocator.allocate(folder, [it.name] if it.name else paths.default_names(address)): it
+        for it in fetched.outputs
+    }
+    record = Record(
+        pin.source.address.text,
+        pin.source.options.canonical(),
+        pin.inputs,
+        fetched.resolved,
+        address.dependency,
+        address.version,
+        {path: _locked(output) for path, output in outputs.items()},
+    )
+    return Step(drift, record, outputs)
+
+
+def _locked(output: Output) -> LockedFile:
+    content = output.content
+    with_crlf = sha256(with_lf(content)) if b"\r" in content else ""
+    return LockedFile(output.sha256, output.crds, output.others, with_crlf)

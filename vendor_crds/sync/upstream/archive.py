@@ -1,0 +1,23 @@
+"""A .tar.gz or .zip at an https address."""
+
+from __future__ import annotations
+
+from vendor_crds.fetch import file
+from vendor_crds.fetch.network import Network
+from vendor_crds.fetch.unpack import Budget, unpack
+from vendor_crds.sources.request import Download, Request, sha256
+from vendor_crds.sync.upstream import chart
+from vendor_crds.sync.upstream.picking import pick
+
+
+def fetch(request: Request, network: Network) -> Download:
+    data = file.download(request, network)
+    resolved = {"sha256": sha256(data)}
+    budget = Budget()
+    archive = unpack(data, budget)
+    top = chart.top_folder(archive)
+    if top and f"{top}Chart.yaml" in archive.members and not request.options.has("path"):
+        return chart.read(archive, budget, resolved, request, network)
+    names, notes = pick(archive.members, request.options("path"), top)
+    texts = {name.removeprefix(top): archive.read(name) for name in names}
+    return Download(resolved, texts, mixed=True, notes=notes)

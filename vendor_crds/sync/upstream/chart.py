@@ -1,0 +1,96 @@
+"""The CRDs of a packaged Helm chart."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from vendor_crds.charts import helm
+from vendor_crds.charts import values as chart_values
+from vendor_crds.charts.package import Chart, enabled_charts, load_chart
+from vendor_crds.fetch.network import Network
+from vendor_crds.fetch.unpack import Archive, Budget, unpack
+from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
+from vendor_crds.findings import Failure, Finding, some
+from vendor_crds.kube import yamlio
+from vendor_crds.sources.request import Download, Request
+
+_DECLARES_CRD = re.compile(rb"""kind["']?[:\s]+["']?CustomResourceDefinition""")
+
+
+def top_folder(archive: Archive) -> str:
+    """With its slash; empty unless everything is inside it."""
+    tops = {"".join(name.partition("/")[:2]) for name in archive.members}
+    tops = {top for top in tops if not top.startswith(("._", "__MACOSX/"))}
+    return tops.pop() if len(tops) == 1 and min(tops).endswith("/") else ""
+
+
+def from_package(
+    data: bytes, resolved: Mapping[str, str], request: Request, network: Network
+) -> Download:
+    budget = Budget()
+    return read(unpack(data, budget), budget, resolved, request, network)
+
+
+def read(
+    archive: Archive,
+    budget: Budget,
+    resolved: Mapping[str, str],
+    request: Request,
+    network: Network,
+) -> Download:
+    top = top_folder(archive)
+    files = {name.removeprefix(top): archive.read(name) for name in archive.members}
+    chart = load_chart(files, budget)
+    overrides = chart_values.overrides(request)
+    missing: list[str] = []
+    enabled = list(enabled_charts(chart, overrides, missing))
+    if any(_has_templated_crds(part) for _, part in enabled) or _DECLARES_CRD.search(
+        b"".join(request.values)
+    ):
+        texts = helm.render_crds(files, request, network.timeout)
+    else:
+        texts = {f"{at}{name}": text for at, part in enabled for name, text in _plain_crds(part)}
+    if not any(_DECLARES_CRD.search(text) for text in texts.values()):
+        raise _no_crds(chart, overrides)
+    notes = [
+        Finding(
+            "warning",
+            "subchart-missing",
+            f"the package lacks its enabled subchart `{name}`, whose CRDs are unknown",
+            "Switch it off with set=, or tell the chart's publisher.",
+        )
+        for name in missing
+    ]
+    return Download(resolved, texts, is_chart=True, notes=notes)
+
+
+def _plain_crds(chart: Chart) -> Iterator[tuple[str, bytes]]:
+    for name, text in sorted(chart.files.items()):
+        is_manifest = name.startswith("crds/") and name.lower().endswith(MANIFEST_ENDINGS)
+        if is_manifest and next(yamlio.split(text), None):
+            yield name, text
+
+
+def _has_templated_crds(chart: Chart) -> bool:
+    """Errs towards yes: rendering needlessly costs time, while not rendering loses CRDs."""
+    for name, text in chart.files.items():
+        is_template = name.startswith("templates/")
+        is_inert = name.startswith(("crds/", "ci/", "tests/")) or name.endswith(
+            (".md", ".md.gotmpl")
+        )
+        if (is_template or not is_inert) and _DECLARES_CRD.search(text):
+            return True
+        if is_template and re.search(rb'\.Files\.\w+ +"crds/', text):
+            return True
+    return False
+
+
+def _no_crds(chart: Chart, overrides: dict[str, object]) -> Failure:
+    switches = [f"set={key}" for key in chart_values.likely_switches(chart, overrides)]
+    remedy = (
+        f"These values are likely to switch them on: {some(switches)}."
+        if switches
+        else "No value seems to switch them on; upstream may publish them in another chart."
+    )
+    return Failure("content-invalid", "the chart yields no CRD", remedy)
