@@ -43,7 +43,9 @@ def test_every_rule_is_used():
 
 
 def test_every_kind_of_address_has_its_module():
-    assert all("def fetch(" in (PACKAGE / f"fetch/{it}.py").read_text() for it in KINDS.values())
+    assert all(
+        "def fetch(" in (PACKAGE / f"sync/upstream/{it}.py").read_text() for it in KINDS.values()
+    )
 
 
 def test_search_from_the_root_finds_only_the_shipped_pins(repo):

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from vendor_crds.charts.package import Chart, as_switch, conditions, read_values
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.values import Json, JsonObject, dig, leaves, merged, texts_at
-from vendor_crds.sources.request import Request
 
 
-def overrides(request: Request) -> JsonObject:
+def overrides(files: Iterable[tuple[str, bytes]], assignments: Iterable[str]) -> JsonObject:
     """As far as switching subcharts goes. Templates get the options through Helm itself."""
     values: JsonObject = {}
-    for name, content in zip(request.options("values"), request.values, strict=True):
+    for name, content in files:
         values = merged(values, read_values(content, name))
-    for option in request.options("set"):
+    for option in assignments:
         for assignment in re.split(r"(?<!\\),", option):
             key, _, text = assignment.partition("=")
             value: Json = {"true": True, "false": False, "null": None}.get(

@@ -8,9 +8,9 @@ from urllib.parse import quote, unquote
 
 from vendor_crds import github
 from vendor_crds.fetch import http
+from vendor_crds.fetch.address import Address
 from vendor_crds.fetch.network import Network
 from vendor_crds.kube.values import dig, list_at
-from vendor_crds.sources.request import Download, Request, sha256
 
 _REPOSITORY = r"/(?P<repository>[^/]+/[^/]+)"
 _REF = r"(?:refs/(?:tags|heads)/)?(?P<ref>[^/]+)"
@@ -21,14 +21,8 @@ _MISSING = (
 )
 
 
-def fetch(request: Request, network: Network) -> Download:
-    body = download(request, network)
-    return Download({"sha256": sha256(body)}, {"": body})
-
-
-def download(request: Request, network: Network) -> bytes:
-    address = request.address
-    get = http.Get(address.location, request.allow_http, packed=address.kind == "archive")
+def download(address: Address, network: Network, *, allow_http: bool = False) -> bytes:
+    get = http.Get(address.location, allow_http, packed=address.kind == "archive")
 
     def work() -> bytes:
         response = http.get(network, get)

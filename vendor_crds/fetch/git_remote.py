@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from vendor_crds import github, limits, programs
+from vendor_crds.fetch.checks import unknown_version
 from vendor_crds.fetch.network import Network, redacted
 from vendor_crds.fetch.unpack import Budget
 from vendor_crds.files.trees import SYMLINK_MODE, GitTree, join
 from vendor_crds.findings import Failure
-from vendor_crds.sources.request import Request, unknown_version
 
 # Inside a hook these point at the user's repository.
 _REPOSITORY_VARIABLES = re.compile(
@@ -29,18 +29,20 @@ _PAUSES = (0.3, 0.6, 1.2)
 class RemoteTree(GitTree):
     """Its paths lie below `root`, a scratch folder that holds no checked-out file."""
 
-    def __init__(self, root: Path, request: Request, network: Network) -> None:
+    def __init__(
+        self, root: Path, remote: str, ref: str, network: Network, *, allow_http: bool = False
+    ) -> None:
         self.root = root
         self._timeout = network.timeout
-        self._remote = request.address.location
+        self._remote = remote
         self._budget = Budget()
-        target = network.route(self._remote, request.allow_http)
+        target = network.route(self._remote, allow_http)
         env = {k: v for k, v in os.environ.items() if not _REPOSITORY_VARIABLES.fullmatch(k)}
         env |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         self._env = github.with_git_login(env) if target == self._remote else env
         self._git("init", "--quiet", "--template=")
         self._git("remote", "add", "--", "origin", target)
-        self._fetch_commit(request.locked_at or request.address.version or "HEAD")
+        self._fetch_commit(ref)
         self.commit = self._git("rev-parse", "FETCH_HEAD^{commit}").strip()
         listing = self._git("rev-list", "--objects", "--missing=print", self.commit)
         self._absent = set(re.findall(r"^\?(\w+)", listing, re.MULTILINE))

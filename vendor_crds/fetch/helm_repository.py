@@ -8,13 +8,12 @@ from urllib.parse import urljoin, urlsplit
 
 from vendor_crds import limits, versions
 from vendor_crds.fetch import http, oci
-from vendor_crds.fetch.address import parse_address
+from vendor_crds.fetch.address import Address, parse_address
+from vendor_crds.fetch.checks import unknown_version, verify_digest
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import Json, dig, list_at, map_at, text_at, texts_at
-from vendor_crds.sources.request import Download, Request, sha256, unknown_version, verify_digest
-from vendor_crds.sync.upstream import chart
 
 
 class Release(NamedTuple):
@@ -23,10 +22,9 @@ class Release(NamedTuple):
     digest: str
 
 
-def fetch(request: Request, network: Network) -> Download:
-    address = request.address
+def pull_chart(address: Address, network: Network, *, allow_http: bool = False) -> oci.Package:
     get = http.Get(
-        _resolve(address.location, "index.yaml"), request.allow_http, limit=limits.HELM_INDEX_BYTES
+        _resolve(address.location, "index.yaml"), allow_http, limit=limits.HELM_INDEX_BYTES
     )
     index = network.once(get, lambda: _read_index(network, get))
     release = _choose(index, address.member, address.version or "")
@@ -34,13 +32,13 @@ def fetch(request: Request, network: Network) -> Download:
         tagged = ":" in release.url.rpartition("/")[2]
         link = release.url if tagged else f"{release.url}:{release.version}"
         # The index's digest may be the package's or the manifest's; the registry's are verified.
-        return oci.fetch(request._replace(address=parse_address(link)), network)
-    package = http.Get(_resolve(address.location, release.url), request.allow_http, packed=True)
+        return oci.pull_chart(parse_address(link), network, allow_http=allow_http)
+    package = http.Get(_resolve(address.location, release.url), allow_http, packed=True)
     gone = "The index lists a package that is gone; pick another version."
     data = network.once(package, lambda: http.get(network, package).require_ok(gone))
     if release.digest:
         verify_digest(data, release.digest, "the index")
-    return chart.from_package(data, {"sha256": sha256(data)}, request, network)
+    return oci.Package(data)
 
 
 def _resolve(repository: str, link: str) -> str:

@@ -5,31 +5,35 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from vendor_crds.fetch import http, registry_login
+from vendor_crds.fetch.address import Address
+from vendor_crds.fetch.checks import unknown_version, verify_digest
 from vendor_crds.fetch.network import Network, is_loopback
+from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, list_at, text_at, texts_at
-from vendor_crds.sources.request import Download, Request, sha256, unknown_version, verify_digest
-from vendor_crds.sync.upstream import chart
 
 _MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 _CHART_LAYERS = ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")
 
 
-def fetch(request: Request, network: Network) -> Download:
-    address = request.address
-    key = ("oci", address.text, request.allow_http, request.locked_at)
-    manifest_digest, package = network.once(key, lambda: _pull(request, network))
-    resolved = {"digest": manifest_digest, "sha256": sha256(package)}
-    return chart.from_package(package, resolved, request, network)
+class Package(NamedTuple):
+    content: bytes
+    # Empty when it did not come from a registry.
+    manifest_digest: str = ""
 
 
-def _pull(request: Request, network: Network) -> tuple[str, bytes]:
-    address = request.address
-    registry = _Repository(request, network)
-    digest = address.digest or request.locked_at
+def pull_chart(address: Address, network: Network, *, allow_http: bool = False) -> Package:
+    key = ("oci", address.text, address.digest, allow_http)
+    return network.once(key, lambda: _pull(address, network, allow_http))
+
+
+def _pull(address: Address, network: Network, allow_http: bool) -> Package:
+    registry = _Repository(address, network, allow_http)
+    digest = address.digest
     answer = registry.get(f"manifests/{digest or (address.version or '').replace('+', '_')}")
     if answer.status == 404:
         tags = texts_at(_json(registry.get("tags/list").body), "tags")
@@ -47,7 +51,7 @@ def _pull(request: Request, network: Network) -> tuple[str, bytes]:
         raise Failure("content-invalid", "the artifact is no Helm chart", remedy)
     package = registry.get(f"blobs/{layer}", packed=True).require_ok("The registry lost the chart.")
     verify_digest(package, layer, "the manifest")
-    return f"sha256:{sha256(manifest)}", package
+    return Package(package, f"sha256:{sha256(manifest)}")
 
 
 def _json(body: bytes) -> Json:
@@ -59,10 +63,9 @@ def _json(body: bytes) -> Json:
 class _Repository:
     """Calls to one repository of a registry, logging in when it asks."""
 
-    def __init__(self, request: Request, network: Network) -> None:
+    def __init__(self, address: Address, network: Network, allow_http: bool) -> None:
         self._network = network
-        self._allow_http = request.allow_http
-        address = request.address
+        self._allow_http = allow_http
         reference = network.mirrored(f"oci://{address.location}/{address.member}")
         self._host, _, self._name = reference.partition("://")[2].partition("/")
         host = "registry-1.docker.io" if self._host == "docker.io" else self._host

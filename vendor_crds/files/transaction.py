@@ -18,10 +18,10 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.files.digest import sha256
 from vendor_crds.files.journal import Workspace, busy, exclusive, unfinished_finding
 from vendor_crds.files.kustomizations import VENDOR
 from vendor_crds.findings import Failure, Finding, shown
-from vendor_crds.sources.request import sha256
 
 _WRITERS = 4
 

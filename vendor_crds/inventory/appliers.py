@@ -13,8 +13,9 @@ from vendor_crds.inventory.patches import Via, as_built, patch_files
 from vendor_crds.inventory.survey import Survey
 from vendor_crds.kube import build
 from vendor_crds.kube.build import Kustomization
-from vendor_crds.kube.objects import KubeObject, find_objects
+from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at
+from vendor_crds.sources.manifests import find_objects
 
 _KINDS = {("kustomize.toolkit.fluxcd.io", "Kustomization"), ("argoproj.io", "Application")}
 FLUX_MARK = b"kustomize.toolkit.fluxcd.io/v"

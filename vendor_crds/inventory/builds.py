@@ -10,8 +10,9 @@ from vendor_crds.inventory.appliers import FLUX_MARK, Topology
 from vendor_crds.inventory.patches import PATCHING_KEYS, Via, as_built, patches_of
 from vendor_crds.inventory.survey import Survey
 from vendor_crds.kube import build
-from vendor_crds.kube.objects import KubeObject, find_objects
+from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.patch import Patch
+from vendor_crds.sources.manifests import find_objects
 
 
 class Builds:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, map_at, text_at
@@ -107,10 +106,3 @@ def readable_objects(data: bytes, file: Path | None, *marks: bytes) -> Iterator[
             if not marks or any(mark in document.text for mark in marks):
                 with suppress(Failure):
                     yield from objects_in(document, file)
-
-
-def find_objects(tree: Tree, files: Iterable[Path], *marks: bytes) -> Iterator[KubeObject]:
-    for file in files:
-        data = tree.read(file) or b""
-        if any(mark in data for mark in marks):
-            yield from readable_objects(data, file, *marks)

@@ -13,12 +13,12 @@ from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding, some
 from vendor_crds.inventory.appliers import FLUX_MARK, applied_folder
 from vendor_crds.inventory.survey import Survey, repository_root
-from vendor_crds.kube.objects import find_objects
 from vendor_crds.kube.values import map_at
 from vendor_crds.onboarding.declaring import end_of_list, source_comments
 from vendor_crds.sources import paths
 from vendor_crds.sources.comments import is_renovate, read_declarations
 from vendor_crds.sources.layout import Entry, Layout, read_layout
+from vendor_crds.sources.manifests import find_objects
 from vendor_crds.sources.splice import Splice
 from vendor_crds.sync.upstream.filters import Fetched
 

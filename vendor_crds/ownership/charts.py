@@ -13,10 +13,11 @@ from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.inventory.appliers import Applier, Topology, may_share_cluster
 from vendor_crds.inventory.patches import patch_files
-from vendor_crds.kube.objects import KubeObject, find_objects
+from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import leaves, map_at, text_at
 from vendor_crds.ownership.holdings import Holding, warnings
 from vendor_crds.sources import helmrelease as flux
+from vendor_crds.sources.manifests import find_objects
 
 _SWITCH = re.compile(
     r"(?i)(?:([^.]*)\.)??((install|include|create|manage|skip)crds?|crds?\.(enabled?|create|install))"

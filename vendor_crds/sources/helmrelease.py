@@ -13,8 +13,9 @@ from vendor_crds.findings import Failure, located, shown
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.build import Kustomization
 from vendor_crds.kube.crd import is_dns_subdomain
-from vendor_crds.kube.objects import KubeObject, find_objects, objects_in
+from vendor_crds.kube.objects import KubeObject, objects_in
 from vendor_crds.kube.values import dig, map_at, text_at
+from vendor_crds.sources.manifests import find_objects
 
 _EXACT_VERSION = re.compile(r"=?\s*(v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?)")
 _SOURCE_KINDS = (b"HelmRepository", b"OCIRepository", b"HelmChart")

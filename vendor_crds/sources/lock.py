@@ -8,11 +8,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.files.digest import sha256
 from vendor_crds.files.kustomizations import VENDOR, kustomization_in
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, JsonObject
-from vendor_crds.sources.request import sha256
 
 LOCK_NAME = "vendor-crds.lock"
 FORMAT = 1

@@ -10,11 +10,11 @@ from urllib.parse import unquote, urlsplit
 
 from vendor_crds import versions
 from vendor_crds.fetch.address import Address
+from vendor_crds.files.digest import sha256
 from vendor_crds.files.kustomizations import NAMES, VENDOR
 from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, shown
 from vendor_crds.sources.lock import LOCK_NAME
-from vendor_crds.sources.request import sha256
 
 _LONGEST_NAME = 200
 

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from vendor_crds import versions
 from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.files import git
+from vendor_crds.files.digest import sha256
 from vendor_crds.files.trees import Tree, join
 from vendor_crds.findings import Failure, Finding, shown
 from vendor_crds.sources.comments import Source
 from vendor_crds.sources.lock import with_lf
 from vendor_crds.sources.paths import named_by_renovate
-from vendor_crds.sources.request import Request, sha256
+from vendor_crds.sources.request import Request
 
 if TYPE_CHECKING:
     from vendor_crds.sources.helmrelease import ChartResolver

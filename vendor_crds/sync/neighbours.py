@@ -7,8 +7,9 @@ from pathlib import Path
 from vendor_crds.files.kustomizations import kustomization_in
 from vendor_crds.files.trees import Tree, join
 from vendor_crds.kube import build
-from vendor_crds.kube.objects import CRD_MARK, find_objects
+from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.values import list_at, text_at, texts_at
+from vendor_crds.sources.manifests import find_objects
 from vendor_crds.sync.plan import Plan
 
 

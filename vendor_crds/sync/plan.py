@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from vendor_crds.files.digest import sha256
 from vendor_crds.sources import paths
 from vendor_crds.sources.lock import LockedFile, Record, render_lock, with_lf
 from vendor_crds.sources.project import Binding, Project
-from vendor_crds.sources.request import sha256
 from vendor_crds.sync import entries
 from vendor_crds.sync.drift import Drift
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
+from vendor_crds.files.digest import sha256
 from vendor_crds.files.transaction import Write
 from vendor_crds.files.trees import Tree, WorkTree
 from vendor_crds.findings import Failure, Finding, collecting
 from vendor_crds.sources import paths
 from vendor_crds.sources.lock import with_lf
-from vendor_crds.sources.request import Request, sha256
+from vendor_crds.sources.request import Request
 from vendor_crds.sync import consent, summary
 from vendor_crds.sync.baseline import Baseline
 from vendor_crds.sync.drift import Drift, Job

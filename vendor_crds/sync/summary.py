@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from vendor_crds import versions
+from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure, Finding, Table, count, shown, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import objects_in
 from vendor_crds.sources.lock import with_lf
-from vendor_crds.sources.request import sha256
 from vendor_crds.sync.baseline import Baseline
 from vendor_crds.sync.plan import Plan, Step
 

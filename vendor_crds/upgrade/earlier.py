@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from vendor_crds.inventory.survey import Survey
-from vendor_crds.kube.objects import KubeObject, find_objects
+from vendor_crds.kube.objects import KubeObject
+from vendor_crds.sources.manifests import find_objects
 
 
 class Earlier:

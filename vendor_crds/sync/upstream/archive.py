@@ -5,13 +5,14 @@ from __future__ import annotations
 from vendor_crds.fetch import file
 from vendor_crds.fetch.network import Network
 from vendor_crds.fetch.unpack import Budget, unpack
-from vendor_crds.sources.request import Download, Request, sha256
+from vendor_crds.files.digest import sha256
+from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream import chart
 from vendor_crds.sync.upstream.picking import pick
 
 
 def fetch(request: Request, network: Network) -> Download:
-    data = file.download(request, network)
+    data = file.download(request.address, network, allow_http=request.allow_http)
     resolved = {"sha256": sha256(data)}
     budget = Budget()
     archive = unpack(data, budget)

@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from vendor_crds.charts import helm
 from vendor_crds.charts import values as chart_values
 from vendor_crds.charts.package import Chart, enabled_charts, load_chart
+from vendor_crds.fetch import helm_repository, oci
 from vendor_crds.fetch.network import Network
 from vendor_crds.fetch.unpack import Archive, Budget, unpack
+from vendor_crds.files.digest import sha256
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
 from vendor_crds.findings import Failure, Finding, some
 from vendor_crds.kube import yamlio
 from vendor_crds.sources.request import Download, Request
+from vendor_crds.sync.upstream.chart_templates import render_crds
 
 _DECLARES_CRD = re.compile(rb"""kind["']?[:\s]+["']?CustomResourceDefinition""")
 
@@ -25,11 +27,18 @@ def top_folder(archive: Archive) -> str:
     return tops.pop() if len(tops) == 1 and min(tops).endswith("/") else ""
 
 
-def from_package(
-    data: bytes, resolved: Mapping[str, str], request: Request, network: Network
-) -> Download:
+def fetch(request: Request, network: Network) -> Download:
+    address = request.address
+    if address.kind == "oci":
+        locked = address._replace(digest=address.digest or request.locked_at or None)
+        package = oci.pull_chart(locked, network, allow_http=request.allow_http)
+    else:
+        package = helm_repository.pull_chart(address, network, allow_http=request.allow_http)
+    resolved = {"sha256": sha256(package.content)}
+    if package.manifest_digest:
+        resolved["digest"] = package.manifest_digest
     budget = Budget()
-    return read(unpack(data, budget), budget, resolved, request, network)
+    return read(unpack(package.content, budget), budget, resolved, request, network)
 
 
 def read(
@@ -42,13 +51,14 @@ def read(
     top = top_folder(archive)
     files = {name.removeprefix(top): archive.read(name) for name in archive.members}
     chart = load_chart(files, budget)
-    overrides = chart_values.overrides(request)
+    values_files = zip(request.options("values"), request.values, strict=True)
+    overrides = chart_values.overrides(values_files, request.options("set"))
     missing: list[str] = []
     enabled = list(enabled_charts(chart, overrides, missing))
     if any(_has_templated_crds(part) for _, part in enabled) or _DECLARES_CRD.search(
         b"".join(request.values)
     ):
-        texts = helm.render_crds(files, request, network.timeout)
+        texts = render_crds(files, request, network.timeout)
     else:
         texts = {f"{at}{name}": text for at, part in enabled for name, text in _plain_crds(part)}
     if not any(_DECLARES_CRD.search(text) for text in texts.values()):

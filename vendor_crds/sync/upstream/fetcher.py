@@ -18,11 +18,11 @@ from vendor_crds.sync.upstream.parsers import cutting
 
 # Each module offers `fetch(request, network) -> Download`, and is imported when first needed.
 KINDS = {
-    "file": "vendor_crds.fetch.file",
-    "archive": "vendor_crds.sync.upstream.archive",
-    "git": "vendor_crds.sync.upstream.git_directory",
-    "oci": "vendor_crds.fetch.oci",
-    "helm": "vendor_crds.fetch.helm_repository",
+    "file": "single_file",
+    "archive": "archive",
+    "git": "git_directory",
+    "oci": "chart",
+    "helm": "chart",
 }
 
 _M_ARENA_MAX = -8
@@ -78,5 +78,5 @@ def _make_threads_cheap() -> None:
 
 
 def _fetcher(request: Request) -> Fetch:
-    fetch: Fetch = import_module(KINDS[request.address.kind]).fetch
+    fetch: Fetch = import_module(f"{__package__}.{KINDS[request.address.kind]}").fetch
     return fetch

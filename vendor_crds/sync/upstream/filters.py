@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure, Finding, count, some
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.yamlio import load_first
 from vendor_crds.sources.options import Options, matches_any
-from vendor_crds.sources.request import Download, Request, sha256
+from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream.documents import Piece, is_too_odd_for_kustomize
 from vendor_crds.sync.upstream.parsers import Cut
 from vendor_crds.sync.upstream.picking import unmatched

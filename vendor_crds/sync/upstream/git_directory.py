@@ -22,12 +22,16 @@ _PLUGIN_KEYS = ("generators", "transformers", "validators")
 
 def fetch(request: Request, network: Network) -> Download:
     address = request.address
+    ref = request.locked_at or address.version or "HEAD"
 
     def clone() -> tuple[RemoteTree, threading.Lock]:
         scratch = network.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vendor-crds-"))
-        return RemoteTree(Path(scratch), request, network), threading.Lock()
+        tree = RemoteTree(
+            Path(scratch), address.location, ref, network, allow_http=request.allow_http
+        )
+        return tree, threading.Lock()
 
-    key = ("git", address.location, request.locked_at or address.version, request.allow_http)
+    key = ("git", address.location, ref, request.allow_http)
     tree, in_use = network.once(key, clone)
     with in_use, tree:
         try:

@@ -1,0 +1,26 @@
+"""Failures that every kind of download shares: a wrong digest, and a version that is not there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from vendor_crds import versions
+from vendor_crds.files.digest import sha256
+from vendor_crds.findings import Failure
+
+
+def verify_digest(data: bytes, expected: str, promiser: str) -> None:
+    expected, actual = expected.removeprefix("sha256:").lower(), sha256(data)
+    if actual != expected:
+        raise Failure(
+            "digest-mismatch",
+            f"the download does not have the digest that {promiser} gives\n"
+            f"expected sha256:{expected}\nreceived sha256:{actual}",
+            "It was damaged or replaced. Try again, then ask its publisher.",
+        )
+
+
+def unknown_version(wanted: str, available: Iterable[str]) -> Failure:
+    near = ", ".join(versions.nearest(wanted, available))
+    remedy = f"The nearest are: {near}." if near else "Check the address and the version."
+    return Failure("version-unknown", f"there is no version {wanted}", remedy)
