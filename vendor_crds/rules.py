@@ -15,6 +15,7 @@ Rule = Literal[
     "kustomization-invalid",
     "source-invalid",
     "option-invalid",
+    "settings-invalid",
     "path-unsafe",
     "path-ignored",
     "helmrelease-unresolved",

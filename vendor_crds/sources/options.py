@@ -100,7 +100,7 @@ def parse_options(text: str) -> list[Option]:
 def _option(word: str) -> Option:
     name, equals, value = word.partition("=")
     if name not in NAMES:
-        raise Failure("option-invalid", f"unknown option `{name}`", _suggestion(name, NAMES))
+        raise Failure("option-invalid", f"unknown option `{name}`", suggestion(name, NAMES))
     if name in _FLAGS:
         if equals:
             raise Failure("option-invalid", f"`{name}` takes no value", f"Write just `{name}`.")
@@ -109,11 +109,15 @@ def _option(word: str) -> Option:
     if not values or not value.isprintable():
         remedy = f"Write {name}=VALUE, with no space around the `=`."
         raise Failure("option-invalid", f"`{name}` needs a value", remedy)
+    return list_option(name, values)
+
+
+def list_option(name: str, values: tuple[str, ...]) -> Option:
     for item in values:
         if name in _SHAPES and not _SHAPES[name][0](item):
             raise Failure("option-invalid", f"`{name}={item}` is not valid", _SHAPES[name][1])
         if name == "accept" and (rule := item.partition(":")[0]) not in RULES:
-            raise Failure("option-invalid", f"unknown rule `{rule}`", _suggestion(rule, RULES))
+            raise Failure("option-invalid", f"unknown rule `{rule}`", suggestion(rule, RULES))
     return Option(name, values)
 
 
@@ -127,7 +131,7 @@ _SHAPES: dict[str, tuple[Callable[[str], object], str]] = {
 }
 
 
-def _suggestion(word: str, known: tuple[str, ...]) -> str:
+def suggestion(word: str, known: tuple[str, ...]) -> str:
     from difflib import get_close_matches
 
     if close := get_close_matches(word.lower(), known, n=1):
