@@ -76,7 +76,7 @@ def _text(crd: Crd) -> bytes:
     text = found.document.text
     has_bundle = dig(crd.spec, "conversion", "webhook", "clientConfig", "caBundle") is not None
     was_cleaned = b"caBundle:" in text and crd.has_webhook and not has_bundle
-    is_plain = not found.position and not text.lstrip().startswith(b"{")
+    is_plain = not found.origin.position and not text.lstrip().startswith(b"{")
     return (
         text
         if is_plain and not was_cleaned and not _AMBIGUOUS.search(text)

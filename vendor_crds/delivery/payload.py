@@ -7,6 +7,7 @@ import copy
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from vendor_crds.files.kustomizations import NAMES, is_remote
@@ -83,7 +84,10 @@ def _built(crd_set: CrdSet) -> Iterable[KubeObject]:
         built = build.run_kustomize(file.parent, because=some(sorted(features)), confined=False)
         found = [it for document in yamlio.split(built) for it in objects_in(document, file)]
     # Lines of the build are no lines of any file.
-    return [it._replace(document=it.document._replace(line=0)) for it in found]
+    return [
+        replace(it, origin=it.origin._replace(document=it.document._replace(line=0)))
+        for it in found
+    ]
 
 
 def _cleaned(crd: Crd, notes: list[Finding]) -> Crd:
@@ -95,7 +99,7 @@ def _cleaned(crd: Crd, notes: list[Finding]) -> Crd:
         del map_at(body, *_CLIENT_CONFIG)["caBundle"]
         cause = "dropped its placeholder caBundle, which would keep it from becoming Established"
         notes.append(about(crd, "notice", "ca-bundle-dropped", cause))
-    return Crd(crd.object._replace(body=body))
+    return Crd(replace(crd.object, body=body))
 
 
 def _is_certificate(encoded: str) -> bool:

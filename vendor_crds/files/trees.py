@@ -6,7 +6,7 @@ import os
 import subprocess
 from abc import ABC, abstractmethod
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,6 +39,9 @@ class Tree(ABC):
     def search(self, folder: Path, endings: tuple[str, ...]) -> list[Path]:
         """The files below a folder that have one of the endings and that git does not ignore."""
         return [path for path in self.walk(folder) if path.name.endswith(endings)]
+
+    def preload(self, paths: Iterable[Path]) -> None:  # noqa: B027
+        """A hint that these files will be read. Only a remote tree has a use for it."""
 
 
 class WorkTree(Tree):

@@ -63,6 +63,6 @@ class Builds:
         distinct: list[KubeObject] = []
         for via in chosen or ways:
             built = as_built(self._survey, found, via)
-            if built and built not in distinct:
+            if built and all(built.body != other.body for other in distinct):
                 distinct.append(built)
         return distinct

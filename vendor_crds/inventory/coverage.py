@@ -25,7 +25,7 @@ _PHRASES: dict[Reason, tuple[str, str]] = {
 
 
 def key_of(found: KubeObject) -> _Key:
-    return found.file, found.document.line, found.position
+    return found.file, found.document.line, found.origin.position
 
 
 class Coverage:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES
@@ -144,7 +145,7 @@ def _decrypted_and_quoted(found: KubeObject) -> KubeObject:
     scalars = {k: v for k, v in found.annotations.items() if isinstance(v, int | float)}
     if scalars:
         body = merged(body, {"metadata": {"annotations": {k: str(v) for k, v in scalars.items()}}})
-    return found._replace(body=body)
+    return replace(found, body=body)
 
 
 def finding_for(violation: Violation, found: KubeObject, crd: Crd, remedy: str = "") -> Finding:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -121,7 +122,7 @@ def as_built(tree: Tree, found: KubeObject, via: Via) -> KubeObject | None:
                 patched = patch.applied_to(found.body)
                 if patched is None:
                     return None
-                found = found._replace(body=patched)
+                found = replace(found, body=patched)
         if any(affixes := [text_at(body, "namePrefix"), text_at(body, "nameSuffix")]):
             names.append(names[-1].join(affixes))
         labels = dict(map_at(body, "commonLabels"))
@@ -131,5 +132,5 @@ def as_built(tree: Tree, found: KubeObject, via: Via) -> KubeObject | None:
         if marks := {
             key: it for key, it in merged(marks, map_at(body, "commonMetadata")).items() if it
         }:
-            found = found._replace(body=merged(found.body, {"metadata": marks}))
+            found = replace(found, body=merged(found.body, {"metadata": marks}))
     return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -18,12 +19,51 @@ CRD_KIND = "CustomResourceDefinition"
 CRD_MARK = CRD_KIND.encode()
 
 
-class KubeObject(NamedTuple):
-    body: JsonObject
-    document: Document
+class Origin(NamedTuple):
+    """Where the user can edit an object."""
+
     file: Path | None = None
-    # Where it is in the document, when that is a List.
+    document: Document | None = None
+    # Where in the document the object is: an item of a List, or of a ResourceSet.
     position: FieldPath = ()
+    # The download or template that holds it. `position` is then the field that refers to that.
+    inside: str = ""
+    # The checkout's kustomizations that lead to it, outermost first.
+    via: tuple[Path, ...] = ()
+    # The release of another project that it belongs to, as far as that is known.
+    dependency: str = ""
+    version: str | None = None
+
+    def line_of(self, *path: str | int) -> int | None:
+        """The line of a field, or of its nearest parent that is written out."""
+        if self.document is None:
+            return None
+        text, first = self.document
+        full = self.position if self.inside else (*self.position, *path)
+        if len(full) == 1 and (
+            key := re.search(rb"(?m)^%s:" % re.escape(str(full[0]).encode()), text)
+        ):
+            return first + text.count(b"\n", 0, key.start())
+        if not full:
+            return first
+        spans = _spans(self.document)
+        while full and full not in spans:
+            full = full[:-1]
+        return first + spans[full].first
+
+
+@dataclass(frozen=True, eq=False)
+class KubeObject:
+    body: JsonObject
+    origin: Origin
+
+    @property
+    def file(self) -> Path | None:
+        return self.origin.file
+
+    @property
+    def document(self) -> Document:
+        return self.origin.document or Document(b"")
 
     @property
     def kind(self) -> str:
@@ -67,17 +107,8 @@ class KubeObject(NamedTuple):
         """What Kustomize tells objects apart by: `Deployment.apps system/operator`."""
         return self.label.replace(self.kind, f"{self.kind}.{self.group}".rstrip("."), 1)
 
-    def line_of(self, *path: str | int) -> int:
-        """The line of a field, or of its nearest parent that is written out."""
-        full = (*self.position, *path)
-        if len(full) == 1 and (
-            key := re.search(rb"(?m)^%s:" % re.escape(str(full[0]).encode()), self.document.text)
-        ):
-            return self.document.line + self.document.text.count(b"\n", 0, key.start())
-        spans = _spans(self.document)
-        while full and full not in spans:
-            full = full[:-1]
-        return self.document.line + spans[full].first
+    def line_of(self, *path: str | int) -> int | None:
+        return self.origin.line_of(*path)
 
 
 _spans = lru_cache(maxsize=4)(yamlio.spans)
@@ -96,7 +127,7 @@ def objects_in(document: Document, file: Path | None = None) -> Iterator[KubeObj
     """Values that are not Kubernetes objects are passed over."""
     for value, position in unwrap(yamlio.load(document)):
         if text_at(value, "apiVersion") and text_at(value, "kind"):
-            yield KubeObject(value, document, file, position)
+            yield KubeObject(value, Origin(file, document, position))
 
 
 def readable_objects(data: bytes, file: Path | None, *marks: bytes) -> Iterator[KubeObject]:

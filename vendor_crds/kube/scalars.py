@@ -19,7 +19,10 @@ _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]{1,16}|0[bB][01]{1,64}|0[oO][0-7
 _OCTAL = re.compile(r"[-+]?0[0-7]{1,22}\Z")
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,20}\Z")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?\Z")
-_YAML_1_1_BOOLEANS = {"y", "n", "yes", "no", "on", "off"}
+YAML_1_1_BOOLEANS = {
+    **dict.fromkeys(("y", "Y", "yes", "Yes", "YES", "on", "On", "ON"), True),
+    **dict.fromkeys(("n", "N", "no", "No", "NO", "off", "Off", "OFF"), False),
+}
 
 
 def resolve_plain(text: str) -> Json:
@@ -48,4 +51,4 @@ def resolve_tagged(tag: str, text: str) -> Json:
 
 def needs_quotes(text: str) -> bool:
     """Would Kustomize or kubectl take this string for something else?"""
-    return text.lower() in _YAML_1_1_BOOLEANS or not isinstance(resolve_plain(text), str)
+    return text.lower() in YAML_1_1_BOOLEANS or not isinstance(resolve_plain(text), str)

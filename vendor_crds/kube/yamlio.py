@@ -16,7 +16,13 @@ from yaml import events
 
 from vendor_crds import limits
 from vendor_crds.findings import Failure
-from vendor_crds.kube.scalars import MAY_BE_TYPED, needs_quotes, resolve_plain, resolve_tagged
+from vendor_crds.kube.scalars import (
+    MAY_BE_TYPED,
+    YAML_1_1_BOOLEANS,
+    needs_quotes,
+    resolve_plain,
+    resolve_tagged,
+)
 from vendor_crds.kube.values import FieldPath, Json
 
 UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -70,10 +76,20 @@ def load_first(data: bytes) -> Json:
     return next((load(document) for document in split(data)), None)
 
 
-def load(document: Document, *, repeats: bool = False, shrink: Shrink | None = None) -> Json:
-    """The value of one document. With `repeats`, the last of two equal keys wins, as in Helm."""
+def load(
+    document: Document,
+    *,
+    repeats: bool = False,
+    yaml_1_1: bool = False,
+    shrink: Shrink | None = None,
+) -> Json:
+    """The value of one document. With `repeats`, the last of two equal keys wins, as in Helm.
+
+    With `yaml_1_1`, a bare `yes` or `off` is a boolean. That is how Helm reads everything, and how
+    Flux reads an object again after substitution.
+    """
     try:
-        return _build(document, repeats, shrink)
+        return _build(document, repeats, shrink, YAML_1_1_BOOLEANS if yaml_1_1 else {})
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         if "nesting depth" in str(error.problem):
@@ -91,7 +107,9 @@ def _events(document: Document) -> Iterator[Any]:
     return iter(loader.get_event, None)
 
 
-def _build(document: Document, repeats: bool, shrink: Shrink | None) -> Json:
+def _build(
+    document: Document, repeats: bool, shrink: Shrink | None, booleans: dict[str, bool]
+) -> Json:
     # This loop sees every node of every CRD, so it is written for speed: flat, with few calls.
     scalar, alias = events.ScalarEvent, events.AliasEvent
     map_start, list_start = events.MappingStartEvent, events.SequenceStartEvent
@@ -115,6 +133,8 @@ def _build(document: Document, repeats: bool, shrink: Shrink | None) -> Json:
                 continue
             if event.tag:
                 value = resolve_tagged(event.tag, value)
+            elif booleans and value in booleans and not event.style:
+                value = booleans[value]
             elif value[:1] in MAY_BE_TYPED and not event.style:
                 value = resolve_plain(value)
             if event.anchor:

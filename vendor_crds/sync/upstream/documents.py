@@ -11,7 +11,7 @@ from vendor_crds import limits
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.objects import KubeObject, unwrap
+from vendor_crds.kube.objects import KubeObject, Origin, unwrap
 from vendor_crds.kube.values import FieldPath, Json, text_at
 
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
@@ -74,7 +74,7 @@ def _objects(data: bytes) -> Iterator[KubeObject]:
             if problem := _why_no_object(value):
                 cause = f"not a Kubernetes object: {problem}"
                 raise Failure("content-invalid", cause, line=document.line)
-            yield KubeObject(value, document, position=position)
+            yield KubeObject(value, Origin(None, document, position))
 
 
 def _why_no_object(value: Json) -> str:
@@ -94,7 +94,7 @@ def _piece(found: KubeObject, drop_hooks: bool) -> Piece:
         text = _without_annotations(found, hooks)
     else:
         is_odd = is_too_odd_for_kustomize(found.document.text)
-        text = yamlio.dump(found.body) if found.position or is_odd else found.document.text
+        text = yamlio.dump(found.body) if found.origin.position or is_odd else found.document.text
     piece = Piece(found.identity, found.kind, found.namespace, found.name, text)
     if not found.is_crd:
         return piece

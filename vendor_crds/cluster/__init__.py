@@ -1,0 +1,1 @@
+"""What each cluster receives: its root, built as Flux would build it."""

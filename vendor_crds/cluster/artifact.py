@@ -1,0 +1,68 @@
+"""An artifact, in Flux's sense: the files that a source hands to a build.
+
+Names are relative POSIX paths, and "" is the top folder. A build can read only what is listed here,
+so nothing outside a source is within its reach.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from vendor_crds.files.kustomizations import NAMES
+from vendor_crds.files.trees import Tree
+
+
+class File(NamedTuple):
+    tree: Tree
+    path: Path
+    # Where a downloaded file came from, for messages. Empty for a file of the user's checkout.
+    address: str = ""
+
+
+def join(folder: str, relative: str) -> str:
+    """A name that leads out of the artifact starts with `..` or `/`, and so names no file."""
+    name = posixpath.normpath(posixpath.join(folder, relative))
+    return "" if name == "." else name
+
+
+class Artifact:
+    """Symbolic links are resolved already: `files` holds their targets under the links' names."""
+
+    def __init__(self, files: Mapping[str, File]) -> None:
+        self.files = files
+        self.names = sorted(files)
+
+    def read(self, name: str) -> bytes | None:
+        file = self.files.get(name)
+        return file.tree.read(file.path) if file else None
+
+    def below(self, folder: str) -> list[str]:
+        """Every file in a folder and its subfolders, sorted."""
+        return self.names[slice(*self._span(folder))]
+
+    def is_folder(self, name: str) -> bool:
+        start, end = self._span(name)
+        return start < end
+
+    def _span(self, folder: str) -> tuple[int, int]:
+        prefix = f"{folder}/" if folder else ""
+        start = bisect_left(self.names, prefix)
+        return start, bisect_left(self.names, prefix + "\U0010ffff", start)
+
+    def kustomizations_in(self, folder: str) -> list[str]:
+        candidates = (posixpath.join(folder, name) for name in NAMES)
+        return [name for name in candidates if name in self.files]
+
+    def preload(self, names: Iterable[str]) -> None:
+        """Announce reads, so that a remote repository is asked once for all of them."""
+        by_tree = defaultdict(list)
+        for name in names:
+            if file := self.files.get(name):
+                by_tree[file.tree].append(file.path)
+        for tree, paths in by_tree.items():
+            tree.preload(paths)
