@@ -27,6 +27,10 @@ _CHUNK_BYTES = 256 * 1024
 _REDIRECTS = (301, 302, 303, 307, 308)
 
 
+class NotFound(Failure):
+    """The server answered 404."""
+
+
 class Get(NamedTuple):
     url: str
     allow_http: bool = False
@@ -52,6 +56,8 @@ class Response(NamedTuple):
         if self.status in (401, 403) and not _is_throttled(self):
             remedy = "Log in through .netrc, or with GITHUB_TOKEN for GitHub."
             raise Failure("login-failed", cause, remedy)
+        if self.status == 404:
+            raise NotFound("fetch-failed", cause, when_missing)
         busy = _is_throttled(self) or self.status >= 500
         raise Failure("fetch-failed", cause, "Try again later." if busy else when_missing)
 
