@@ -1,0 +1,137 @@
+"""What one run keeps on disk for the next. A cache that is missing or broken only costs time.
+
+Each entry is one file: a checksum, then the content. It is written under a temporary name and then
+renamed, so another run sees either all of it or none of it, and no lock is needed.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import stat
+import time
+import zlib
+from contextlib import suppress
+
+from vendor_crds import limits
+
+SIZE_LIMIT_BYTES = 1024 * limits.MIB
+
+# The user's folder may hold other things, so the entries have a subfolder and recognizable names.
+_SUBFOLDER = "vendor-crds-entries-1"
+_ENTRY_NAME = re.compile(r"[0-9a-f]{64}")
+_TEMPORARY_NAME = re.compile(r"[0-9a-f]{64}\.[0-9a-f]{16}\.tmp")
+# No write takes this long, so an older temporary file was left by a run that was killed.
+_ABANDONED_SECONDS = 3600
+_CHECKSUM_BYTES = 4
+
+
+class Cache:
+    """Use it in a `with` block. Several threads and several runs may share it."""
+
+    def __init__(self) -> None:
+        self.folder = os.environ.get("VENDOR_CRDS_CACHE") or _default_folder()
+        self._entries = os.path.join(os.path.abspath(self.folder), _SUBFOLDER)
+        # Why nothing is read or kept, for messages. Empty when the cache works.
+        self.problem = _prepare(self.folder) or _prepare(self._entries)
+        self._wrote = False
+
+    def __enter__(self) -> Cache:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._wrote:
+            with suppress(OSError):
+                self._trim()
+
+    def get(self, kind: str, key: str) -> bytes | None:
+        if self.problem:
+            return None
+        name = _name(kind, key)
+        path = f"{self._entries}/{name}"
+        try:
+            with open(path, "rb", buffering=0) as file:
+                checksum, content = file.read(_CHECKSUM_BYTES), file.readall()
+        except OSError:
+            return None
+        if checksum != _checksum(name, content):
+            _remove(path)
+            return None
+        with suppress(OSError):
+            os.utime(path)  # The time of last use decides what `_trim` deletes.
+        return content
+
+    def put(self, kind: str, key: str, content: bytes) -> None:
+        if self.problem:
+            return
+        self._wrote = True
+        name = _name(kind, key)
+        path = f"{self._entries}/{name}"
+        temporary = f"{path}.{os.urandom(8).hex()}.tmp"
+        try:
+            with open(temporary, "xb", opener=_open_private) as file:
+                file.write(_checksum(name, content))
+                file.write(content)
+            os.replace(temporary, path)
+        except OSError:
+            _remove(temporary)
+            _remove(path)  # An older answer must not pass for the last one.
+
+    def _trim(self) -> None:
+        """Delete abandoned temporary files, and the least recently used entries over the limit."""
+        entries = []
+        for file in list(os.scandir(self._entries)):
+            with suppress(FileNotFoundError):  # Another run is trimming as well.
+                status = file.stat(follow_symlinks=False)
+                age = time.time() - status.st_mtime
+                if _ENTRY_NAME.fullmatch(file.name):
+                    size_on_disk = max(status.st_size, status.st_blocks * 512)
+                    entries.append((status.st_mtime_ns, size_on_disk, file.path))
+                elif _TEMPORARY_NAME.fullmatch(file.name) and age > _ABANDONED_SECONDS:
+                    _remove(file.path)
+        total = 0
+        for _, size, path in sorted(entries, reverse=True):
+            total += size
+            if total > SIZE_LIMIT_BYTES:
+                _remove(path)
+
+
+def _default_folder() -> str:
+    import platformdirs
+
+    return platformdirs.user_cache_dir("vendor-crds")
+
+
+def _prepare(folder: str) -> str:
+    """Create the folder, and return why it cannot be used, if it cannot."""
+    if folder.startswith("~"):
+        return f"{folder} names a home folder that was not expanded"
+    try:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        status = os.stat(folder)
+    except OSError as error:
+        return f"{folder} cannot be created: {error.strerror}"
+    # Whoever can write here decides what a later run takes for upstream's files.
+    if status.st_uid != os.geteuid():
+        return f"{folder} belongs to another user"
+    if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        return f"other users can write to {folder}"
+    return ""
+
+
+def _name(kind: str, key: str) -> str:
+    return hashlib.sha256(f"{kind}\0{key}".encode(errors="surrogatepass")).hexdigest()
+
+
+def _checksum(name: str, content: bytes) -> bytes:
+    return zlib.crc32(content, zlib.crc32(name.encode())).to_bytes(_CHECKSUM_BYTES)
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _remove(path: str) -> None:
+    with suppress(OSError):
+        os.unlink(path)
