@@ -89,6 +89,7 @@ Rule = Literal[
     "default-changed",
     "schema-tightened",
     "unclassified",
+    "build-failed",
     # Ownership
     "prune-unprotected",
     "force-unprotected",
