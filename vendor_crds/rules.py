@@ -90,6 +90,7 @@ Rule = Literal[
     "schema-tightened",
     "unclassified",
     "build-failed",
+    "not-built",
     # Ownership
     "prune-unprotected",
     "force-unprotected",
