@@ -93,8 +93,9 @@ def _filtered(
             excluded = excluded or part.endswith(defaults.endings)
         return from_spec + rules, excluded
 
+    has_rules = bool(from_spec) or any(by_folder.values())
     dropped = set()
-    for name in artifact.names:
+    for name in artifact.names if has_rules else _suspects(artifact.names, defaults):
         folder, _, base = name.rpartition("/")
         rules, excluded = inherited(folder)
         excluded = excluded or base in defaults.names or base.endswith(defaults.endings)
@@ -106,7 +107,17 @@ def _filtered(
             dropped.add(name)
     if not dropped:
         return artifact
-    return Artifact({name: artifact.files[name] for name in artifact.names if name not in dropped})
+    kept = dict(artifact.files)
+    for name in dropped:
+        del kept[name]
+    return Artifact(kept)
+
+
+def _suspects(names: list[str], defaults: _Defaults) -> set[str]:
+    """The few names that a default could match. A plain text search is quick on a large source."""
+    listing = "\n".join(names)
+    words = [*defaults.folders, *defaults.names, *defaults.endings]
+    return {name for word in words if word in listing for name in names if word in name}
 
 
 def _parse(text: str, folder: str) -> list[_Rule]:
