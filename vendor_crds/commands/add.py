@@ -14,7 +14,7 @@ from vendor_crds.report.output import show_progress
 from vendor_crds.sources import paths, renovate
 from vendor_crds.sources.options import parse_options, quoted
 from vendor_crds.sources.scan import absolute, find_kustomizations, scan
-from vendor_crds.sync.flags import Draft, Settings
+from vendor_crds.sync.flags import Draft, Flags
 from vendor_crds.sync.syncing import Sync
 
 
@@ -30,7 +30,7 @@ def run(args: Namespace) -> Report:
             entry = _first_free_entry(file, address)
         else:
             options = ["only=crds" if address.kind == "helmrelease" else "split"]
-    with Sync([file], Settings.given(vars(args)), show_progress).opened() as sync:
+    with Sync([file], Flags.given(vars(args)), show_progress).opened() as sync:
         original = WorkTree().read(file)
         report = sync.run(
             {file: Draft(original, with_source(file, original, address, options, entry))}

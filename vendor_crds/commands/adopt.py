@@ -16,7 +16,7 @@ from vendor_crds.sources.comments import read_declarations
 from vendor_crds.sources.layout import Layout, read_layout
 from vendor_crds.sources.request import Request
 from vendor_crds.sources.scan import existing_paths
-from vendor_crds.sync.flags import Draft, Settings
+from vendor_crds.sync.flags import Draft, Flags
 from vendor_crds.sync.syncing import UNCHANGED, Sync
 from vendor_crds.sync.upstream.fetcher import fetch_all
 
@@ -24,9 +24,7 @@ _MAY_HOLD_REMOTES = re.compile(rb"(?m)^[^#\n]*(://|github\.com|git@|\?ref=)|^\xf
 
 
 def run(args: Namespace) -> Report:
-    with Sync(
-        existing_paths(args.paths), Settings.given(vars(args)), show_progress
-    ).opened() as sync:
+    with Sync(existing_paths(args.paths), Flags.given(vars(args)), show_progress).opened() as sync:
         findings: list[Finding] = []
         drafts, adopted = _drafts(sync, findings)
         if has_errors(findings):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from vendor_crds.findings import Finding, shown
 from vendor_crds.sources.lock import with_lf
 from vendor_crds.sources.pins import Pin
-from vendor_crds.sync.baseline import Baseline
 from vendor_crds.sync.drift import edited_file
-from vendor_crds.sync.flags import Settings
+from vendor_crds.sync.flags import Flags
 from vendor_crds.sync.plan import Plan, Step
+from vendor_crds.sync.previous import Baseline
 
 
 def objections(
@@ -20,14 +20,14 @@ def objections(
     before: Baseline,
     neighbours: Mapping[str, Path],
     vanished: Mapping[str, str],
-    settings: Settings,
+    flags: Flags,
 ) -> Iterator[Finding]:
     yield from _duplicates(plan, neighbours)
-    yield from _removals(plan, _leaving(plan, before, vanished, neighbours), settings)
-    if not settings.force:
+    yield from _removals(plan, _leaving(plan, before, vanished, neighbours), flags)
+    if not flags.force:
         yield from _overwrites(plan, before)
     for step in plan.steps:
-        yield from _upstream_changes(plan, step, settings)
+        yield from _upstream_changes(plan, step, flags)
 
 
 class _Origin(NamedTuple):
@@ -72,7 +72,7 @@ def _leaving(
     return {name: origins[name] for name in sorted(origins.keys() - staying)}
 
 
-def _removals(plan: Plan, origins: Mapping[str, _Origin], settings: Settings) -> Iterator[Finding]:
+def _removals(plan: Plan, origins: Mapping[str, _Origin], flags: Flags) -> Iterator[Finding]:
     project = plan.project
     for name in origins:
         finding = Finding(
@@ -87,7 +87,7 @@ def _removals(plan: Plan, origins: Mapping[str, _Origin], settings: Settings) ->
             crd=name,
             subject=origins[name].label,
         )
-        if settings.allow_removal or project.options.allows_removal(name):
+        if flags.allow_removal or project.options.allows_removal(name):
             cause = f"the CRD {name} leaves the kustomization, as allowed"
             finding = finding._replace(level="warning", cause=cause, remedy="")
         yield finding
@@ -137,11 +137,11 @@ def upstream_change(
     return Finding("error", "upstream-changed", cause, remedy)
 
 
-def _upstream_changes(plan: Plan, step: Step, settings: Settings) -> Iterator[Finding]:
+def _upstream_changes(plan: Plan, step: Step, flags: Flags) -> Iterator[Finding]:
     old, new, pin = step.binding.record, step.record, step.binding.pin
-    if not old or old.origin != new.origin or (pin.address.floating and settings.refresh):
+    if not old or old.origin != new.origin or (pin.address.floating and flags.refresh):
         return
     if change := upstream_change(pin, old.resolved, new.resolved):
-        if settings.accept_upstream:
+        if flags.accept_upstream:
             change = change._replace(level="warning", remedy="Accepted with --accept-upstream.")
         yield change.at(plan.project.file, pin.source.line, pin.label)

@@ -1,4 +1,4 @@
-"""The choices of one sync."""
+"""What a command asks of a sync: its flags, and the edits to write along with it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 
-class Settings(NamedTuple):
+class Flags(NamedTuple):
     mirrors: Sequence[str] = ()
     timeout: float = 60
     jobs: int = 16
@@ -20,9 +20,9 @@ class Settings(NamedTuple):
     signoff: bool = False
 
     @classmethod
-    def given(cls, flags: Mapping[str, Any]) -> Settings:
-        settings = cls(**{name: flags[name] for name in cls._fields if name in flags})
-        return settings._replace(commit=settings.commit or settings.push)
+    def given(cls, arguments: Mapping[str, Any]) -> Flags:
+        flags = cls(**{name: arguments[name] for name in cls._fields if name in arguments})
+        return flags._replace(commit=flags.commit or flags.push)
 
 
 class Draft(NamedTuple):

@@ -13,8 +13,8 @@ from vendor_crds.findings import Failure, Finding, Table, count, shown, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import objects_in
 from vendor_crds.sources.lock import with_lf
-from vendor_crds.sync.baseline import Baseline
 from vendor_crds.sync.plan import Plan, Step
+from vendor_crds.sync.previous import Baseline
 
 Served = Mapping[str, Sequence[str]]
 

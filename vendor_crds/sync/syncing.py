@@ -23,7 +23,7 @@ from vendor_crds.findings import (
 )
 from vendor_crds.sources.scan import find_kustomizations, no_sources, scan
 from vendor_crds.sync import advice, drift
-from vendor_crds.sync.flags import Draft, Settings
+from vendor_crds.sync.flags import Draft, Flags
 from vendor_crds.sync.history import History
 
 if TYPE_CHECKING:
@@ -43,10 +43,10 @@ class Sync:
     """The heavy modules are imported late, since most runs find nothing to do."""
 
     def __init__(
-        self, paths: Sequence[Path], settings: Settings, progress: Callable[[int, int, str], None]
+        self, paths: Sequence[Path], flags: Flags, progress: Callable[[int, int, str], None]
     ) -> None:
         self._paths = paths
-        self._settings = settings
+        self._flags = flags
         self._progress = progress
         self._workspace = journal.Workspace.around(paths)
         self._cleanup = ExitStack()
@@ -63,7 +63,7 @@ class Sync:
             if unfinished := journal.unfinished(self._workspace, self.kustomizations):
                 self._recover(unfinished)
                 self.kustomizations = find_kustomizations(WorkTree(), self._paths)
-            elif self._has_lock and not self._settings.dry_run:
+            elif self._has_lock and not self._flags.dry_run:
                 self._workspace.discard()
             yield self
 
@@ -73,7 +73,7 @@ class Sync:
         note = journal.unfinished_finding()
         if not self._has_lock:
             raise journal.busy()
-        if self._settings.dry_run:
+        if self._flags.dry_run:
             raise Failure.of(note)
         for workspace in unfinished:
             self._findings += roll_back(workspace)
@@ -83,11 +83,11 @@ class Sync:
     def network(self) -> Network:
         from vendor_crds.fetch.network import Network
 
-        given = self._settings
+        given = self._flags
         return self._cleanup.enter_context(Network(given.mirrors, given.timeout, given.jobs))
 
     def run(self, drafts: Mapping[Path, Draft] | None = None) -> Report:
-        drafts, settings, findings = drafts or {}, self._settings, self._findings
+        drafts, flags, findings = drafts or {}, self._flags, self._findings
         tree = WorkTree({file: draft.edited for file, draft in drafts.items()})
         files = sorted({*self.kustomizations, *drafts})
         history = History(self._workspace.root, files)
@@ -99,11 +99,11 @@ class Sync:
             findings += (it._replace(level="warning") for it in drift.leftovers(tree, project))
             drifts = [drift.measure(tree, binding) for binding in project.bindings]
             job = drift.Job(project, drifts, history.vanished(project), drafts.get(project.file))
-            work += [job] * (settings.refresh or job.is_needed)
+            work += [job] * (flags.refresh or job.is_needed)
         outcome = _Outcome()
         if not found.projects and not findings:
             findings.append(no_sources())
-        elif work or settings.commit:
+        elif work or flags.commit:
             if not self._has_lock:
                 raise journal.busy()
             outcome = self._write(tree, work, [it.file for it in found.projects], history)
@@ -116,30 +116,30 @@ class Sync:
         self, tree: WorkTree, work: list[drift.Job], files: list[Path], history: History
     ) -> _Outcome:
         from vendor_crds.files.transaction import transaction
-        from vendor_crds.sync import preparation, summary
+        from vendor_crds.sync import planning, summary
 
-        settings, findings = self._settings, self._findings
+        flags, findings = self._flags, self._findings
         repository = None
-        if settings.commit and not settings.dry_run:
+        if flags.commit and not flags.dry_run:
             from vendor_crds.sync.commit import Repository
 
-            repository = Repository(self._workspace.root, files, will_push=settings.push)
-        prepared = preparation.prepare(tree, work, settings, self.network, self._progress)
+            repository = Repository(self._workspace.root, files, will_push=flags.push)
+        prepared = planning.prepare(tree, work, flags, self.network, self._progress)
         findings += prepared.findings
         outcome = _Outcome(bool(prepared.writes), summary.table(prepared.updates))
-        if not has_errors(findings) and not settings.dry_run:
+        if not has_errors(findings) and not flags.dry_run:
             with collecting(findings), transaction(self._workspace, prepared.writes):
                 if repository:
-                    made = repository.commit(signoff=settings.signoff)
+                    made = repository.commit(signoff=flags.signoff)
                     said = f"Committed {made[:7]}." if made else "Nothing to commit."
                     outcome = outcome._replace(commit=made, said=said)
         if has_errors(findings):
             return _Outcome()
-        if not settings.dry_run:
+        if not flags.dry_run:
             history.note_allowed(_removed(findings))
         if repository and outcome.commit:
             findings += repository.uncommitted_pins()
-        if repository and settings.push:
+        if repository and flags.push:
             with collecting(findings):
                 branch, head = repository.push(), repository.head()
                 said = f"Pushed {head[:7]} to {branch}."
@@ -149,7 +149,7 @@ class Sync:
     def _verdict(self, outcome: _Outcome, sources: int) -> str:
         if has_errors(self._findings):
             return f"{tally(self._findings)}. {outcome.said or UNCHANGED}"
-        if outcome.changed and self._settings.dry_run:
+        if outcome.changed and self._flags.dry_run:
             return f"Dry run: this is what would change. {UNCHANGED}"
         if not sources and not outcome.changed and not outcome.said:
             return "Nothing to sync."

@@ -18,11 +18,11 @@ from vendor_crds.sources import paths
 from vendor_crds.sources.lock import with_lf
 from vendor_crds.sources.request import Request
 from vendor_crds.sync import consent, summary
-from vendor_crds.sync.baseline import Baseline
 from vendor_crds.sync.drift import Drift, Job
-from vendor_crds.sync.flags import Draft, Settings
+from vendor_crds.sync.flags import Draft, Flags
 from vendor_crds.sync.neighbours import local_objects
 from vendor_crds.sync.plan import Plan, make_plan
+from vendor_crds.sync.previous import Baseline
 from vendor_crds.sync.upstream.fetcher import Progress, fetch_all
 from vendor_crds.sync.upstream.filters import Fetched
 
@@ -34,13 +34,13 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    tree: Tree, work: Sequence[Job], settings: Settings, network: Network, progress: Progress
+    tree: Tree, work: Sequence[Job], flags: Flags, network: Network, progress: Progress
 ) -> Prepared:
-    wanted = (_request(drift, settings) for job in work for drift in job.drifts)
+    wanted = (_request(drift, flags) for job in work for drift in job.drifts)
     results = fetch_all(filter(None, wanted), network, progress)
     prepared, plans = Prepared([], [], []), []
     for job in work:
-        outcomes = list(_outcomes(job, results, settings, prepared.findings))
+        outcomes = list(_outcomes(job, results, flags, prepared.findings))
         if len(outcomes) == len(job.drifts):
             with collecting(prepared.findings, job.project.file):
                 keeps_order = bool(job.draft and job.draft.keeps_order)
@@ -53,7 +53,7 @@ def prepare(
             before = Baseline(tree, plan, cleanup)
             neighbours = local_objects(planned, plan)
             prepared.findings.extend(
-                consent.objections(plan, before, neighbours, job.vanished, settings)
+                consent.objections(plan, before, neighbours, job.vanished, flags)
             )
             prepared.findings.extend(summary.takeover_notes(plan, before))
             prepared.updates.extend(summary.updates(plan, before))
@@ -64,12 +64,12 @@ def prepare(
 def _outcomes(
     job: Job,
     results: Mapping[Request, Fetched | Failure],
-    settings: Settings,
+    flags: Flags,
     findings: list[Finding],
 ) -> Iterator[tuple[Drift, Fetched | None]]:
     """A source that failed is left out, and told in `findings`."""
     for drift in job.drifts:
-        pin, request = drift.binding.pin, _request(drift, settings)
+        pin, request = drift.binding.pin, _request(drift, flags)
         result = results[request] if request else None
         place = (job.project.file, pin.source.line, pin.label)
         if isinstance(result, Failure):
@@ -79,16 +79,11 @@ def _outcomes(
             yield drift, result
 
 
-def _request(drift: Drift, settings: Settings) -> Request | None:
-    if not drift.needs_fetch and not settings.refresh:
+def _request(drift: Drift, flags: Flags) -> Request | None:
+    if not drift.needs_fetch and not flags.refresh:
         return None
     pin, record = drift.binding.pin, drift.binding.record
-    if (
-        record
-        and record.origin == pin.address.text
-        and pin.address.floating
-        and not settings.refresh
-    ):
+    if record and record.origin == pin.address.text and pin.address.floating and not flags.refresh:
         locked = record.resolved.get("commit") or record.resolved.get("digest", "")
         if locked.removeprefix("sha256:").isalnum():
             return pin.request._replace(locked_at=locked)
