@@ -43,7 +43,7 @@ def disturbed_runs(pending, how):
 
 
 @pytest.mark.parametrize("in_git", [True, False])
-def test_killed_at_every_step_the_next_run_rolls_back(pending, in_git):
+def test_killed_at_every_step_the_next_run_rolls_back(pending, upstream, in_git):
     if not in_git:
         shutil.rmtree(pending / ".git")
     old, finished = pending.snapshot(), copy_of(pending, "finished")
@@ -56,9 +56,7 @@ def test_killed_at_every_step_the_next_run_rolls_back(pending, in_git):
             mixed += 1
             assert "transaction-unfinished" in repo.run("check", expect=1).rules()
         # With upstream gone, all that this run can do is to roll back.
-        repo.run(
-            "sync", "--mirror", f"https://={repo.env['VENDOR_CRDS_MIRRORS'][9:]}gone/", expect=None
-        )
+        repo.run("sync", "--mirror", f"https://={upstream.url}/gone/", expect=None)
         assert repo.snapshot() in (old, finished.snapshot())
     assert mixed >= 5
 

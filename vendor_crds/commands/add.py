@@ -13,9 +13,10 @@ from vendor_crds.onboarding.declaring import with_source
 from vendor_crds.report.output import show_progress
 from vendor_crds.sources import paths, renovate
 from vendor_crds.sources.options import parse_options, quoted
-from vendor_crds.sources.scan import absolute, find_kustomizations, scan
+from vendor_crds.sources.scan import absolute, find_kustomizations, scan, settings_for
 from vendor_crds.sync.flags import Draft, Flags
-from vendor_crds.sync.syncing import Sync
+from vendor_crds.sync.run import start
+from vendor_crds.sync.syncing import sync
 
 
 def run(args: Namespace) -> Report:
@@ -30,17 +31,17 @@ def run(args: Namespace) -> Report:
             entry = _first_free_entry(file, address)
         else:
             options = ["only=crds" if address.kind == "helmrelease" else "split"]
-    with Sync([file], Flags.given(vars(args)), show_progress).opened() as sync:
+    with start([file], Flags.given(vars(args))) as started:
         original = WorkTree().read(file)
-        report = sync.run(
-            {file: Draft(original, with_source(file, original, address, options, entry))}
-        )
+        draft = Draft(original, with_source(file, original, address, options, entry))
+        report = sync(started, show_progress, {file: draft})
     if address.version and not address.floating and not renovate.comment_for(address):
         return report._replace(findings=[*report.findings, renovate.underivable(file)])
     return report
 
 
 def _target(given: str | None) -> Path:
+    """The kustomization to add to: the one given, the only one with sources, or the one here."""
     tree = WorkTree()
     if given:
         path = absolute(given)
@@ -51,8 +52,8 @@ def _target(given: str | None) -> Path:
             raise Failure("usage", f"`{given}` is no kustomization", remedy)
         return kustomization_in(tree, path) or path / NAMES[0]
     here = kustomization_in(tree, Path.cwd())
-    everywhere = find_kustomizations(tree, [Path.cwd()])
-    with_sources = [it.file for it in scan(tree, everywhere).projects if it.bindings]
+    everywhere = find_kustomizations(tree, [Path.cwd()], settings_for(tree, [Path.cwd()]))
+    with_sources = [project.file for project in scan(tree, everywhere).projects if project.bindings]
     if len(with_sources) == 1:
         return with_sources[0]
     if here or not everywhere:

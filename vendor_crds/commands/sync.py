@@ -8,9 +8,10 @@ from vendor_crds.findings import Report
 from vendor_crds.report.output import show_progress
 from vendor_crds.sources.scan import existing_paths
 from vendor_crds.sync.flags import Flags
-from vendor_crds.sync.syncing import Sync
+from vendor_crds.sync.run import start
+from vendor_crds.sync.syncing import sync
 
 
 def run(args: Namespace) -> Report:
-    with Sync(existing_paths(args.paths), Flags.given(vars(args)), show_progress).opened() as sync:
-        return sync.run()
+    with start(existing_paths(args.paths), Flags.given(vars(args))) as started:
+        return sync(started, show_progress)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,11 @@ FORMAT = 1
 
 def with_lf(content: bytes) -> bytes:
     return content.replace(b"\r\n", b"\n")
+
+
+def same_text(left: bytes, right: bytes | None) -> bool:
+    """Equal apart from line ends, which git converts on checkout."""
+    return right is not None and (left == right or with_lf(left) == with_lf(right))
 
 
 class LockedFile(NamedTuple):
@@ -71,6 +77,15 @@ def locks_of(tree: Tree, kustomization: Path) -> list[Path]:
         # Deeper down, a `vendor` folder belongs to a kustomization of its own.
         if path.name == LOCK_NAME and not _belongs_to_nested(tree, vendor, path)
     ]
+
+
+def readable_records(tree: Tree, kustomization: Path) -> list[Record]:
+    """The records in all of a kustomization's locks. A damaged lock is left out."""
+    records = []
+    for lock in locks_of(tree, kustomization):
+        with suppress(Failure):
+            records += read_lock(lock, tree.read(lock) or b"")
+    return records
 
 
 def _belongs_to_nested(tree: Tree, vendor: Path, lock: Path) -> bool:

@@ -63,12 +63,14 @@ class Options(NamedTuple):
         pairs = (value.partition(":") for value in self("accept"))
         return any(rule == accepted and fnmatchcase(name, glob) for accepted, _, glob in pairs)
 
-    def weigh(self, finding: Finding, names: Iterable[str] = ()) -> Finding:
+    def weigh(
+        self, finding: Finding, names: Iterable[str] = (), where: str = "the kustomization"
+    ) -> Finding:
         """Turn a finding that `accept=` covers, for its CRD or for all `names`, into a notice."""
         subjects = [finding.crd] if finding.crd else list(names) or [""]
         if finding.fatal or not all(self.accepts(finding.rule, name) for name in subjects):
             return finding
-        return finding._replace(level="notice", remedy="Accepted in the kustomization.")
+        return finding._replace(level="notice", remedy=f"Accepted in {where}.")
 
 
 def matches_any(name: str, globs: Iterable[str]) -> bool:

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from vendor_crds import versions
 from vendor_crds.fetch.address import Address
+from vendor_crds.files import git
 from vendor_crds.files.digest import sha256
 from vendor_crds.files.kustomizations import NAMES, VENDOR
 from vendor_crds.files.trees import join
@@ -17,6 +18,13 @@ from vendor_crds.findings import Failure, shown
 from vendor_crds.sources.lock import LOCK_NAME
 
 _LONGEST_NAME = 200
+
+
+def repository_root(folder: Path) -> Path:
+    """Outside git, the current folder stands in for it, if `folder` is inside that."""
+    if root := git.find_root(folder):
+        return root
+    return Path.cwd() if folder.is_relative_to(Path.cwd()) else folder
 
 
 def entry_for(kustomization: Path, path: Path) -> str:

@@ -14,7 +14,7 @@ from vendor_crds.files.trees import Tree, join
 from vendor_crds.findings import Failure, Finding, shown
 from vendor_crds.sources.comments import Source
 from vendor_crds.sources.lock import with_lf
-from vendor_crds.sources.paths import named_by_renovate
+from vendor_crds.sources.paths import named_by_renovate, repository_root
 from vendor_crds.sources.request import Request
 
 if TYPE_CHECKING:
@@ -22,13 +22,15 @@ if TYPE_CHECKING:
 
 
 class Pin(NamedTuple):
+    """A source with all that decides its bytes. The lock records `inputs` to notice a change."""
+
     source: Source
     request: Request
     inputs: Mapping[str, str]
 
     @property
     def address(self) -> Address:
-        """For `helmrelease:`, the chart's."""
+        """The address to fetch. For a `helmrelease:` source, that of the release's chart."""
         return self.request.address
 
     @property
@@ -53,13 +55,15 @@ class PinReader:
         if source.address.kind == "helmrelease":
             request = self._follow_helmrelease(kustomization, request)
             inputs = {"chart": request.address.text, "release": request.release}
-            inputs |= {"namespace": request.namespace} if request.namespace else {}
+            if request.namespace:
+                inputs["namespace"] = request.namespace
         values = {name: self._values(kustomization, name) for name in options("values")}
         inputs |= {f"values:{name}": sha256(text) for name, text in values.items()}
         ordered = tuple(values[name] for name in options("values"))
         return Pin(source, request._replace(values=ordered), inputs)
 
     def tracking_problem(self, kustomization: Path, pin: Pin) -> Finding | None:
+        """An error if the source has `tracks=`, and that chart is at another version."""
         path, _, name = pin.source.options.last("tracks").partition("#")
         if not path:
             return None
@@ -77,17 +81,13 @@ class PinReader:
         )
 
     def _charts(self, kustomization: Path) -> ChartResolver:
-        from vendor_crds.sources.helmrelease import (
-            ChartResolver,  # `check` often needs no bulk YAML.
-        )
+        from vendor_crds.sources.helmrelease import ChartResolver  # Loads the YAML parser.
 
-        root = git.find_root(kustomization.parent)
-        if root is None:
-            root = Path.cwd() if kustomization.is_relative_to(Path.cwd()) else kustomization.parent
+        root = repository_root(kustomization.parent)
         return self._resolvers.setdefault(root, ChartResolver(self._tree, root))
 
     def _follow_helmrelease(self, kustomization: Path, request: Request) -> Request:
-        from vendor_crds.sources import helmrelease as flux
+        from vendor_crds.sources import helmrelease
 
         charts = self._charts(kustomization)
         file = _inside_repository(kustomization, request.address.location)
@@ -95,8 +95,8 @@ class PinReader:
         chart = charts.chart(release)
         return request._replace(
             address=parse_address(chart.address),
-            release=request.release or flux.release_name(release),
-            namespace=request.namespace or flux.release_namespace(self._tree, release),
+            release=request.release or helmrelease.release_name(release),
+            namespace=request.namespace or helmrelease.release_namespace(self._tree, release),
             follows_release=True,
             allow_http=request.allow_http or chart.insecure,
         )

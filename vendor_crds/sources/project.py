@@ -20,6 +20,7 @@ from vendor_crds.sources.lock import LockedFile, Record, locks_of, read_lock
 from vendor_crds.sources.matching import match_records, settled_sources
 from vendor_crds.sources.options import Options
 from vendor_crds.sources.pins import Pin, PinReader
+from vendor_crds.sources.settings import Settings
 
 
 class Binding(NamedTuple):
@@ -33,6 +34,12 @@ class Binding(NamedTuple):
     @property
     def source(self) -> Source:
         return self.pin.source
+
+    @property
+    def unlocked_entries(self) -> list[Path]:
+        """The files that this source's entries name and its lock record does not."""
+        locked = self.record.files if self.record else {}
+        return [path for path in self.entries if path not in locked]
 
 
 class Project(NamedTuple):
@@ -66,6 +73,9 @@ class Project(NamedTuple):
     @property
     def is_broken(self) -> bool:
         return any(problem.fatal for problem in self.problems)
+
+    def allows_removal(self, crd: str, settings: Settings) -> bool:
+        return self.options.allows_removal(crd) or settings.options.allows_removal(crd)
 
 
 def read_project(tree: Tree, pins: PinReader, file: Path, data: bytes) -> Project:

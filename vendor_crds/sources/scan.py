@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,8 +12,10 @@ from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure, Finding, collecting, shown
 from vendor_crds.sources.comments import may_hold_sources
 from vendor_crds.sources.lock import LOCK_NAME, locks_of
+from vendor_crds.sources.paths import repository_root
 from vendor_crds.sources.pins import PinReader
 from vendor_crds.sources.project import Project, read_project
+from vendor_crds.sources.settings import Settings, read_settings
 
 
 class Scan(NamedTuple):
@@ -26,7 +28,7 @@ class Scan(NamedTuple):
 
 
 def absolute(given: str) -> Path:
-    """With links in its folders resolved, as git and the current folder have them."""
+    """The absolute path, with symbolic links to folders resolved, as git spells it too."""
     if os.path.isdir(given):
         return Path(os.path.realpath(given))
     return Path(os.path.realpath(os.path.dirname(given) or "."), os.path.basename(given))
@@ -39,17 +41,41 @@ def existing_paths(given: Sequence[str]) -> list[Path]:
     return [absolute(name) for name in given] or [Path.cwd()]
 
 
-def find_kustomizations(tree: Tree, paths: Iterable[Path]) -> list[Path]:
+def settings_for(tree: Tree, paths: Sequence[Path]) -> Settings:
+    """The vendor-crds.toml of the repository that holds `paths`."""
+    common = Path(os.path.commonpath(paths))
+    return read_settings(tree, repository_root(common.parent if tree.is_file(common) else common))
+
+
+def find_kustomizations(
+    tree: Tree, paths: Iterable[Path], settings: Settings | None = None
+) -> list[Path]:
+    """With `settings`, the search of a folder skips what they exclude."""
     found: list[Path] = []
     for path in paths:
         if not tree.is_file(path):
-            found += kustomizations_below(tree, path)
+            below = kustomizations_below(tree, path)
+            found += _without_excluded(below, path, settings) if settings else below
         elif path.name in NAMES:
             found.append(path)
         else:
             remedy = f"Give a folder, or a file named {', '.join(NAMES)}."
             raise Failure("usage", f"`{shown(path)}` is no kustomization", remedy)
     return sorted(set(found))
+
+
+def _without_excluded(files: list[Path], searched: Path, settings: Settings) -> list[Path]:
+    """`files` were found below the folder `searched`."""
+    if not settings.exclude:
+        return files
+    root, matches = settings.file.parent, settings.exclusion()
+
+    def is_excluded(file: Path) -> bool:
+        return matches(file.relative_to(root).as_posix())
+
+    if searched != root and is_excluded(searched / NAMES[0]):
+        return files  # The user named an excluded folder, and so wants what is in it.
+    return [file for file in files if not is_excluded(file)]
 
 
 def scan(tree: Tree, kustomizations: Iterable[Path], always: Collection[Path] = ()) -> Scan:
@@ -77,22 +103,18 @@ def _require_single(tree: Tree, file: Path) -> None:
         raise Failure("kustomization-invalid", cause, "Merge them into one.")
 
 
-def abandoned_locks(tree: Tree, paths: Iterable[Path]) -> list[Finding]:
+def abandoned_locks(tree: Tree, paths: Iterable[Path], settings: Settings) -> Iterator[Finding]:
     """Locks that are left over from a kustomization that was deleted."""
-    return [
-        Finding(
-            "error",
-            "lock-without-source",
-            "no kustomization owns this lock",
-            "Restore the kustomization, or delete the lock's folder.",
-            lock,
-        )
-        for path in paths
-        if not tree.is_file(path)
-        for lock in tree.search(path, (LOCK_NAME,))
-        if lock.name == LOCK_NAME
-        and not any(it.name == VENDOR and kustomization_in(tree, it.parent) for it in lock.parents)
-    ]
+    for path in paths:
+        if tree.is_file(path):
+            continue
+        locks = [lock for lock in tree.search(path, (LOCK_NAME,)) if lock.name == LOCK_NAME]
+        for lock in _without_excluded(locks, path, settings):
+            vendor_folders = (folder for folder in lock.parents if folder.name == VENDOR)
+            if not any(kustomization_in(tree, vendor.parent) for vendor in vendor_folders):
+                cause = "no kustomization owns this lock"
+                remedy = "Restore the kustomization, or delete the lock's folder."
+                yield Finding("error", "lock-without-source", cause, remedy, lock)
 
 
 def no_sources() -> Finding:

@@ -1,4 +1,4 @@
-"""Does the vendored tree match the pins?"""
+"""`check`: whether the vendored files match the pins. Offline, and it writes nothing."""
 
 from __future__ import annotations
 
@@ -10,7 +10,14 @@ from vendor_crds.files import journal
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Finding
 from vendor_crds.sources.project import Project
-from vendor_crds.sources.scan import abandoned_locks, find_kustomizations, no_sources, scan
+from vendor_crds.sources.scan import (
+    abandoned_locks,
+    find_kustomizations,
+    no_sources,
+    scan,
+    settings_for,
+)
+from vendor_crds.sources.settings import Settings
 from vendor_crds.sync import advice, drift
 
 
@@ -19,28 +26,33 @@ class Checked(NamedTuple):
     findings: list[Finding]
 
 
-def check(tree: Tree, paths: Sequence[Path], *, staged: bool = False) -> Checked:
-    kustomizations = find_kustomizations(tree, paths)
-    found = scan(tree, kustomizations)
-    checked = Checked([], [*found.problems, *abandoned_locks(tree, paths)])
+def check(
+    tree: Tree, paths: Sequence[Path], *, staged: bool = False, settings: Settings | None = None
+) -> Checked:
+    """Without `settings`, they are read from the tree."""
+    settings = settings or settings_for(tree, paths)
+    kustomizations = find_kustomizations(tree, paths, settings)
+    scanned = scan(tree, kustomizations)
+    sources: list[tuple[Project, drift.Drift]] = []
+    findings = [*scanned.problems, *abandoned_locks(tree, paths, settings)]
     if journal.unfinished(journal.Workspace.around(paths), kustomizations):
-        checked.findings.append(journal.unfinished_finding())
-    for project in found.projects:
+        findings.append(journal.unfinished_finding())
+    for project in scanned.projects:
         if project.is_broken:
-            continue  # What else seems wrong may only follow from that.
-        drifts = [drift.measure(tree, binding) for binding in project.bindings]
-        checked.sources.extend((project, it) for it in drifts)
-        for measured in drifts:
-            checked.findings.extend(drift.findings(tree, project, measured, staged=staged))
-        checked.findings.extend(_about_project(tree, project))
-    if not checked.sources and not checked.findings:
-        checked.findings.append(no_sources())
-    return checked
+            continue  # Any further finding might only be a consequence of that error.
+        for binding in project.bindings:
+            measured = drift.measure(tree, binding)
+            sources.append((project, measured))
+            findings += drift.findings(project, measured, staged=staged)
+        findings += _about_project(tree, project, settings)
+    if not sources and not findings:
+        findings.append(no_sources())
+    return Checked(sources, list(drift.with_formatter_hints(tree, findings)))
 
 
-def _about_project(tree: Tree, project: Project) -> Iterator[Finding]:
+def _about_project(tree: Tree, project: Project, settings: Settings) -> Iterator[Finding]:
     yield from drift.orphans(project)
     yield from drift.leftovers(tree, project)
-    yield from advice.floating_refs(project)
-    yield from advice.remote_entries(project)
-    yield from advice.unseen_by_renovate(project)
+    yield from advice.floating_refs(project, settings)
+    yield from advice.remote_entries(project, settings)
+    yield from advice.unseen_by_renovate(project, settings)

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from vendor_crds import github
 from vendor_crds.fetch.network import redacted
 from vendor_crds.files import git
-from vendor_crds.files.trees import GitTree, Tree, WorkTree
+from vendor_crds.files.trees import GitTree, WorkTree
 from vendor_crds.findings import Failure, Finding
-from vendor_crds.sources.lock import Record, locks_of, read_lock
+from vendor_crds.sources.lock import Record, readable_records
 from vendor_crds.sync.checking import check
 from vendor_crds.sync.commit_message import message
+from vendor_crds.sync.previous import LastCommit
+from vendor_crds.sync.run import Run
 
 _PUSH_ATTEMPTS = 4
 _ABOUT_PINS = (
@@ -28,10 +29,12 @@ _ABOUT_PINS = (
 
 
 class Repository:
-    def __init__(self, inside: Path, kustomizations: Sequence[Path], *, will_push: bool) -> None:
+    def __init__(self, run: Run, kustomizations: Sequence[Path]) -> None:
         """Fails now, before anything is written, if a commit or a push could not follow."""
-        self._root = git.require_root(inside, "--commit")
+        self._root = git.require_root(run.workspace.root, "--commit")
         self._kustomizations = kustomizations
+        self._settings = run.settings
+        self._signoff = run.flags.signoff
         os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
         from git import Git
 
@@ -39,7 +42,11 @@ class Repository:
         # `Git` is what `Repo.git` is: git itself, so that signing and hooks work.
         self._git: Any = Git(self._root)
         self._branch = self._try("symbolic-ref", "--quiet", "--short", "HEAD")
-        if will_push and not self._branch:
+        self._remote = self._push_remote() if run.flags.push else ""
+
+    def _push_remote(self) -> str:
+        """The remote that `git push` would choose."""
+        if not self._branch:
             raise Failure(
                 "git-failed",
                 "HEAD is detached, so there is no branch to push to",
@@ -50,11 +57,12 @@ class Repository:
             "remote.pushDefault",
             f"branch.{self._branch}.remote",
         )
-        remotes = (self._try("config", key) for key in keys if will_push)
-        self._remote = next((it for it in remotes if it not in ("", ".")), "origin")
-        if will_push and not self._try("remote", "get-url", "--", self._remote):
-            cause = f"there is no remote `{self._remote}` to push to"
+        configured = (self._try("config", key) for key in keys)
+        remote = next((name for name in configured if name not in ("", ".")), "origin")
+        if not self._try("remote", "get-url", "--", remote):
+            cause = f"there is no remote `{remote}` to push to"
             raise Failure("git-failed", cause, "Add it with `git remote add`.")
+        return remote
 
     def _execute(self, *args: str) -> tuple[int, str, str]:
         status, output, errors = self._git.execute(
@@ -66,6 +74,7 @@ class Repository:
         return status, output, redacted(errors)
 
     def _try(self, *args: str) -> str:
+        """The output of a git command, or nothing if it fails."""
         status, output, _ = self._execute(*args)
         return "" if status else output
 
@@ -76,61 +85,62 @@ class Repository:
             raise Failure("git-failed", cause, "Fix that, then run the same command again.")
         return output
 
-    def commit(self, *, signoff: bool) -> str | None:
-        """The new commit's id, or None when HEAD has it all already."""
-        kustomizations, old = self._kustomizations, list[Record]()
-        if head := GitTree.head(self._root):
-            with head:
-                old = _records(head, kustomizations)
-        new = _records(WorkTree(), kustomizations)
-        managed = {*kustomizations, *(it for r in (*old, *new) for it in (*r.files, r.lock))}
-        # A file that only an old lock names is ours to commit as deleted, not as anything else.
-        managed -= {it for r in old for it in r.files if it.exists()} - {
-            it for r in new for it in r.files
-        }
-        status = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
-        rows = git.split_names(git.query(self._root, *status))
-        states = {row[3:]: row[:2] for row in rows if self._root / row[3:] in managed}
-        in_head = {name for name in states if head and head.is_file(self._root / name)}
-        paths = [f":(literal){it}" for it in states if it in in_head or (self._root / it).exists()]
+    def commit(self, last_commit: LastCommit) -> str | None:
+        """The new commit's id, or None when HEAD has all of the managed files already."""
+        files = self._kustomizations
+        old = [record for file in files for record in last_commit.records(file)]
+        new = [record for file in files for record in readable_records(WorkTree(), file)]
+        states = self._states(_managed_files(files, old, new))
+        paths = [
+            f":(literal){name}"
+            for name in states
+            if (self._root / name).exists() or last_commit.has(self._root / name)
+        ]
         untracked = [f":(literal){name}" for name, state in states.items() if state == "??"]
         if not paths:
             return None
         try:
             if untracked:
                 self._run("add", "--", *untracked)
-            if head and not self._try("diff", "--name-only", "HEAD", "--", *paths):
+            has_commits = git.resolve(self._root, "HEAD") is not None
+            if has_commits and not self._try("diff", "--name-only", "HEAD", "--", *paths):
                 return None
-            flags = ["--signoff"] if signoff else []
-            self._run("commit", "--only", *flags, "--message", message(old, new), "--", *paths)
+            signoff = ["--signoff"] if self._signoff else []
+            self._run("commit", "--only", *signoff, "--message", message(old, new), "--", *paths)
         except BaseException:
             if untracked:
                 self._try("rm", "--cached", "--force", "--ignore-unmatch", "--", *untracked)
             raise
         return self.head()
 
+    def _states(self, files: Collection[Path]) -> dict[str, str]:
+        """The two letters of `git status` for each of the files that has changes, by its name."""
+        status = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+        rows = git.split_names(git.query(self._root, *status))
+        return {row[3:]: row[:2] for row in rows if self._root / row[3:] in files}
+
     def _stale_at_head(self) -> list[Finding]:
+        """What `check` would say about the pins on a fresh checkout of HEAD."""
         with GitTree(self._root, "HEAD") as head:
-            files = [it for it in self._kustomizations if head.is_file(it)]
-            return (
-                [it for it in check(head, files).findings if it.rule in _ABOUT_PINS]
-                if files
-                else []
-            )
+            files = [file for file in self._kustomizations if head.is_file(file)]
+            if not files:
+                return []
+            findings = check(head, files, settings=self._settings).findings
+        return [finding for finding in findings if finding.rule in _ABOUT_PINS]
 
     def uncommitted_pins(self) -> list[Finding]:
         cause = "it follows a HelmRelease or a values file whose change is not committed"
         remedy = "Commit that file too, or `check` fails on this commit."
-        stale = self._stale_at_head()
         return [
-            it._replace(level="warning", cause=cause, remedy=remedy, fatal=False) for it in stale
+            finding._replace(level="warning", cause=cause, remedy=remedy, fatal=False)
+            for finding in self._stale_at_head()
         ]
 
     def head(self) -> str:
         return self._run("rev-parse", "HEAD")
 
     def push(self) -> str:
-        """To the branch of the same name. Returns that, with its remote."""
+        """Push to the branch of the same name, rebasing if it has moved. Returns REMOTE/BRANCH."""
         ref = f"refs/heads/{self._branch}"
         for _ in range(_PUSH_ATTEMPTS):
             status, output, errors = self._execute(
@@ -161,9 +171,8 @@ class Repository:
         status, _, errors = self._execute("rebase", "--onto", "FETCH_HEAD", known or "FETCH_HEAD")
         if status:
             self._try("rebase", "--abort")
-        if dirty and self._execute("stash", "pop", "--index")[0]:
-            cause = "the branch moved, and your uncommitted work conflicts with it"
-            raise Failure("git-failed", cause, "It is safe in `git stash`. Restore it, then push.")
+        if dirty:
+            self._restore_stash()
         if status:
             raise Failure(
                 "git-failed",
@@ -171,10 +180,19 @@ class Repository:
                 "Nothing was forced. Update the branch from the remote, then run sync again.",
             )
 
+    def _restore_stash(self) -> None:
+        status, _, _ = self._execute("stash", "pop", "--index")
+        if status:
+            cause = "the branch moved, and your uncommitted work conflicts with it"
+            raise Failure("git-failed", cause, "It is safe in `git stash`. Restore it, then push.")
 
-def _records(tree: Tree, kustomizations: Iterable[Path]) -> list[Record]:
-    found = []
-    for lock in (lock for file in kustomizations for lock in locks_of(tree, file)):
-        with suppress(Failure):  # A committed lock may be the damaged one that is being replaced.
-            found += read_lock(lock, tree.read(lock) or b"")
-    return found
+
+def _managed_files(
+    kustomizations: Sequence[Path], old: Sequence[Record], new: Sequence[Record]
+) -> set[Path]:
+    """The kustomizations, their locks, and the files that the locks name now or did at HEAD."""
+    locks = {record.lock for record in (*old, *new)}
+    vendored = {path for record in new for path in record.files}
+    # A file that only an old lock names is committed as deleted. If it exists, it is the user's.
+    deleted = {path for record in old for path in record.files if not path.exists()}
+    return {*kustomizations, *locks, *vendored, *deleted}

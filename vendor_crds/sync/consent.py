@@ -1,38 +1,35 @@
-"""What a plan may not do: without the user's consent, or at all."""
+"""The objections to a plan. Consent lifts some, such as a CRD's removal. Nothing here reads."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from vendor_crds.findings import Finding, shown
-from vendor_crds.sources.lock import with_lf
 from vendor_crds.sources.pins import Pin
+from vendor_crds.sources.settings import Settings
 from vendor_crds.sync.drift import edited_file
 from vendor_crds.sync.flags import Flags
 from vendor_crds.sync.plan import Plan, Step
-from vendor_crds.sync.previous import Baseline
+from vendor_crds.sync.previous import Previous, PreviousCrd
 
 
 def objections(
     plan: Plan,
-    before: Baseline,
+    previous: Previous,
     neighbours: Mapping[str, Path],
-    vanished: Mapping[str, str],
     flags: Flags,
+    settings: Settings,
 ) -> Iterator[Finding]:
+    """`neighbours` are the objects that the kustomization's other entries bring, by name."""
     yield from _duplicates(plan, neighbours)
-    yield from _removals(plan, _leaving(plan, before, vanished, neighbours), flags)
+    for name in leaving_crds(plan, previous, neighbours):
+        is_allowed = flags.allow_removal or plan.project.allows_removal(name, settings)
+        yield _removal(plan.project.file, name, previous.crds[name], is_allowed=is_allowed)
     if not flags.force:
-        yield from _overwrites(plan, before)
+        yield from _overwrites(plan, previous)
     for step in plan.steps:
         yield from _upstream_changes(plan, step, flags)
-
-
-class _Origin(NamedTuple):
-    label: str
-    line: int | None
 
 
 def _duplicates(plan: Plan, neighbours: Mapping[str, Path]) -> Iterator[Finding]:
@@ -57,60 +54,40 @@ def _duplicates(plan: Plan, neighbours: Mapping[str, Path]) -> Iterator[Finding]
             seen[name] = f"the source on line {pin.source.line}"
 
 
-def _leaving(
-    plan: Plan, before: Baseline, vanished: Mapping[str, str], neighbours: Mapping[str, Path]
-) -> dict[str, _Origin]:
-    origins = {name: _Origin(f"{it}, in the last commit", None) for name, it in vanished.items()}
-    for record in plan.project.orphans:
-        origins |= dict.fromkeys(
-            record.crds, _Origin(f"{record.dependency}, no longer declared", None)
-        )
-    for step in plan.steps:
-        pin = step.binding.pin
-        origins |= dict.fromkeys(before.crds(step), _Origin(pin.label, pin.source.line))
+def leaving_crds(plan: Plan, previous: Previous, neighbours: Mapping[str, Path]) -> list[str]:
+    """A CRD that only moves to another source or entry of the kustomization does not leave."""
     staying = {name for step in plan.steps for name in step.record.crds} | neighbours.keys()
-    return {name: origins[name] for name in sorted(origins.keys() - staying)}
+    return sorted(previous.crds.keys() - staying)
 
 
-def _removals(plan: Plan, origins: Mapping[str, _Origin], flags: Flags) -> Iterator[Finding]:
-    project = plan.project
-    for name in origins:
-        finding = Finding(
-            "error",
-            "crd-removed",
-            f"the CRD {name} would leave the kustomization; Flux would then delete it, "
-            "and with it every object of its kind",
-            f"If you mean it, add `# vendor-crds: allow-removal={name}` to the kustomization, "
-            "or pass --allow-removal.",
-            project.file,
-            origins[name].line,
-            crd=name,
-            subject=origins[name].label,
-        )
-        if flags.allow_removal or project.options.allows_removal(name):
-            cause = f"the CRD {name} leaves the kustomization, as allowed"
-            finding = finding._replace(level="warning", cause=cause, remedy="")
-        yield finding
+def _removal(file: Path, name: str, crd: PreviousCrd, *, is_allowed: bool) -> Finding:
+    finding = Finding(
+        "error",
+        "crd-removed",
+        f"the CRD {name} would leave the kustomization; Flux would then delete it, "
+        "and with it every object of its kind",
+        f"If you mean it, add `# vendor-crds: allow-removal={name}` to the kustomization, "
+        "or pass --allow-removal.",
+        file,
+        crd.line,
+        crd=name,
+        subject=crd.source,
+    )
+    if not is_allowed:
+        return finding
+    cause = f"the CRD {name} leaves the kustomization, as allowed"
+    return finding._replace(level="warning", cause=cause, remedy="")
 
 
-def _overwrites(plan: Plan, before: Baseline) -> Iterator[Finding]:
+def _overwrites(plan: Plan, previous: Previous) -> Iterator[Finding]:
     locked = plan.project.locked
-    vendored = {path for step in plan.steps for path in step.outputs} | locked.keys()
-    for path in sorted(vendored & plan.files.keys()):
-        present, planned = before.tree.read(path), plan.files[path]
-        if present is None or (planned is not None and _same_text(present, planned)):
-            continue
+    for path in sorted(previous.unsaved):
         if path in locked:
-            if not locked[path].matches(present):
-                yield edited_file(before.tree, path)
-        elif not _same_text(present, before.committed(path)):
+            yield edited_file(path)
+        else:
             cause = "this file would be overwritten, and is in neither a lock nor a commit"
             remedy = "Commit it or move it away, or pass --force."
             yield Finding("error", "file-unmanaged", cause, remedy, path)
-
-
-def _same_text(left: bytes, right: bytes | None) -> bool:
-    return right is not None and (left == right or with_lf(left) == with_lf(right))
 
 
 def _identity(resolved: Mapping[str, str]) -> str:

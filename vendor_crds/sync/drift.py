@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,6 @@ from vendor_crds.rules import Rule
 from vendor_crds.sources import paths
 from vendor_crds.sources.comments import points_into_vendor
 from vendor_crds.sources.project import Binding, Project
-from vendor_crds.sync.flags import Draft
 
 State = Literal["current", "stale", "edited", "missing"]
 
@@ -21,6 +20,8 @@ _SYNC = "Run `vendor-crds sync`."
 
 
 class Drift(NamedTuple):
+    """How one source's files differ from its pin and its lock record."""
+
     binding: Binding
     # Why the lock no longer describes the source; empty when it does.
     outdated: str
@@ -38,24 +39,11 @@ class Drift(NamedTuple):
             return "missing" if len(self.missing) == len(self.binding.entries) else "stale"
         if self.outdated:
             return "stale"
-        if self.edited or self.missing:
-            return "edited" if self.edited else "missing"
+        if self.edited:
+            return "edited"
+        if self.missing:
+            return "missing"
         return "stale" if self.unlisted else "current"
-
-
-class Job(NamedTuple):
-    """One kustomization, as `sync` finds it."""
-
-    project: Project
-    drifts: list[Drift]
-    # Committed CRDs that are gone from the locks, each with its dependency.
-    vanished: Mapping[str, str]
-    draft: Draft | None
-
-    @property
-    def is_needed(self) -> bool:
-        has_drifted = any(it.state != "current" for it in self.drifts)
-        return bool(has_drifted or self.project.orphans or self.vanished)
 
 
 def measure(tree: Tree, binding: Binding) -> Drift:
@@ -95,7 +83,7 @@ def _why_outdated(binding: Binding) -> str:
     return ""
 
 
-def findings(tree: Tree, project: Project, drift: Drift, *, staged: bool) -> Iterator[Finding]:
+def findings(project: Project, drift: Drift, *, staged: bool) -> Iterator[Finding]:
     pin = drift.binding.pin
     sync = "Run `vendor-crds sync`, then `git add` what it wrote." if staged else _SYNC
 
@@ -119,14 +107,12 @@ def findings(tree: Tree, project: Project, drift: Drift, *, staged: bool) -> Ite
         cause = "this vendored file is " + ("not in git's index" if staged else "missing")
         yield Finding("error", "file-missing", cause, sync, path)
     for path in drift.edited:
-        yield edited_file(tree, path)
+        yield edited_file(path)
 
 
-def edited_file(tree: Tree, path: Path) -> Finding:
-    from vendor_crds.sync.formatters import is_likely_formatted
-
+def edited_file(path: Path, *, by_formatter: bool = False) -> Finding:
     remedy = "Put your change in a Kustomize patch or in exclude=."
-    if is_likely_formatted(tree, path):
+    if by_formatter:
         remedy = (
             "A formatter probably did it. Exclude vendor/: add `vendor/` to .prettierignore, "
             "or `exclude: (^|/)vendor/` to its pre-commit hook."
@@ -135,8 +121,19 @@ def edited_file(tree: Tree, path: Path) -> Finding:
     return Finding("error", "file-edited", "edited since it was vendored", remedy, path)
 
 
+def with_formatter_hints(tree: Tree, found: Iterable[Finding]) -> Iterator[Finding]:
+    """The same findings, with other advice for each file that a formatter seems to have edited."""
+    for finding in found:
+        if finding.rule == "file-edited" and finding.file:
+            from vendor_crds.sync.formatters import is_likely_formatted  # Loads the YAML parser.
+
+            yield edited_file(finding.file, by_formatter=is_likely_formatted(tree, finding.file))
+        else:
+            yield finding
+
+
 def leftovers(tree: Tree, project: Project) -> Iterator[Finding]:
-    """Entries and files in `vendor/` that are no source's. `sync` leaves these to the user."""
+    """Entries and files in `vendor/` that belong to no source. `sync` leaves these to the user."""
     if not project.bindings and not project.locks:
         return
     owned = project.owned

@@ -36,17 +36,24 @@ class Plan(NamedTuple):
     # The content that each path is to have; None deletes it.
     files: dict[Path, bytes | None]
 
+    @property
+    def replaced(self) -> set[Path]:
+        """The vendored files that are written or deleted. Not the locks or the kustomization."""
+        downloaded = {path for step in self.steps for path in step.outputs}
+        return (downloaded | self.project.locked.keys()) & self.files.keys()
+
 
 def make_plan(
     project: Project,
-    outcomes: Sequence[tuple[Drift, Fetched | None]],
+    sources: Sequence[tuple[Drift, Fetched | None]],
     *,
     in_upstream_order: bool = False,
 ) -> Plan:
-    fixed = [path for drift, fetched in outcomes for path in _fixed_paths(drift.binding, fetched)]
+    fixed = [path for drift, fetched in sources for path in _fixed_paths(drift.binding, fetched)]
     allocator = paths.Allocator([*fixed, *(project.listed.keys() - project.owned)])
-    steps = [_step(project, drift, fetched, allocator) for drift, fetched in outcomes]
+    steps = [_step(project, drift, fetched, allocator) for drift, fetched in sources]
 
+    # Everything that is locked is deleted, unless a step writes it again or keeps it as it is.
     files: dict[Path, bytes | None] = dict.fromkeys(project.locks)
     files |= dict.fromkeys(project.locked)
     by_lock = defaultdict(list)
@@ -57,13 +64,16 @@ def make_plan(
         for path in step.record.files.keys() - step.outputs.keys():
             del files[path]
     files |= {lock: render_lock(records) for lock, records in by_lock.items()}
-    order = list if in_upstream_order else sorted
-    wanted = [(step.binding, order(step.record.files)) for step in steps]
+    wanted = [
+        (step.binding, list(step.record.files) if in_upstream_order else sorted(step.record.files))
+        for step in steps
+    ]
     files[project.file] = entries.rewrite(project, wanted)
     return Plan(project, steps, files)
 
 
 def _fixed_paths(binding: Binding, fetched: Fetched | None) -> list[Path]:
+    """The paths that a source keeps, and that no new file may therefore be given."""
     if fetched is None and binding.record:
         return list(binding.record.files)
     return [binding.target] if binding.target else []
@@ -78,11 +88,10 @@ def _step(
         return Step(drift, binding.record, {})
     pin, address = binding.pin, binding.pin.address
     folder = paths.default_folder(project.file, address)
-    outputs = {
-        binding.target
-        or allocator.allocate(folder, [it.name] if it.name else paths.default_names(address)): it
-        for it in fetched.outputs
-    }
+    outputs = {}
+    for output in fetched.outputs:
+        names = [output.name] if output.name else paths.default_names(address)
+        outputs[binding.target or allocator.allocate(folder, names)] = output
     record = Record(
         pin.source.address.text,
         pin.source.options.canonical(),
@@ -97,5 +106,5 @@ def _step(
 
 def _locked(output: Output) -> LockedFile:
     content = output.content
-    with_crlf = sha256(with_lf(content)) if b"\r" in content else ""
-    return LockedFile(output.sha256, output.crds, output.others, with_crlf)
+    sha256_lf = sha256(with_lf(content)) if b"\r" in content else ""
+    return LockedFile(output.sha256, output.crds, output.others, sha256_lf)

@@ -1,21 +1,18 @@
-"""What a sync changed, told by dependency."""
+"""The table of what a sync changes, with a row for each dependency. Nothing here reads."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from vendor_crds import versions
-from vendor_crds.files.digest import sha256
-from vendor_crds.findings import Failure, Finding, Table, count, shown, some
-from vendor_crds.kube import yamlio
-from vendor_crds.kube.objects import objects_in
-from vendor_crds.sources.lock import with_lf
+from vendor_crds.findings import Finding, Table, count, shown, some
+from vendor_crds.sources.lock import same_text
 from vendor_crds.sync.plan import Plan, Step
-from vendor_crds.sync.previous import Baseline
+from vendor_crds.sync.previous import Previous, PreviousSource
 
+# Each CRD's name, with its served versions.
 Served = Mapping[str, Sequence[str]]
 
 
@@ -29,69 +26,45 @@ class Update(NamedTuple):
     remark: str = ""
 
 
-def updates(plan: Plan, before: Baseline) -> Iterator[Update]:
-    for step in plan.steps:
-        old, new = step.binding.record, step.record
-        if (
-            step.drift.state == "current"
-            and old
-            and old.resolved == new.resolved
-            and not _changed(step, before)
-        ):
-            continue
-        drift, remark = step.drift, ""
-        if old is None and drift.state == "stale":
-            remark = "taken over"
-        elif old and not drift.outdated and drift.state != "current":
-            remark = "restored"
-        previous = before.crds(step)
-        changed = _changed(step, before) if remark != "restored" else frozenset()
-        version = old.version if old else None
-        yield Update(new.dependency, version, new.version, previous, new.crds, changed, remark)
+def updates(plan: Plan, previous: Previous) -> Iterator[Update]:
+    for step, source in zip(plan.steps, previous.sources, strict=True):
+        if update := _update(step, source):
+            yield update
     for old in plan.project.orphans:
         yield Update(old.dependency, old.version, None, old.crds, {}, remark="source removed")
 
 
-def _changed(step: Step, before: Baseline) -> frozenset[str]:
-    """The CRDs whose text is new. Texts are compared, which costs no parsing."""
-    if not step.outputs:
-        return frozenset()
-    record = step.binding.record
-    known: set[str] = set()
-    for path in {*step.binding.entries, *(record.files if record else ())}:
-        known.update(_fingerprints(before.content(path)))
-    return frozenset(
+def _update(step: Step, previous: PreviousSource) -> Update | None:
+    """None for a source that stays as it is."""
+    drift, old, new = step.drift, step.binding.record, step.record
+    # Texts are compared by digest, which costs no parsing.
+    changed = frozenset(
         name
         for output in step.outputs.values()
         for name, fingerprint in output.fingerprints.items()
-        if fingerprint not in known
+        if fingerprint not in previous.fingerprints
     )
+    old_version = old.version if old else None
+    update = Update(new.dependency, old_version, new.version, previous.crds, new.crds, changed)
+    if old is None:
+        return update._replace(remark="taken over") if drift.state == "stale" else update
+    if drift.state == "current":
+        return update if changed or old.resolved != new.resolved else None
+    if not drift.outdated:
+        return update._replace(changed=frozenset(), remark="restored")
+    return update
 
 
-def _fingerprints(content: bytes) -> Iterator[str]:
-    with suppress(Failure):
-        for document in yamlio.split(content):
-            texts = [document.text, with_lf(document.text)]
-            if (
-                document.text.startswith(b"items:")
-                or b"\nitems:" in document.text
-                or document.text.lstrip()[:1] == b"{"
-            ):
-                texts += (yamlio.dump(found.body) for found in objects_in(document))
-            yield from (sha256(text.strip()) for text in texts)
-
-
-def takeover_notes(plan: Plan, before: Baseline) -> Iterator[Finding]:
+def takeover_notes(plan: Plan, previous: Previous) -> Iterator[Finding]:
+    """Warnings about the files that a source listed before any lock named them."""
     for step in plan.steps:
-        record = step.binding.record
-        for path in step.binding.entries:
-            present = before.tree.read(path)
-            if present is None or (record and path in record.files):
+        for path in step.binding.unlocked_entries:
+            if path not in previous.files:
                 continue
             if path not in step.outputs:
                 cause = "no longer listed, but in no lock, so it was not deleted"
                 yield Finding("warning", "taken-over", cause, "Delete it yourself.", path)
-            elif with_lf(present) != with_lf(step.outputs[path].content):
+            elif not same_text(previous.files[path], step.outputs[path].content):
                 cause = f"{shown(path)} was stale: it differed from the pinned version"
                 pin = step.binding.pin
                 place = (plan.project.file, pin.source.line)
@@ -121,10 +94,10 @@ def _describe(group: list[Update]) -> str:
         "removed": before.keys() - common,
     }
     parts += (f"{count(len(names), 'CRD')} {verb}" for verb, names in tallies.items() if names)
-    for verb, gainer, loser in (("now served", after, before), ("no longer served", before, after)):
-        moved = {
-            version for name in common for version in gainer[name] if version not in loser[name]
-        }
-        if moved:
-            parts.append(f"{some(sorted(moved))} {verb}")
+    gained = {version for name in common for version in after[name] if version not in before[name]}
+    lost = {version for name in common for version in before[name] if version not in after[name]}
+    if gained:
+        parts.append(f"{some(sorted(gained))} now served")
+    if lost:
+        parts.append(f"{some(sorted(lost))} no longer served")
     return ", ".join(parts) or "no CRD changed"

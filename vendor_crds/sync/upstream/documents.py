@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds import limits
+from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.objects import KubeObject, Origin, unwrap
+from vendor_crds.kube.objects import (
+    CRD_MARK,
+    KubeObject,
+    Origin,
+    objects_in,
+    readable_objects,
+    unwrap,
+)
 from vendor_crds.kube.values import FieldPath, Json, text_at
+from vendor_crds.sources.lock import with_lf
 
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
 _ODD_LINE = re.compile(rb"\n(?:%(?:YAML|TAG) |---[ \t]+[^\s#])")
@@ -64,6 +75,23 @@ def is_too_odd_for_kustomize(text: bytes) -> bool:
         return True
     may_be = b"--- " in text or b"%YAML" in text or b"%TAG" in text
     return may_be and _ODD_LINE.search(b"\n" + text) is not None
+
+
+def served_versions(content: bytes, path: Path) -> dict[str, Sequence[str]]:
+    """The CRDs in a vendored file, each with its served versions. Broken documents are skipped."""
+    objects = readable_objects(content, path, CRD_MARK)
+    return {found.name: Crd(found).served for found in objects if found.is_crd}
+
+
+def fingerprints(content: bytes) -> Iterator[str]:
+    """The digest of each object in a vendored file, in every form that a download may give it."""
+    with suppress(Failure):
+        for document in yamlio.split(content):
+            texts = [document.text, with_lf(document.text)]
+            may_be_list = document.text.startswith(b"items:") or b"\nitems:" in document.text
+            if may_be_list or document.text.lstrip().startswith(b"{"):
+                texts += (yamlio.dump(found.body) for found in objects_in(document))
+            yield from (sha256(text.strip()) for text in texts)
 
 
 def _objects(data: bytes) -> Iterator[KubeObject]:
