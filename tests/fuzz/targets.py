@@ -13,7 +13,7 @@ from vendor_crds.sources.comments import read_declarations
 from vendor_crds.sources.layout import read_layout
 from vendor_crds.sources.options import Options, parse_options
 from vendor_crds.sources.splice import Splice
-from vendor_crds.sync.upstream import documents as pieces
+from vendor_crds.sync.upstream.documents import parse
 
 FILE = Path("/repository/kustomization.yaml")
 
@@ -53,8 +53,8 @@ def documents(data):
         with suppress(Failure):
             yamlio.load(document)
             yamlio.spans(document)
-    for piece in pieces.cut(data, drop_hooks=True):
-        assert [it.identity for it in pieces.cut(piece.text)] == [piece.identity]
+    for manifest in parse(data, drop_hooks=True):
+        assert [again.identity for again in parse(manifest.text)] == [manifest.identity]
 
 
 def archives(data):

@@ -54,7 +54,7 @@ def test_all_problems_come_together_and_good_sources_wait(repo, upstream):
     upstream[release()] = crd()
     upstream[release(project="html")] = "<html>"
     upstream[release(project="locked")] = status(401)
-    repo.declare(*(source(release(project=it)) for it in ("widgets", "html", "locked", "gone")))
+    repo.declare(*(source(release(project=name)) for name in ("widgets", "html", "locked", "gone")))
     repo.declare(source(options="splt"), name="other/kustomization.yaml")
     rules = repo.refuses("sync").rules("error")
     assert rules == {"content-invalid", "login-failed", "fetch-failed", "option-invalid"}

@@ -34,7 +34,9 @@ DRIFTS = {
 def test_drift_is_found_offline(synced, upstream, drift, rule, state):
     drift(synced)
     assert synced.refuses("check", expect=1).rules("error") == {rule}
-    assert [it["state"] for it in synced.run("list").json["sources"]] == ([state] if state else [])
+    assert [listed["state"] for listed in synced.run("list").json["sources"]] == (
+        [state] if state else []
+    )
     assert upstream.seen == []
 
 

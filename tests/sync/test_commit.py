@@ -117,7 +117,7 @@ def test_branches_for_neighbouring_sources_merge(repo, upstream, folders):
         upstream[release("v2.0.0", name)] = f"# v2\n{crd(name)}"
     entries = zip(("gear", "lever"), folders, strict=True)
     repo.declare(
-        *(source(release(project=it), entry=f"vendor/{to}/{it}.yaml") for it, to in entries)
+        *(source(release(project=name), entry=f"vendor/{to}/{name}.yaml") for name, to in entries)
     )
     repo.run("sync", "--commit")
     for name in ("gear", "lever"):
@@ -125,7 +125,7 @@ def test_branches_for_neighbouring_sources_merge(repo, upstream, folders):
         repo.edit(release(project=name), release("v2.0.0", name))
         repo.run("sync", "--commit")
     repo.git("merge", "--no-edit", "gear")
-    assert {it["state"] for it in repo.run("list").json["sources"]} == {"current"}
+    assert {listed["state"] for listed in repo.run("list").json["sources"]} == {"current"}
 
 
 def test_hook_that_edits_and_refuses_leaves_nothing_half_done(synced):

@@ -40,7 +40,7 @@ def delete_comment(repo):
 def test_no_crd_leaves_unasked_whatever_the_cause(synced, cause):
     cause(synced)
     refused = synced.refuses("sync", "--force", "--accept-upstream", expect=1)
-    assert GADGETS in [it["crd"] for it in refused.findings("crd-removed")]
+    assert GADGETS in [finding["crd"] for finding in refused.findings("crd-removed")]
     assert synced.run("sync", "--allow-removal").rules("warning") >= {"crd-removed"}
     synced.run("check")
 
@@ -95,7 +95,7 @@ def test_changed_upstream_shows_both_digests(synced, upstream):
     old, new = synced.read(WIDGETS), described("widget", "Swapped.") + bundle("gadget")
     upstream[release()] = new
     message = synced.refuses("sync", "--refresh", expect=1).one("upstream-changed")["message"]
-    assert all(hashlib.sha256(it.encode()).hexdigest() in message for it in (old, new))
+    assert all(hashlib.sha256(text.encode()).hexdigest() in message for text in (old, new))
     synced.refuses("check", "--online", expect=1).one("upstream-changed")
     (synced / WIDGETS).unlink()
     synced.refuses("sync", expect=1)
@@ -123,7 +123,7 @@ def test_deleting_files_lock_and_entries_by_hand_is_no_consent(synced, left, fla
     shutil.rmtree(synced / "vendor")
     synced.declare(*left)
     refused = synced.refuses("sync", *flags, expect=1)
-    assert GADGETS in [it["crd"] for it in refused.findings("crd-removed")]
+    assert GADGETS in [finding["crd"] for finding in refused.findings("crd-removed")]
     synced.run("sync", "--allow-removal")
     assert synced.run("sync", "--commit").json["commit"]
     assert synced.git("status", "--porcelain") == ""

@@ -39,11 +39,11 @@ def follows(repo):
 
 def test_one_pin_in_the_helmrelease(follows, upstream):
     versions = ("1.0.0", "1.1.0")
-    entries = [{"version": it, "urls": [f"{it}.tgz"]} for it in versions]
+    entries = [{"version": version, "urls": [f"{version}.tgz"]} for version in versions]
     upstream["https://charts.acme.example/index.yaml"] = dump({"entries": {"widgets": entries}})
-    for it in versions:
-        files = chart_files({"crds/a.yaml": f"# {it}\n{crd()}"}, chart_version=it)
-        upstream[f"https://charts.acme.example/{it}.tgz"] = tarball(files)
+    for version in versions:
+        files = chart_files({"crds/a.yaml": f"# {version}\n{crd()}"}, chart_version=version)
+        upstream[f"https://charts.acme.example/{version}.tgz"] = tarball(files)
     follows.write("flux/acme.yaml", helm_repository())
     follows.write("app/release.yaml", helmrelease())
     follows.run("sync", "--commit")

@@ -77,7 +77,7 @@ def test_only_resource_lines_change_and_a_second_sync_changes_nothing(repo, upst
         repo.run("check")
     for number in range(0, 40, 8):
         sources = repo.run("list", f"k{number}").json["sources"]
-        expected = {name for it in sources for name in it["crds"]}
+        expected = {name for listed in sources for name in listed["crds"]}
         assert set(names_in(repo.build(f"k{number}"))) - {"locals.acme.example"} == expected
 
 
@@ -120,7 +120,7 @@ RECOGNISED = {
 @pytest.mark.parametrize(("lines", "expected"), RECOGNISED.values(), ids=RECOGNISED)
 def test_which_comments_are_sources(repo, lines, expected):
     repo.declare(*lines)
-    assert [it["line"] for it in repo.run("list").json["sources"]] == expected
+    assert [listed["line"] for listed in repo.run("list").json["sources"]] == expected
 
 
 def test_empty_flow_list_is_opened_and_a_full_one_explained(repo, upstream):
@@ -139,4 +139,4 @@ def test_new_source_above_a_bare_one_leaves_it_its_file(repo, upstream):
     repo.declare(source(release(project="gears")), f"# {release()}", f"- {WIDGETS}")
     repo.run("sync")
     assert repo.read(WIDGETS) == crd()
-    assert [it["state"] for it in repo.run("list").json["sources"]] == ["current"] * 2
+    assert [listed["state"] for listed in repo.run("list").json["sources"]] == ["current"] * 2

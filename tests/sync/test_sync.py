@@ -155,7 +155,7 @@ def test_default_paths_hold_no_version_and_never_collide(repo, upstream):
         upstream[address] = crd(name)
     repo.declare(*map(source, addresses))
     repo.run("sync")
-    assert repo.vendored() == [f"acme_widgets/{it}.yaml" for it in ("b_CRD", "crd", "crds")]
+    assert repo.vendored() == [f"acme_widgets/{name}.yaml" for name in ("b_CRD", "crd", "crds")]
 
 
 def test_renamed_entry_moves_the_file(synced):

@@ -76,7 +76,9 @@ def test_error_at_every_step_leaves_all_old_or_all_new(pending, how):
 
 def test_rollback_leaves_a_file_that_was_edited_since(pending):
     widgets = "vendor/acme_widgets/widgets.acme.example.yaml"
-    repo = next(it for it, _ in disturbed_runs(pending, "kill") if "New." in it.read(widgets))
+    repo = next(
+        killed for killed, _ in disturbed_runs(pending, "kill") if "New." in killed.read(widgets)
+    )
     repo.write(widgets, "# mine\n")
     assert repo.run("sync", expect=1).findings("transaction-unfinished", "warning")
     assert repo.read(widgets) == "# mine\n"

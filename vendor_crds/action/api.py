@@ -18,6 +18,7 @@ STATUS_NAME = "vendor-crds"
 MARKER = "<!-- vendor-crds -->"
 _DESCRIPTION_CHARACTERS = 140
 _PAGE = 100
+_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
 class Api:
@@ -73,10 +74,9 @@ class Api:
             )
             for comment in comments:
                 # Anyone can write the marker, but a stranger's comment is not ours to replace.
-                stranger = dig(comment, "user", "type") == "User" and dig(
-                    comment, "author_association"
-                ) not in ("OWNER", "MEMBER", "COLLABORATOR")
-                if text_at(comment, "body").startswith(MARKER) and not stranger:
+                is_person = dig(comment, "user", "type") == "User"
+                is_stranger = is_person and dig(comment, "author_association") not in _INSIDERS
+                if text_at(comment, "body").startswith(MARKER) and not is_stranger:
                     yield comment
             if len(comments) < _PAGE:
                 return

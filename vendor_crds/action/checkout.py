@@ -23,7 +23,8 @@ def head() -> str:
 
 def _fetch(ref: str) -> str:
     shallow = _git("rev-parse", "--is-shallow-repository") == "true"
-    _git("fetch", "--no-tags", *(["--unshallow"] if shallow else []), "origin", "--", ref)
+    deepen = ["--unshallow"] if shallow else []
+    _git("fetch", "--no-tags", *deepen, "origin", "--", ref)
     return _git("rev-parse", "FETCH_HEAD")
 
 
@@ -34,23 +35,25 @@ def _branch_tip(branch: str) -> str:
 
 
 def leave_merge_commit(context: Context) -> None:
-    """For a pull request, checkout gives a detached merge commit, which cannot be pushed."""
+    """Switch to a pull request's branch, since checkout's merge commit cannot be pushed."""
     if context.pull_request and not _git("symbolic-ref", "--quiet", "HEAD", accept=(0, 1)):
         _git("switch", "--force-create", context.branch, _branch_tip(context.branch))
 
 
 def base_commit(context: Context, pull_request: Json) -> str:
-    """What the cluster runs without this change."""
+    """The commit to compare with: what the cluster runs without this change."""
     queued = text_at(context.event, "merge_group", "base_ref").removeprefix("refs/heads/")
     branch = text_at(pull_request, "base", "ref") or queued or context.default_branch
     if branch and branch != context.branch:
         return _git("merge-base", "HEAD", _branch_tip(branch))
-    before = text_at(context.event, "before").strip("0") and context.event["before"]
-    return (before and git.resolve(Path.cwd(), before)) or head()
+    before = text_at(context.event, "before")
+    if before.strip("0"):  # It is all zeros for the push that creates a branch.
+        return git.resolve(Path.cwd(), before) or head()
+    return head()
 
 
 def commit_as_bot() -> None:
-    """Renovate keeps updating a branch only if it may ignore both author and committer."""
+    """Set both author and committer: Renovate updates a branch only if it may ignore both."""
     for role in ("AUTHOR", "COMMITTER"):
         os.environ.setdefault(f"GIT_{role}_NAME", github.BOT_NAME)
         os.environ.setdefault(f"GIT_{role}_EMAIL", github.BOT_EMAIL)

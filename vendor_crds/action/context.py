@@ -46,7 +46,7 @@ def _input(name: str) -> str:
 
 
 def _choice(name: str, *choices: str) -> str:
-    """The first choice is the default."""
+    """An input that has to be one of `choices`. The first of them is the default."""
     value = _input(name).lower() or choices[0]
     if value not in choices:
         raise Failure("usage", f"the input `{name}` is `{value}`", f"Use {' or '.join(choices)}.")
@@ -54,7 +54,7 @@ def _choice(name: str, *choices: str) -> str:
 
 
 def _paths() -> list[str]:
-    """One on each line, or several on a line, quoted as in a shell."""
+    """The `paths` input: one on each line, or several on a line, quoted as in a shell."""
     found = []
     for line in filter(None, map(str.strip, _input("paths").splitlines())):
         try:

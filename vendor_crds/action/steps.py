@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from vendor_crds import arguments
 from vendor_crds.action import checkout
 from vendor_crds.action.api import MARKER, Api
 from vendor_crds.action.context import Context, read_context
 from vendor_crds.cli import guarded, run_command
-from vendor_crds.findings import Finding, Report, collecting, tally
+from vendor_crds.findings import Failure, Finding, Report, collecting, tally
 from vendor_crds.kube.values import Json
 from vendor_crds.report import machine, markdown, text
 
@@ -48,42 +49,46 @@ def _run() -> Report:
         checkout.commit_as_bot()
         checkout.leave_merge_commit(context)
     comments = context.comment and not context.is_fork
-    pull_request = context.pull_request or _find_pull_request(api, context, [])
-    report = _judge(context, checkout.base_commit(context, pull_request), syncs, pushes)
+    pull_request = context.pull_request
+    if not pull_request:
+        with suppress(Failure):  # The default branch then serves as the base.
+            pull_request = _find_pull_request(api, context)
+    base, start = checkout.base_commit(context, pull_request), checkout.head()
+    report = _judge(context, base, syncs, pushes)
 
     if comments:
         with collecting(problems):
             # Renovate opens its pull request only after it has pushed.
-            pull_request = pull_request or _find_pull_request(api, context, problems)
+            pull_request = pull_request or _find_pull_request(api, context)
             if pull_request:
                 news = bool(report.exit_status or (report.table and report.table.rows))
                 body = markdown.render(report, _COMMENT_BYTES)
                 api.keep_comment(pull_request["number"], body, create=news)
-    # The verdict stands without its comment, but a missing status would block the merge unseen.
+    # A failed comment is only a warning. A failed status is an error, since it blocks the merge.
     problems = [problem._replace(level="warning", fatal=False) for problem in problems]
     if pushes:
         with collecting(problems):
             was_pushed = (report.data or {}).get("pushed")
-            commit = checkout.head() if was_pushed else str((report.data or {})["start"])
+            commit = checkout.head() if was_pushed else start
             api.set_status(commit, passed=not report.exit_status, description=report.verdict)
     return report._replace(findings=[*report.findings, *problems])
 
 
-def _find_pull_request(api: Api, context: Context, problems: list[Finding]) -> Json:
-    with collecting(problems):
-        if context.branch not in ("", context.default_branch):
-            return api.open_pull_request(context.branch)
-    return None
+def _find_pull_request(api: Api, context: Context) -> Json:
+    if context.branch in ("", context.default_branch):
+        return None
+    return api.open_pull_request(context.branch)
 
 
 def _judge(context: Context, base: str, syncs: bool, pushes: bool) -> Report:
     removal = ["--allow-removal"] if context.allow_removal else []
     # As `./PATH`, an input cannot be taken for a flag.
     paths = [os.path.join(".", path) for path in context.paths]
-    data: dict[str, object] = {"start": checkout.head()}
+    data: dict[str, object] = {}
     synced = Report("")
     if syncs:
-        synced = _command("sync", *removal, *(["--push"] if pushes else []), *paths)
+        push = ["--push"] if pushes else []
+        synced = _command("sync", *removal, *push, *paths)
         data |= {**(synced.data or {}), "pushed": pushes and not synced.exit_status}
         if synced.exit_status:
             verdict = f"The CRDs could not be vendored: {tally(synced.findings)}."
@@ -91,7 +96,11 @@ def _judge(context: Context, base: str, syncs: bool, pushes: bool) -> Report:
     checked = _command("check", *paths)
     compared = _command("diff", f"--base={base}", *removal)
     # The comparison says more about a removal than the sync did.
-    own = [it for it in (*synced.findings, *checked.findings) if it.rule != "crd-removed"]
+    own = [
+        finding
+        for finding in (*synced.findings, *checked.findings)
+        if finding.rule != "crd-removed"
+    ]
     verdict = checked.verdict if checked.exit_status else compared.verdict
     findings = list(dict.fromkeys([*own, *compared.findings]))
     return compared._replace(verdict=verdict, findings=findings, data=data)

@@ -15,6 +15,7 @@ _ORIGIN = re.compile(rb"# Source: ([^\r\n]*)\r?\n")
 
 
 def crd_templates(argv: list[str], home: Path, zone: str, timeout: float) -> dict[str, bytes]:
+    """Run `helm template` in the time zone `zone`. Returns the CRDs by their template's name."""
     env = {"PATH": os.environ.get("PATH", ""), "HOME": str(home), "KUBECONFIG": str(home / "none")}
     try:
         result = programs.run(argv, cwd=home, env=env | {"TZ": zone}, timeout=timeout)

@@ -62,7 +62,9 @@ def load_chart(files: Mapping[str, bytes], budget: Budget, depth: int = 0) -> Ch
             nested.setdefault(folder, {})[rest] = content
         elif folder.endswith(".tgz"):
             archive = unpack(content, budget)
-            nested[folder] = {it.partition("/")[2]: archive.read(it) for it in archive.members}
+            nested[folder] = {
+                member.partition("/")[2]: archive.read(member) for member in archive.members
+            }
     metadata = read_values(own["Chart.yaml"], "Chart.yaml")
     requirements = read_values(own.get("requirements.yaml", b""), "requirements.yaml")
     return Chart(
@@ -89,14 +91,14 @@ def enabled_charts(
     """Each enabled chart with its folder. Enabled ones that are not packed go to `missing`."""
     top = chart.effective_values(overrides)
 
-    def visit(chart: Chart, values: JsonObject, at: str) -> Iterator[tuple[str, Chart]]:
-        yield at, chart
+    def visit(chart: Chart, values: JsonObject, folder: str) -> Iterator[tuple[str, Chart]]:
+        yield folder, chart
         tags = merged(map_at(values, "tags"), map_at(top, "tags"))
         for alias, subchart, dependency in chart.children():
             if not _is_enabled(dependency, values, tags):
                 continue
             if subchart:
-                yield from visit(subchart, map_at(values, alias), f"{at}charts/{alias}/")
+                yield from visit(subchart, map_at(values, alias), f"{folder}charts/{alias}/")
             else:
                 missing.append(alias)
 
@@ -108,7 +110,7 @@ def conditions(dependency: Json) -> list[str]:
 
 
 def as_switch(value: Json) -> bool | None:
-    """Helm reads YAML 1.1, where `yes` and `off` are booleans too."""
+    """The value as a boolean, or None. Helm reads YAML 1.1, where `yes` and `off` count too."""
     if isinstance(value, str) and value.lower() in ("y", "yes", "on", "n", "no", "off"):
         return value.lower() in ("y", "yes", "on")
     return value if isinstance(value, bool) else None
@@ -118,5 +120,6 @@ def _is_enabled(dependency: Json, values: JsonObject, tags: JsonObject) -> bool:
     for path in conditions(dependency):
         if (decided := as_switch(dig(values, *path.split(".")))) is not None:
             return decided
-    votes = [as_switch(tags.get(tag)) for tag in texts_at(dependency, "tags")]
-    return True in votes or False not in votes
+    # One tag that is on enables the subchart. So does having no tag that is off.
+    switches = [as_switch(tags.get(tag)) for tag in texts_at(dependency, "tags")]
+    return True in switches or False not in switches

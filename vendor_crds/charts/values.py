@@ -9,18 +9,22 @@ from vendor_crds.charts.package import Chart, as_switch, conditions, read_values
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.values import Json, JsonObject, dig, leaves, merged, texts_at
 
+_SET_LITERALS = {"true": True, "false": False, "null": None}
 
-def overrides(files: Iterable[tuple[str, bytes]], assignments: Iterable[str]) -> JsonObject:
-    """As far as switching subcharts goes. Templates get the options through Helm itself."""
+
+def read_overrides(files: Iterable[tuple[str, bytes]], assignments: Iterable[str]) -> JsonObject:
+    """The values of `values=` and `set=`, exact enough to tell which subcharts are enabled.
+
+    Rendering does not use them: it hands the options to Helm itself.
+    """
     values: JsonObject = {}
     for name, content in files:
         values = merged(values, read_values(content, name))
     for option in assignments:
         for assignment in re.split(r"(?<!\\),", option):
             key, _, text = assignment.partition("=")
-            value: Json = {"true": True, "false": False, "null": None}.get(
-                text.lower(), f"'{text}'"
-            )
+            # To Helm, `--set a=yes` is text. The quotes keep it from being read as a boolean.
+            value: Json = _SET_LITERALS.get(text.lower(), f"'{text}'")
             for step in reversed(re.split(r"(?<!\\)\.", key)):
                 value = {step.replace("\\.", "."): value}
             values = merged(values, value)
@@ -35,8 +39,11 @@ def likely_switches(chart: Chart, given: JsonObject) -> list[str]:
     for key in dict.fromkeys([*_guards(chart, ""), *suspects]):
         value = dig(values, *key.split("."))
         negated = re.search("skip|disable|exclude", key, re.IGNORECASE) is not None
-        if as_switch(value) is negated or (value is None and not negated and "crd" in key.lower()):
-            found.append(f"{key}={str(not negated).lower()}")
+        is_unset_crd_key = value is None and "crd" in key.lower()
+        if negated and as_switch(value) is True:
+            found.append(f"{key}=false")
+        elif not negated and (as_switch(value) is False or is_unset_crd_key):
+            found.append(f"{key}=true")
     return found
 
 

@@ -19,20 +19,20 @@ def run(args: Namespace) -> Report:
     sources = [_describe(project, drift) for project, drift in checked.sources]
     rows = [
         [
-            f"{it['file']}:{it['line']}",
-            it["dependency"],
-            it["version"] or "-",
-            it["state"],
-            some(it["crds"], len(it["crds"]) if args.verbose else 1),
+            f"{source['file']}:{source['line']}",
+            source["dependency"],
+            source["version"] or "-",
+            source["state"],
+            some(source["crds"], len(source["crds"]) if args.verbose else 1),
         ]
-        for it in sources
+        for source in sources
     ]
     states = Counter(source["state"] for source in sources)
     tallied = ", ".join(f"{number} {state}" for state, number in states.items())
     return Report(
         f"{count(len(sources), 'source')}: {tallied}." if sources else "No sources.",
         # Drift is in the table, and is `check`'s to fail on.
-        [it for it in checked.findings if it.fatal or it.rule == "no-sources"],
+        [finding for finding in checked.findings if finding.fatal or finding.rule == "no-sources"],
         Table(["Source", "Dependency", "Version", "State", "CRDs"], rows),
         data={"sources": sources},
     )

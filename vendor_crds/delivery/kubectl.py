@@ -16,7 +16,8 @@ from vendor_crds.kube.objects import unwrap
 from vendor_crds.kube.values import JsonObject, text_at
 
 FIELD_MANAGER = "vendor-crds"
-_BATCH, _AT_ONCE = 10, 3
+_BATCH = 10
+_AT_ONCE = 3
 _RESOURCE = "customresourcedefinitions.v1.apiextensions.k8s.io"
 
 
@@ -35,7 +36,7 @@ class Kubectl(NamedTuple):
             raise Failure("cluster-failed", str(error), remedy) from None
 
     def live(self, crds: Sequence[Crd]) -> dict[str, JsonObject]:
-        """By name, so that a role limited to these names is enough."""
+        """The cluster's copies, asked for by name so that a role limited to those is enough."""
         names = [crd.name for crd in crds]
         result = self._run("get", _RESOURCE, "--ignore-not-found", "--output=json", *names)
         if result.status:
@@ -48,13 +49,16 @@ class Kubectl(NamedTuple):
         # In batches, so that the deadline need not grow with the number of CRDs.
         batches = [crds[start : start + _BATCH] for start in range(0, len(crds), _BATCH)]
         with ThreadPoolExecutor(_AT_ONCE) as pool:
-            results = list(pool.map(lambda it: self._apply_batch(it, dry_run), batches))
+            results = list(pool.map(lambda batch: self._apply_batch(batch, dry_run), batches))
         errors = "\n".join(said for refused, said in results if refused)
         return [crd for refused, _ in results for crd in refused], errors
 
     def _apply_batch(self, crds: Sequence[Crd], dry_run: bool) -> tuple[list[Crd], str]:
         flags = ["--server-side", f"--field-manager={FIELD_MANAGER}", "--validate=false"]
-        flags += ["--force-conflicts"] * self.force_conflicts + ["--dry-run=server"] * dry_run
+        if self.force_conflicts:
+            flags.append("--force-conflicts")
+        if dry_run:
+            flags.append("--dry-run=server")
         result = self._run("apply", *flags, "--output=name", "--filename=-", stdin=as_json(crds))
         applied = {line.rpartition("/")[2] for line in result.output.decode().split()}
         return [crd for crd in crds if crd.name not in applied], result.errors

@@ -34,7 +34,7 @@ def _terminating(crd: Crd, live: Live) -> Finding | None:
 
 
 def _explained(kubectl: Kubectl, refused: list[Crd], errors: str, live: Live) -> Iterator[Finding]:
-    """kubectl's errors do not always name their object, so each is asked about on its own."""
+    """A finding for each refused CRD. Each is tried alone, as kubectl may not name the culprit."""
     for index, crd in enumerate(refused):
         if len(refused) > 1 and index < _EXPLAINED_AT_MOST:
             errors = kubectl.apply([crd], dry_run=True)[1] or errors
@@ -46,7 +46,9 @@ def _explained(kubectl: Kubectl, refused: list[Crd], errors: str, live: Live) ->
 
 def _refusal(crd: Crd, errors: str, live: Live) -> Finding:
     gone = [
-        it for it in texts_at(live, crd.name, "status", "storedVersions") if it not in crd.versions
+        version
+        for version in texts_at(live, crd.name, "status", "storedVersions")
+        if version not in crd.versions
     ]
     if gone and "storedVersions" in errors:
         resource, patch = crd.name, f'{{"status":{{"storedVersions":["{crd.storage}"]}}}}'
@@ -79,10 +81,10 @@ def oversized(crds: Sequence[Crd]) -> list[Crd]:
 
 
 def write(kubectl: Kubectl, crds: Sequence[Crd], live: Live) -> Iterator[Finding]:
-    """What may be too large to store goes first, so that its failure leaves the rest alone."""
+    """Apply the CRDs. Any that etcd may refuse go first, so that a failure leaves the rest."""
     large = oversized(crds)
-    rest = [it for it in crds if it not in large]
-    for batch in (*([it] for it in large), rest):
+    rest = [crd for crd in crds if crd not in large]
+    for batch in (*([crd] for crd in large), rest):
         refused, errors = kubectl.apply(batch, dry_run=False)
         if refused:
             yield from _explained(kubectl, refused, errors, live)
@@ -90,7 +92,7 @@ def write(kubectl: Kubectl, crds: Sequence[Crd], live: Live) -> Iterator[Finding
 
 
 def wait(kubectl: Kubectl, crds: Sequence[Crd]) -> tuple[Live, list[Finding]]:
-    """The CRDs as they are in the end, and why any of them is not usable."""
+    """Wait until the CRDs are Established. Returns them, and why any of them is not usable."""
     deadline = time.monotonic() + kubectl.timeout
     live: dict[str, JsonObject] = {}
     findings, waiting = [], list(crds)
@@ -98,31 +100,23 @@ def wait(kubectl: Kubectl, crds: Sequence[Crd]) -> tuple[Live, list[Finding]]:
         live |= kubectl.live(waiting)
         unsettled = []
         for crd in waiting:
-            conditions = {
-                text_at(it, "type"): it for it in list_at(live, crd.name, "status", "conditions")
-            }
+            listed = list_at(live, crd.name, "status", "conditions")
+            conditions = {text_at(condition, "type"): condition for condition in listed}
+            is_established = dig(conditions, "Established", "status") == "True"
             if problem := _terminating(crd, live) or _name_conflict(crd, conditions):
                 findings.append(problem)
-            elif dig(conditions, "Established", "status") == "True" and _names_are_taken_up(
-                live[crd.name]
-            ):
+            elif is_established and _names_are_accepted(live[crd.name]):
                 continue
             elif time.monotonic() < deadline:
                 unsettled.append(crd)
             else:
                 reason = text_at(conditions, "Established", "message") or "no reason given"
                 cause = f"not Established after {kubectl.timeout:g} s: {reason}"
-                findings.append(
-                    about(
-                        crd,
-                        "error",
-                        "not-established",
-                        cause,
-                        "Look at its status, or raise --timeout.",
-                    )
-                )
+                remedy = "Look at its status, or raise --timeout."
+                findings.append(about(crd, "error", "not-established", cause, remedy))
         waiting = unsettled
-        time.sleep(_POLL_SECONDS * bool(waiting))
+        if waiting:
+            time.sleep(_POLL_SECONDS)
     return live, findings
 
 
@@ -137,6 +131,6 @@ def _name_conflict(crd: Crd, conditions: JsonObject) -> Finding | None:
     )
 
 
-def _names_are_taken_up(live: JsonObject) -> bool:
-    """After an update, the conditions are the old ones until the server has looked at the names."""
+def _names_are_accepted(live: JsonObject) -> bool:
+    """Whether the server has seen the new names. Until then, the conditions are the old ones."""
     return map_at(live, "spec", "names") == map_at(live, "status", "acceptedNames")

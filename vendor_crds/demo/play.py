@@ -36,7 +36,9 @@ class Play:
         self._stage = stage
         self._kustomization = folder / "crds" / "kustomization.yaml"
         # The user's git settings, hooks and proxy have no part in this.
-        self._env = {name: it for name, it in os.environ.items() if not name.startswith("GIT_")}
+        self._env = {
+            name: value for name, value in os.environ.items() if not name.startswith("GIT_")
+        }
         self._env |= {"VENDOR_CRDS_MIRRORS": mirror, "no_proxy": "*", "NO_PROXY": "*"}
         self._env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
         self._env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))

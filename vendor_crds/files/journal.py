@@ -16,7 +16,11 @@ _OUTSIDE_GIT = ".vendor-crds"
 
 
 class Workspace(NamedTuple):
-    """`state` is where neither git nor Flux looks. Journals name paths relative to `root`."""
+    """Where a transaction happens.
+
+    `state` holds its staged files and its journal, where neither git nor Flux looks. The journal
+    names paths relative to `root`.
+    """
 
     root: Path
     state: Path
@@ -41,12 +45,17 @@ class Workspace(NamedTuple):
 
 
 def unfinished(workspace: Workspace, kustomizations: Iterable[Path]) -> list[Workspace]:
-    """Outside git, the run that was killed may have been started from any folder above."""
+    """The workspaces that still hold a journal.
+
+    Outside git, the run that was killed may have been started from any folder above.
+    """
     candidates = [workspace]
     if workspace.state.name == _OUTSIDE_GIT:
         folders = {folder for file in kustomizations for folder in file.parents}
         candidates += (Workspace.around([folder]) for folder in sorted(folders))
-    return [it for it in dict.fromkeys(candidates) if os.path.exists(it.journal)]
+    return [
+        candidate for candidate in dict.fromkeys(candidates) if os.path.exists(candidate.journal)
+    ]
 
 
 def unfinished_finding() -> Finding:
@@ -63,7 +72,7 @@ def busy() -> Failure:
 def exclusive(workspace: Workspace) -> Iterator[bool]:
     """Yields whether the lock was free. The system releases it however the process ends.
 
-    The folders above are locked shared, so that a sync of a folder and of its parent meet.
+    The folders above are locked shared, so that a folder and its parent cannot be synced at once.
     """
     import fcntl
 

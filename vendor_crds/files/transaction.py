@@ -48,7 +48,8 @@ def transaction(workspace: Workspace, writes: Sequence[Write]) -> Iterator[None]
                     None if write.new is None else workspace.state / f"{index}.new", write.path
                 )
             _sync_folders({write.path.parent for write in writes})
-            # Out of sight rather than gone: a commit hook's `check` must pass, and may still fail.
+            # Renamed rather than deleted: a commit hook's `check` must see no journal, but the
+            # commit may still fail and need the rollback.
             os.rename(workspace.journal, finished)
         is_installed = True
         yield
@@ -72,14 +73,17 @@ def write_files(inside: Path, files: Mapping[Path, bytes | None]) -> None:
         for path in files:
             if path.is_symlink():
                 raise Failure("path-unsafe", "this is a symbolic link", "Change it by hand.", path)
-        with transaction(workspace, [Write(it, _digest(it), new) for it, new in files.items()]):
+        with transaction(
+            workspace, [Write(path, _digest(path), new) for path, new in files.items()]
+        ):
             pass
 
 
 def roll_back(workspace: Workspace, *, over_edits: bool = False) -> list[Finding]:
-    """Leaves alone, and reports, a file that has been changed again since.
+    """Put back the files in the journal. One that was edited since is reported and left alone.
 
-    `over_edits` is for a commit that failed just now, when the editor can only have been a hook.
+    `over_edits` puts those back too. It is for a commit that failed just now, where only a hook
+    can have made the edit.
     """
     findings = []
     with _explaining_disk_errors():
@@ -88,9 +92,11 @@ def roll_back(workspace: Workspace, *, over_edits: bool = False) -> list[Finding
             with suppress(FileNotFoundError, NotADirectoryError):
                 os.unlink(_beside(path))
             present = _digest(path)
-            if present != old and (present == new or over_edits):
+            if present == old:
+                continue
+            if present == new or over_edits:
                 _install(None if old is None else workspace.state / f"{index}.old", path)
-            elif present != old:
+            else:
                 cause = "changed after a sync was interrupted, so it was not rolled back"
                 findings.append(
                     Finding("warning", "transaction-unfinished", cause, "Review it.", path)
@@ -110,7 +116,9 @@ def _stage(workspace: Workspace, writes: Sequence[Write]) -> None:
     # Hashing and waiting for the disk both let other threads run.
     with ThreadPoolExecutor(_WRITERS) as pool:
         rows = list(pool.map(partial(_stage_file, workspace), count(), writes))
-    created = {it for write in writes for it in write.path.parents if not os.path.exists(it)}
+    created = {
+        folder for write in writes for folder in write.path.parents if not os.path.exists(folder)
+    }
     journal = {
         "files": rows,
         "folders": [os.path.relpath(folder, workspace.root) for folder in created],
@@ -121,7 +129,7 @@ def _stage(workspace: Workspace, writes: Sequence[Write]) -> None:
 
 
 def _stage_file(workspace: Workspace, index: int, write: Write) -> list[str | None]:
-    """Returns the file's row in the journal."""
+    """Stage the backup and the new content of one file. Returns its row in the journal."""
     (path, old, new), state = write, workspace.state
     if _digest(path) != old:
         cause = "this file was changed while sync was running"
@@ -157,7 +165,8 @@ def _read_journal(
 
 def _install(staged: Path | None, path: Path) -> None:
     if staged is None:
-        return path.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.replace(staged, path)
@@ -197,7 +206,8 @@ def _sync_folders(folders: Iterable[Path]) -> None:
 
 
 def _prune(workspace: Workspace, deleted: Iterable[Path]) -> None:
-    for folder in sorted({it for path in deleted for it in path.parents}, reverse=True):
+    """Remove the folders in vendor/ that the deletions have emptied."""
+    for folder in sorted({parent for path in deleted for parent in path.parents}, reverse=True):
         if VENDOR in Path(os.path.relpath(folder, workspace.root)).parts:
             with suppress(OSError):
                 folder.rmdir()

@@ -28,7 +28,7 @@ def source_comments(
 def with_source(
     file: Path, original: bytes | None, address: Address, options: Sequence[str], entry: str | None
 ) -> bytes:
-    """`entry` is for a source that no comment would mark as one."""
+    """The kustomization's new content. `entry` marks a source that no comment would mark."""
     layout = read_layout(file, _NEW if original is None else original)
     for source in read_declarations(layout).sources:
         if source.address.text == address.text and not options:
@@ -37,7 +37,7 @@ def with_source(
             cause = f"{source.address.text} is declared here already"
             remedy = "Edit that source, then run `vendor-crds sync`."
             raise Failure("source-invalid", cause, remedy, file, source.line)
-    if live := next((it for it in layout.entries if it.value == address.text), None):
+    if live := next((listed for listed in layout.entries if listed.value == address.text), None):
         remedy = "Run `vendor-crds adopt`, or remove that entry first."
         raise Failure(
             "source-invalid", "it is a remote entry here already", remedy, file, live.line
@@ -46,10 +46,14 @@ def with_source(
     lines = source_comments(address, options)
     like = next(iter(layout.entries), None)
     indent = layout.indent(like.line) if like else "  "
-    lines = [indent + line for line in lines] + ([splice.entry_line(entry, like)] if entry else [])
+    lines = [indent + line for line in lines]
+    if entry:
+        lines.append(splice.entry_line(entry, like))
+    if layout.entries:
+        lines.insert(0, "")  # An empty line sets the source apart from the entries above.
     if "resources" in layout.sections:
         splice.open_list("resources")
-        splice.insert_after(end_of_list(layout), [""] * bool(layout.entries) + lines)
+        splice.insert_after(end_of_list(layout), lines)
     else:
         splice.insert_after(layout.last_content_line, ["resources:", *lines])
     return splice.result()

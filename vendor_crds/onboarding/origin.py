@@ -33,7 +33,7 @@ def find_origin(given: str | None) -> Origin:
 
 
 def _installed_from() -> Origin | None:
-    """Installers note a git URL and its commit in direct_url.json."""
+    """The repository and commit that the installer noted in direct_url.json, if on GitHub."""
     try:
         noted = json.loads(
             metadata.distribution("vendor-crds").read_text("direct_url.json") or "{}"

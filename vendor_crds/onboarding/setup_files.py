@@ -20,16 +20,28 @@ from vendor_crds.sources.splice import Splice
 
 WORKFLOWS = ("vendor-crds-update.yml", "vendor-crds-check.yml")
 # In the order in which Renovate looks.
-_RENOVATE_FILES = [
-    f"{stem}{ending}"
-    for stem in ("renovate", ".github/renovate", ".gitlab/renovate", ".renovaterc")
-    for ending in ("" if stem == ".renovaterc" else None, ".json", ".jsonc", ".json5")
-    if ending is not None
-]
+_RENOVATE_FILES = (
+    "renovate.json",
+    "renovate.jsonc",
+    "renovate.json5",
+    ".github/renovate.json",
+    ".github/renovate.jsonc",
+    ".github/renovate.json5",
+    ".gitlab/renovate.json",
+    ".gitlab/renovate.jsonc",
+    ".gitlab/renovate.json5",
+    ".renovaterc",
+    ".renovaterc.json",
+    ".renovaterc.jsonc",
+    ".renovaterc.json5",
+)
 
 
 class Outcome(NamedTuple):
-    """With neither `content` nor `by_hand`, the file is as it should be."""
+    """What `init` does about one file: write `content`, or ask the user to add `by_hand`.
+
+    With neither, the file is as it should be.
+    """
 
     file: Path
     content: bytes | None = None
@@ -78,10 +90,9 @@ def _renovate(tree: Tree, root: Path, origin: Origin) -> Outcome:
     for key in ("gitIgnoredAuthors", "customManagers"):
         listed = config.setdefault(key, [])
         listed += [item for item in renovate.preset()[key] if item not in listed]
-    if config.get("enabledManagers") and not {"regex", "custom.regex"} & {
-        *config["enabledManagers"]
-    }:
-        config["enabledManagers"].append("custom.regex")
+    enabled = config.get("enabledManagers")
+    if enabled and "regex" not in enabled and "custom.regex" not in enabled:
+        enabled.append("custom.regex")
     indent = re.search(rb'\n([ \t]+)"', present)
     text = render_json(config, indent[1].decode() if indent else "  ")
     return Outcome(file, (text.replace("\n", "\r\n") if b"\r\n" in present else text).encode())
@@ -104,9 +115,10 @@ def render_json(value: JsonObject, indent: str = "  ") -> str:
 
 
 def _hook(tree: Tree, file: Path, origin: Origin) -> Outcome:
+    quoted_ref = yamlio.dump([origin.ref]).decode().removeprefix("- ").strip()
     lines = [
         f"- repo: https://github.com/{origin.repository}",
-        f"  rev: {yamlio.dump([origin.ref]).decode()[2:].strip()}",
+        f"  rev: {quoted_ref}",
         "  hooks:",
         "    - id: vendor-crds-check",
     ]
@@ -119,9 +131,8 @@ def _hook(tree: Tree, file: Path, origin: Origin) -> Outcome:
         if any(hook.startswith("vendor-crds") for hook in hooks):
             return Outcome(file)
         merged = _with_repo(file, present, lines)
-        if dig(yamlio.load_first(merged), "repos") == before + yamlio.load_first(
-            "\n".join(lines).encode()
-        ):
+        added = yamlio.load_first("\n".join(lines).encode())
+        if dig(yamlio.load_first(merged), "repos") == before + added:
             return Outcome(file, merged)
     except Failure:
         pass

@@ -6,23 +6,30 @@ import re
 
 
 def printable(text: str) -> str:
-    """Control characters, escape sequences and direction marks are spelled out. Lines stay."""
-    if not text.isprintable():
-        text = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-    return text
+    """Control characters, escape sequences and direction marks are spelled out, but not `\\n`."""
+    if text.isprintable():
+        return text
+    return "".join(
+        char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text
+    )
 
 
 def inert(text: str) -> str:
-    """A runner obeys `::` at the start of a line, and `##[` anywhere in it."""
+    """Break up workflow commands: a runner obeys `::` at a line's start, and `##[` anywhere."""
     return re.sub(r"(?m)^((?:[^\S\n]|\x1b\[\d+m)*)::", r"\1: :", text).replace("##[", "## [")
 
 
 def markdown(text: str) -> str:
     """Safe in a paragraph, a list item or a table cell. Code spans of one line are kept."""
     text, _, verbatim = printable(text).partition("\n```\n")
-    parts = re.split(r"(`[^`\n]+`)", text)
-    block = verbatim and f"<pre>{_prose(verbatim.removesuffix('```'))}</pre>"
-    return "".join(code(it[1:-1]) if at % 2 else _prose(it) for at, it in enumerate(parts)) + block
+    escaped = []
+    # Splitting on a group alternates between prose and what the group matched.
+    for index, part in enumerate(re.split(r"`([^`\n]+)`", text)):
+        is_code = index % 2 == 1
+        escaped.append(code(part) if is_code else _prose(part))
+    if verbatim:
+        escaped.append(f"<pre>{_prose(verbatim.removesuffix('```'))}</pre>")
+    return "".join(escaped)
 
 
 def code(text: str) -> str:

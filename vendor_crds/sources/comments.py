@@ -27,7 +27,7 @@ _MISSPELT_OPTIONS = re.compile(
     rf"vendor[-_ ]?crds?\s*[:\s]\s*(?:[\w-]+=|(?:{'|'.join(NAMES)})\s*$)", re.IGNORECASE
 )
 _RENOVATE = re.compile(r"renovate|Renovate:.*=")
-# Nobody writes these as links.
+# Forms that only this tool reads, so they cannot be a link in a prose comment.
 _OWN_SYNTAX = re.compile(r"helmrelease:\S|helm\+http")
 _FETCHABLE = re.compile(r"oci://|helm\+|helmrelease:|\?ref=|\.(ya?ml|json|tgz|tar\.gz|zip)\b")
 _MAY_HOLD_SOURCES = re.compile(
@@ -36,13 +36,15 @@ _MAY_HOLD_SOURCES = re.compile(
 
 
 class Source(NamedTuple):
+    """An address in a comment, with the Renovate comment above it and the options below."""
+
     line: int
-    # The last of its comments.
+    # The line of its last `# vendor-crds:` comment, or of the address if it has none.
     last_line: int
     address: Address
     options: Options
     renovate: str
-    # False when only the entry below makes it a source.
+    # Whether a Renovate or options comment marks it. If not, only its entry in vendor/ does.
     is_annotated: bool
 
     @property
@@ -52,14 +54,15 @@ class Source(NamedTuple):
 
 class Declarations(NamedTuple):
     sources: list[Source]
-    # Bare addresses above an entry that an annotated source claims. Only a lock can overrule that.
+    # Unmarked addresses that share their entry with a marked source above them. Each is prose,
+    # unless a lock shows that the entry is its own.
     contested: list[Source]
     options: Options
     problems: list[Finding]
 
 
 def may_hold_sources(data: bytes) -> bool:
-    """Saves parsing the many kustomizations that have nothing to do with us."""
+    """A quick test that saves parsing the many kustomizations without a source."""
     return _MAY_HOLD_SOURCES.search(data) is not None
 
 
@@ -68,7 +71,7 @@ def is_renovate(comment: Comment | None) -> bool:
 
 
 def points_into_vendor(entry: Entry | None) -> bool:
-    """As written. Whether it stays there is judged in paths.py."""
+    """Whether the entry starts with `vendor/`. paths.py checks that no `..` leads out again."""
     return entry is not None and Path(entry.value).parts[:1] == (VENDOR,)
 
 
@@ -84,7 +87,9 @@ def read_declarations(layout: Layout) -> Declarations:
 class _Recognizer:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._own_line = {it.line: it for it in layout.comments if it.on_own_line}
+        self._own_line = {
+            comment.line: comment for comment in layout.comments if comment.on_own_line
+        }
         self._options: dict[int, list[Option]] = {}
         self._contested: list[tuple[Comment, re.Match[str]]] = []
         self._problems: list[Finding] = []
@@ -94,13 +99,14 @@ class _Recognizer:
         for comment in self._layout.comments:
             with collecting(self._problems, file, comment.line):
                 self._read_options(comment)
-        wide = [it for found in self._options.values() for it in found if it.is_kustomization_wide]
+        every_option = (option for found in self._options.values() for option in found)
+        wide = [option for option in every_option if option.is_kustomization_wide]
         sources = []
         for comment, match in self._source_comments():
             with collecting(self._problems, file, comment.line):
                 sources.append(self._source(comment, match))
         for line, options in self._options.items():
-            if stray := [it.name for it in options if not it.is_kustomization_wide]:
+            if stray := [option.name for option in options if not option.is_kustomization_wide]:
                 cause = f"`{stray[0]}` belongs to a source, and no address stands directly above"
                 remedy = "Move it to a comment on the line below the source's address."
                 self._problems.append(Failure("option-invalid", cause, remedy, file, line).finding)
@@ -128,7 +134,8 @@ class _Recognizer:
         return (renovate and not before_remote) or self._has_options(comment.line + 1)
 
     def _source_comments(self) -> list[tuple[Comment, re.Match[str]]]:
-        annotated, bare = [], {}
+        annotated = []
+        bare: dict[Entry | None, tuple[Comment, re.Match[str]]] = {}
         for comment in self._own_line.values():
             match = _ADDRESS_COMMENT.fullmatch(comment.text)
             if not match or is_renovate(comment) or comment.line in self._options:
@@ -140,7 +147,7 @@ class _Recognizer:
             elif self._is_annotated(comment, match["rest"]):
                 annotated.append((comment, match))
             elif points_into_vendor(below):
-                if _is_whole(match):
+                if _stands_alone(match):
                     bare[below] = (comment, match)  # The nearest one wins.
             elif _OWN_SYNTAX.match(match["address"]):
                 cause = "nothing marks this address as a source"
@@ -148,9 +155,12 @@ class _Recognizer:
             elif _FETCHABLE.search(match["address"]):
                 self._reject_if_parted(comment, below)
         for comment, _ in annotated:
-            loser = bare.pop(entry_below(self._layout, comment.line), None)
-            if loser and loser[0].line > comment.line:
-                self._contested.append(loser)
+            # An entry belongs to the marked source above it, not to an unmarked address.
+            entry = entry_below(self._layout, comment.line)
+            if entry in bare:
+                unmarked, match = bare.pop(entry)
+                if unmarked.line > comment.line:
+                    self._contested.append((unmarked, match))
         return sorted([*annotated, *bare.values()], key=lambda pair: pair[0].line)
 
     def _in_list(self, line: int) -> bool:
@@ -164,9 +174,10 @@ class _Recognizer:
     def _reject_if_misplaced(self, comment: Comment) -> None:
         rest = (line.strip() for line in self._layout.lines[comment.line :])
         content = next((line for line in rest if line and not line.startswith("#")), "")
-        # Above an image or a generator's address, such a pair is Renovate's business alone.
-        heads_nothing = not re.search(r"://|\?ref=|^(- )?(name|newTag|version):", content)
-        if is_renovate(self._own_line.get(comment.line - 1)) and heads_nothing:
+        # Above an image or a generator's address, the comments are meant for Renovate alone.
+        if re.search(r"://|\?ref=|^(- )?(name|newTag|version):", content):
+            return
+        if is_renovate(self._own_line.get(comment.line - 1)):
             cause = "this source is outside the `resources` list"
             self._complain(comment, cause, "Move it and its Renovate comment into that list.")
 
@@ -182,8 +193,10 @@ class _Recognizer:
         last, options = comment.line, []
         while self._has_options(last + 1):
             last += 1
-            options += [it for it in self._options.pop(last) if not it.is_kustomization_wide]
-        if not _is_whole(match):
+            options += [
+                option for option in self._options.pop(last) if not option.is_kustomization_wide
+            ]
+        if not _stands_alone(match):
             raise Failure(
                 "source-invalid",
                 f"`{match['rest'].strip()}` follows the address",
@@ -201,7 +214,8 @@ class _Recognizer:
         return source
 
 
-def _is_whole(match: re.Match[str]) -> bool:
+def _stands_alone(match: re.Match[str]) -> bool:
+    """Whether nothing but a remark follows the address."""
     rest = match["rest"].strip()
     return not rest or (rest.startswith("#") and "vendor-crds:" not in rest)
 

@@ -43,7 +43,7 @@ class Section(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Lines are numbered from 1, and keep their ends."""
+    """A kustomization's lines, keys and comments. Lines count from 1, and keep their ends."""
 
     file: Path
     bom: str
@@ -65,12 +65,14 @@ class Layout(NamedTuple):
 
     @property
     def last_content_line(self) -> int:
-        """Where a new top-level key can follow. Empty lines may belong to a block scalar."""
-        ends = (n for n, line in enumerate(self.lines) if n and re.match(r"(---|\.\.\.)\s*$", line))
+        """The document's last line, even if empty: that may be part of a block scalar."""
         first_key = min(
             (section.line for section in self.sections.values()), default=len(self.lines)
         )
-        return next((number for number in ends if number >= first_key), len(self.lines))
+        for number, line in enumerate(self.lines[first_key:], first_key + 1):
+            if re.match(r"(---|\.\.\.)\s*$", line):
+                return number - 1
+        return len(self.lines)
 
     def indent(self, line: int) -> str:
         text = self.lines[line - 1]
@@ -127,12 +129,13 @@ class _Reader:
                     depth -= 1
                 elif kind in ("MappingStart", "SequenceStart", "Scalar", "Alias"):
                     yield depth, kind, event
-                    depth += kind.endswith("Start")
+                    if kind.endswith("Start"):
+                        depth += 1
                 if depth > limits.NESTING_LEVELS:
                     cause = f"nested deeper than the limit of {limits.NESTING_LEVELS} levels"
                     line = self._line_at(event.start_mark.index)
                     raise Failure("limit-exceeded", cause, "Flatten it.", self._file, line)
-        # ruamel lets the last three out for a bad escape or directive.
+        # For a bad escape or directive, ruamel raises Python's own errors.
         except (YAMLError, ValueError, OverflowError, AssertionError) as error:
             mark = getattr(error, "problem_mark", None)
             line = self._line_at(mark.index if mark else getattr(error, "position", 0))
@@ -178,8 +181,9 @@ class _Reader:
     def _entry(self, value: str, start: int, end: int) -> Entry:
         first, last = self._line_at(start), self._line_at(end - 1)
         offset = self._starts[first - 1]
-        if not self._lines[first - 1][: start - offset].strip() and first > 1:
-            first -= self._lines[first - 2].strip() == "-"
+        starts_its_line = not self._lines[first - 1][: start - offset].strip()
+        if starts_its_line and first > 1 and self._lines[first - 2].strip() == "-":
+            first -= 1  # The entry's dash stands alone on the line above.
         return Entry(value.strip(), first, last, start - offset, end - offset)
 
     def comments(self) -> Iterator[Comment]:

@@ -37,7 +37,7 @@ class LockedFile(NamedTuple):
     sha256_lf: str = ""
 
     def matches(self, content: bytes) -> bool:
-        """Line ends aside, since git converts those on checkout."""
+        """Whether this is the locked content. Line ends may differ, since git converts them."""
         if sha256(content) == self.sha256:
             return True
         return sha256(with_lf(content)) == (self.sha256_lf or self.sha256)
@@ -57,7 +57,7 @@ class Record(NamedTuple):
 
     @property
     def origin(self) -> str:
-        """The address that was fetched: for `helmrelease:`, the chart's."""
+        """The address that was fetched: for a `helmrelease:` source, that of the chart."""
         return self.inputs.get("chart", self.address)
 
     @property
@@ -89,7 +89,9 @@ def readable_records(tree: Tree, kustomization: Path) -> list[Record]:
 
 
 def _belongs_to_nested(tree: Tree, vendor: Path, lock: Path) -> bool:
-    inner = (it for it in lock.parents if it.name == VENDOR and vendor in it.parents)
+    inner = (
+        folder for folder in lock.parents if folder.name == VENDOR and vendor in folder.parents
+    )
     return any(kustomization_in(tree, folder.parent) for folder in inner)
 
 
@@ -102,7 +104,9 @@ def read_lock(file: Path, data: bytes) -> list[Record]:
             raise Failure("lock-invalid", cause, "Upgrade vendor-crds.", file)
         if type(number) is not int or number != FORMAT:
             raise ValueError("its format is unknown")
-        records = [_record(file.parent, _typed(it, dict)) for it in _typed(lock["sources"], list)]
+        records = [
+            _record(file.parent, _typed(entry, dict)) for entry in _typed(lock["sources"], list)
+        ]
         paths = [path for record in records for path in record.files]
         if len(paths) != len(set(paths)):
             raise ValueError("it names a file twice")
@@ -168,7 +172,7 @@ def _record(folder: Path, entry: JsonObject) -> Record:
 
 def render_lock(records: Iterable[Record]) -> bytes:
     # Ordered by file rather than address, so that a bump moves nothing and branches merge.
-    sources = [_entry(record) for record in sorted(records, key=lambda it: min(it.files))]
+    sources = [_entry(record) for record in sorted(records, key=lambda record: min(record.files))]
     text = json.dumps({"format": FORMAT, "sources": sources}, indent=2, sort_keys=True)
     return f"{text}\n".encode()
 

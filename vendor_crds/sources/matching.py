@@ -16,7 +16,7 @@ from vendor_crds.sources.lock import Record
 
 
 def settled_sources(layout: Layout, declared: Declarations, records: list[Record]) -> list[Source]:
-    """The comments alone cannot always tell a bare address from a link. The lock can."""
+    """The sources, once the locks have told which unmarked addresses are only links."""
     sources = _without_links(layout, declared.sources, records)
     upheld = _upheld(layout, declared.contested, sources, records)
     return sorted([*sources, *upheld], key=lambda source: source.line)
@@ -35,7 +35,7 @@ def _unversioned(address: str) -> str:
 
 
 def _without_links(layout: Layout, sources: list[Source], records: list[Record]) -> list[Source]:
-    """A bare link among the entries of a source with several files is prose."""
+    """Without the unmarked addresses that stand among another source's locked entries."""
     declared = {source.address.unversioned for source in sources}
     claimed = {
         path: _unversioned(record.address)
@@ -43,21 +43,28 @@ def _without_links(layout: Layout, sources: list[Source], records: list[Record])
         if len(record.files) > 1 and _unversioned(record.address) in declared
         for path in record.files
     }
-    return [
-        source
-        for source in sources
-        if source.is_annotated
-        or claimed.get(_path_below(layout, source) or Path()) in (None, source.address.unversioned)
-    ]
+
+    def is_link(source: Source) -> bool:
+        path = _path_below(layout, source)
+        if source.is_annotated or path is None or path not in claimed:
+            return False
+        return claimed[path] != source.address.unversioned
+
+    return [source for source in sources if not is_link(source)]
 
 
 def _upheld(
     layout: Layout, contested: list[Source], sources: list[Source], records: list[Record]
 ) -> Iterator[Source]:
-    """A new source above a bare one does not take the entry that the lock gives the bare one."""
+    """The contested addresses that are sources after all, since the lock gives them their entry.
+
+    That happens when a new source is written directly above an unmarked one.
+    """
     for bare in contested:
         address, path = bare.address.unversioned, _path_below(layout, bare)
-        is_locked = any(path in it.files and _unversioned(it.address) == address for it in records)
+        is_locked = any(
+            path in record.files and _unversioned(record.address) == address for record in records
+        )
         if is_locked and all(source.address.unversioned != address for source in sources):
             yield bare
 
@@ -70,16 +77,23 @@ def match_records(
     def below(source: Source) -> Path | None:
         return _path_below(layout, source)
 
+    # Each row gives a source's key, and the keys under which a record matches it.
     evidence: list[tuple[Callable[[Source], Hashable], Callable[[Record], Iterable[Hashable]]]] = [
-        (lambda s: (s.address.text, below(s)), lambda r: [(r.address, it) for it in r.files]),
-        (lambda s: (s.address.text, *s.options.canonical()), lambda r: [(r.address, *r.options)]),
         (
-            lambda s: (s.address.unversioned, below(s)),
-            lambda r: [(_unversioned(r.address), it) for it in r.files],
+            lambda source: (source.address.text, below(source)),
+            lambda record: [(record.address, path) for path in record.files],
         ),
-        (lambda s: s.address.text, lambda r: [r.address]),
-        (lambda s: s.address.unversioned, lambda r: [_unversioned(r.address)]),
-        (below, lambda r: r.files),
+        (
+            lambda source: (source.address.text, *source.options.canonical()),
+            lambda record: [(record.address, *record.options)],
+        ),
+        (
+            lambda source: (source.address.unversioned, below(source)),
+            lambda record: [(_unversioned(record.address), path) for path in record.files],
+        ),
+        (lambda source: source.address.text, lambda record: [record.address]),
+        (lambda source: source.address.unversioned, lambda record: [_unversioned(record.address)]),
+        (below, lambda record: record.files),
     ]
     matched: dict[Source, Record] = {}
     free = dict(enumerate(records))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -34,16 +34,19 @@ class Options(NamedTuple):
     given: tuple[Option, ...] = ()
 
     def __call__(self, name: str) -> list[str]:
+        """Every value that was given for this option, in order."""
         return [value for option in self.given if option.name == name for value in option.values]
 
     def has(self, name: str) -> bool:
         return any(option.name == name for option in self.given)
 
     def last(self, name: str) -> str:
-        return "".join(self(name)[-1:])
+        """The value that was given last, or an empty one."""
+        values = self(name)
+        return values[-1] if values else ""
 
     def canonical(self) -> list[str]:
-        """As the lock records them. Order is kept only where it matters."""
+        """The options as the lock records them: sorted, except where their order matters."""
         words = []
         for name in sorted({option.name for option in self.given}):
             if name in _FLAGS:
@@ -78,8 +81,13 @@ def matches_any(name: str, globs: Iterable[str]) -> bool:
 
 
 def quoted(option: str) -> str:
-    """As `parse_options` reads it back."""
-    return re.sub(r"""[\s']+|\"""", lambda it: "'\"'" if it[0] == '"' else f'"{it[0]}"', option)
+    """The option with its spaces and quotes protected, so that `parse_options` reads it back."""
+
+    def protect(match: re.Match[str]) -> str:
+        quote = "'" if match[0] == '"' else '"'
+        return f"{quote}{match[0]}{quote}"
+
+    return re.sub(r"""[\s']+|\"""", protect, option)
 
 
 def parse_options(text: str) -> list[Option]:
@@ -116,18 +124,21 @@ def _option(word: str) -> Option:
 
 def list_option(name: str, values: tuple[str, ...]) -> Option:
     for item in values:
-        if name in _SHAPES and not _SHAPES[name][0](item):
-            raise Failure("option-invalid", f"`{name}={item}` is not valid", _SHAPES[name][1])
+        if name in _SHAPES:
+            pattern, remedy = _SHAPES[name]
+            if not re.fullmatch(pattern, item, re.DOTALL):
+                raise Failure("option-invalid", f"`{name}={item}` is not valid", remedy)
         if name == "accept" and (rule := item.partition(":")[0]) not in RULES:
             raise Failure("option-invalid", f"unknown rule `{rule}`", suggestion(rule, RULES))
     return Option(name, values)
 
 
-_DNS_NAME = re.compile(r"[a-z0-9][a-z0-9.-]*").fullmatch
-_SHAPES: dict[str, tuple[Callable[[str], object], str]] = {
-    "only": ("crds".__eq__, "Write only=crds."),
-    "set": (re.compile(r"[^=]+=").match, "Write set=KEY=VALUE."),
-    "accept": (re.compile(r"[^:]+:.").match, "Write accept=RULE:GLOB, or RULE:* for every CRD."),
+_DNS_NAME = r"[a-z0-9][a-z0-9.-]*"
+# The pattern that an option's values must match, and what to say when one does not.
+_SHAPES = {
+    "only": ("crds", "Write only=crds."),
+    "set": (r"[^=]+=.*", "Write set=KEY=VALUE."),
+    "accept": (r"[^:]+:.+", "Write accept=RULE:GLOB, or RULE:* for every CRD."),
     "release": (_DNS_NAME, "Use lower-case letters, digits and dashes."),
     "namespace": (_DNS_NAME, "Use lower-case letters, digits and dashes."),
 }

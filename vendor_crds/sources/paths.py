@@ -45,20 +45,21 @@ def vendored_path(kustomization: Path, entry: str) -> Path:
 
 
 def require_plain(kustomization: Path, path: Path) -> None:
-    """No link on the way, which could lead anywhere, and no folder where the file belongs."""
+    """Refuse a path with a symbolic link in it, which could lead anywhere, or with an obstacle."""
     for step in (path, *path.parents):
         if step == kustomization.parent:
             return
         if os.path.islink(step):
             remedy = "Replace it with a real file or folder."
             raise Failure("path-unsafe", f"{shown(step)} is a symbolic link", remedy)
-        if os.path.exists(step) and os.path.isdir(step) == (step == path):
+        needs_folder = step != path
+        if os.path.exists(step) and os.path.isdir(step) != needs_folder:
             cause = f"{shown(step)} is in the way of the vendored file {shown(path)}"
             raise Failure("path-unsafe", cause, "Move it, or name another path.")
 
 
 def named_by_renovate(address: Address, comment: str) -> Address:
-    """A project's own host does not tell its name, but its Renovate comment may."""
+    """The address, named after its Renovate `depName` if it is on no forge that gives a name."""
     named = re.search(r"\bdepName=([\w.-]+/[\w.-]+)(?!\S)", comment)
     if address.on_forge or address.kind not in ("file", "archive") or not named:
         return address

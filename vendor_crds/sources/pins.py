@@ -110,7 +110,7 @@ class PinReader:
 
 
 def _inside_repository(kustomization: Path, relative: str) -> Path:
-    """A pull request must not be able to render the runner's own files into a CRD."""
+    """The path, refused if it leaves the repository: a pull request must not read the runner."""
     path, root = join(kustomization.parent, relative), git.find_root(kustomization.parent)
     if root and (not path.resolve().is_relative_to(root) or ".git" in path.resolve().parts):
         remedy = "Give a file in the repository, relative to the kustomization."

@@ -24,6 +24,8 @@ from vendor_crds.sources.settings import Settings
 
 
 class Binding(NamedTuple):
+    """One source, tied to its record in the lock and to its entries in `resources`."""
+
     pin: Pin
     record: Record | None
     # The entries that are this source's to keep or remove.
@@ -43,6 +45,8 @@ class Binding(NamedTuple):
 
 
 class Project(NamedTuple):
+    """One kustomization with its sources, its locks and its options."""
+
     layout: Layout
     options: Options
     bindings: list[Binding]
@@ -59,7 +63,7 @@ class Project(NamedTuple):
 
     @property
     def records(self) -> list[Record]:
-        return [*(it.record for it in self.bindings if it.record), *self.orphans]
+        return [*(binding.record for binding in self.bindings if binding.record), *self.orphans]
 
     @property
     def locked(self) -> dict[Path, LockedFile]:
@@ -86,7 +90,9 @@ def read_project(tree: Tree, pins: PinReader, file: Path, data: bytes) -> Projec
     for lock in locks:
         with collecting(problems):
             records += read_lock(lock, tree.read(lock) or b"")
-    listed = _list_entries(layout, problems if declared.sources else [])
+    listed, repeated = _local_entries(layout)
+    if declared.sources:
+        problems += repeated
     sources = settled_sources(layout, declared, records)
     matched = match_records(layout, sources, records)
     owners = {path: source for source, record in matched.items() for path in record.files}
@@ -103,7 +109,9 @@ def read_project(tree: Tree, pins: PinReader, file: Path, data: bytes) -> Projec
     return Project(layout, options, bindings, orphans, locks, listed, problems)
 
 
-def _list_entries(layout: Layout, problems: list[Finding]) -> dict[Path, Entry]:
+def _local_entries(layout: Layout) -> tuple[dict[Path, Entry], list[Finding]]:
+    """The entries by path, and an error for each one in vendor/ that repeats another."""
+    problems = []
     listed: dict[Path, Entry] = {}
     for entry in layout.entries:
         if is_remote(entry.value):
@@ -113,7 +121,7 @@ def _list_entries(layout: Layout, problems: list[Finding]) -> dict[Path, Entry]:
             cause = f"`{entry.value}` is listed on line {first.line} already"
             remedy = "Give each source a path of its own, or remove the entry."
             problems.append(Failure("path-unsafe", cause, remedy, layout.file, entry.line).finding)
-    return listed
+    return listed, problems
 
 
 def _entries_between(layout: Layout, source: Source, following: Source | None) -> list[Entry]:
@@ -153,12 +161,15 @@ def _bind(
     known = list(entries) or locked
     target = known[0] if source.yields_one_file and len(known) == 1 else None
     if record and "split" in record.options and target in locked:
-        target = None  # It is named after one CRD, and will now hold them all.
+        target = None  # `split` is gone, and the file's name is that of a single CRD.
     return Binding(pin, record, entries, target)
 
 
 def _is_meant_as_target(tree: Tree, layout: Layout, source: Source, entry: Entry) -> bool:
-    """Other local entries may follow a new source, but those exist."""
+    """Whether the entry below a new source names the file to vendor it to.
+
+    An unrelated local entry may stand there too, but then its file exists.
+    """
     if points_into_vendor(entry):
         return True
     is_file = entry.value.endswith(MANIFEST_ENDINGS) and not is_remote(entry.value)

@@ -116,7 +116,7 @@ def underivable(file: Path, line: int | None = None) -> Finding:
 
 
 def comment_for(address: Address) -> str | None:
-    """None when the address does not say where its versions are published."""
+    """The Renovate comment for an address. None if it does not say where its releases are."""
     if address.floating or not number_in(address.version or ""):
         return None
     name = address.dependency

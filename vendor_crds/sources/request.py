@@ -19,13 +19,15 @@ class Request(NamedTuple):
     release: str = ""
     namespace: str = ""
     allow_http: bool = False
-    # An empty release or namespace is not a default, but one that could not be worked out.
+    # For a `helmrelease:` source. There, an empty release or namespace means that it is unknown.
     follows_release: bool = False
     # Where a floating ref was locked, so that it can be fetched again without moving.
     locked_at: str = ""
 
 
 class Download(NamedTuple):
+    """Upstream's texts by file name, and the digest or commit that the address resolved to."""
+
     resolved: Mapping[str, str]
     texts: Mapping[str, bytes]
     # Texts were picked by name alone, so some may be no manifests.

@@ -29,14 +29,14 @@ class Splice:
         self._lines[number - 1] = text
 
     def insert_after(self, number: int, lines: Iterable[str]) -> None:
-        """0 is the top of the file."""
+        """After line 0 means at the top of the file."""
         self._after[number] += lines
 
     def remove_lines(self, first: int, last: int) -> None:
         self._removed.update(range(first, last + 1))
 
     def remove(self, entry: Entry) -> None:
-        """A remark at the end of the entry is the user's, so it stays behind."""
+        """Remove an entry. A comment at its end is the user's, so that stays."""
         remark = self.line(entry.line)[entry.end :].strip()
         if entry.line == entry.last_line and remark.startswith("#"):
             self.replace(entry.line, self._layout.indent(entry.line) + remark)
@@ -44,7 +44,7 @@ class Splice:
             self.remove_lines(entry.line, entry.last_line)
 
     def entry_line(self, value: str, like: Entry | None, fallback_indent: str = "  ") -> str:
-        """Indented and quoted as its neighbour is."""
+        """The line for a new entry, indented and quoted as the entry `like` is."""
         prefix, quote = f"{fallback_indent}- ", ""
         if like and (style := re.match(r"""( *- +)(["']?)""", self._layout.lines[like.line - 1])):
             prefix, quote = style.groups()
@@ -71,18 +71,21 @@ class Splice:
         layout, section = self._layout, self._layout.sections.get(key)
         numbers = range(section.line + 1, section.last_line + 1) if section else range(0)
         comments = {comment.line for comment in layout.comments if comment.on_own_line}
-        content = [it for it in numbers if self.line(it).strip() and it not in comments]
-        content = [it for it in content if it <= layout.last_content_line]
+        content = [
+            number for number in numbers if self.line(number).strip() and number not in comments
+        ]
+        content = [number for number in content if number <= layout.last_content_line]
         model = content[:1] or [entry.line for entry in layout.entries[:1]]
         indent = layout.indent(model[0]) if model else "  "
         lines = [indent + line for line in item]
         if section is None:
-            return self.insert_after(layout.last_content_line, [f"{key}:", *lines])
-        self.open_list(key)
-        return self.insert_after(max(content, default=section.line), lines)
+            self.insert_after(layout.last_content_line, [f"{key}:", *lines])
+        else:
+            self.open_list(key)
+            self.insert_after(max(content, default=section.line), lines)
 
     def close_list(self, key: str) -> None:
-        """Kustomize refuses a kustomization whose only list is null."""
+        """`key:` becomes `key: []`, since Kustomize refuses a file whose only list is null."""
         number = self._layout.sections[key].line
         self.replace(number, self.line(number).replace(":", ": []", 1))
 
@@ -90,12 +93,12 @@ class Splice:
         originals = self._layout.lines
         ends = [line[len(line.rstrip("\r\n")) :] for line in originals]
         end = next(filter(None, ends), "\n")
-        pieces = [(line, end) for line in self._after[0]]
+        edited = [(line, end) for line in self._after[0]]
         for number, (line, own_end) in enumerate(zip(self._lines, ends, strict=True), 1):
             end = own_end or end
             if number not in self._removed:
-                pieces.append((line, end))
-            pieces += ((added, end) for added in self._after[number])
-        if pieces and ends and not ends[-1]:
-            pieces[-1] = (pieces[-1][0], "")
-        return (self._layout.bom + "".join(line + end for line, end in pieces)).encode()
+                edited.append((line, end))
+            edited += ((added, end) for added in self._after[number])
+        if edited and ends and not ends[-1]:
+            edited[-1] = (edited[-1][0], "")  # The original had no final newline either.
+        return (self._layout.bom + "".join(line + end for line, end in edited)).encode()

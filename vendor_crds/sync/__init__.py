@@ -1,1 +1,1 @@
-"""Sources in a kustomization, their locks, and the steps that bring the two in line."""
+"""The steps that bring vendored files in line with their pins. syncing.py runs them."""

@@ -91,7 +91,8 @@ def _overwrites(plan: Plan, previous: Previous) -> Iterator[Finding]:
 
 
 def _identity(resolved: Mapping[str, str]) -> str:
-    # A chart that is pushed again gets a new manifest digest, so the package's own one decides.
+    """What tells one download of an address from another."""
+    # A chart that is pushed again gets a new manifest digest, so the package's digest decides.
     sha256 = resolved.get("sha256")
     return f"sha256:{sha256}" if sha256 else f"commit {resolved.get('commit')}"
 

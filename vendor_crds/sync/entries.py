@@ -14,7 +14,7 @@ from vendor_crds.sources.splice import Splice
 
 
 def rewrite(project: Project, wanted: Sequence[tuple[Binding, Sequence[Path]]]) -> bytes:
-    """`wanted` gives each source's files, in the order in which new ones are to be listed."""
+    """The kustomization's new content. `wanted` has each source's files, in listing order."""
     layout, splice = project.layout, Splice(project.layout)
     staying = {path for binding, files in wanted for path in files if path in binding.entries}
     obsolete = [project.listed[path] for path in project.owned - staying if path in project.listed]
@@ -30,11 +30,12 @@ def rewrite(project: Project, wanted: Sequence[tuple[Binding, Sequence[Path]]]) 
 
 
 def _add(project: Project, splice: Splice, binding: Binding, files: Sequence[Path]) -> int:
+    """List those of a source's files that have no entry yet. Returns how many there were."""
     layout, source = project.layout, binding.source
     kept = {path: binding.entries[path] for path in files if path in binding.entries}
     like = next(iter(binding.entries.values()), None) or next(iter(layout.entries), None)
     first_below = entry_below(layout, source.line)
-    # What sorts first takes the place of the first entry, or goes under the comments.
+    # A new first file goes above the source's first entry, or else directly below its comments.
     after = source.last_line
     if first_below and first_below in binding.entries.values():
         after = first_below.line - 1
@@ -49,18 +50,18 @@ def _add(project: Project, splice: Splice, binding: Binding, files: Sequence[Pat
 
 
 def _spelled(project: Project, path: Path, like: Entry | None) -> str:
+    """With or without `./`, as the neighbouring entry has it."""
     entry = entry_for(project.file, path)
     return entry.removeprefix("./") if like and like.value.startswith("vendor/") else entry
 
 
 def _verified(project: Project, data: bytes, entries: int) -> bytes:
-    """Read the result back: an odd file gets a message rather than a wrong edit."""
+    """Parse the edited file again, so that an unusual layout gets an error and no wrong edit."""
+    expected = {binding.source.address.text for binding in project.bindings}
     try:
         layout = read_layout(project.file, data)
         declared = {source.address.text for source in read_declarations(layout).sources}
-        if len(layout.entries) == entries and declared >= {
-            binding.source.address.text for binding in project.bindings
-        }:
+        if len(layout.entries) == entries and declared >= expected:
             return data
     except Failure:
         pass

@@ -16,7 +16,10 @@ _FORMATTERS = re.compile(rb"prettier|yamlfmt|yamlfix|end-of-file|trailing-whites
 
 
 def is_likely_formatted(tree: Tree, path: Path) -> bool:
-    """The last commit settles it, if it has the file as it was. Else a formatter's config does."""
+    """Whether an edited file still means what it did in the last commit.
+
+    If the edit is committed too, having a formatter configured counts as yes.
+    """
     now, before = tree.read(path) or b"", None
     with suppress(Failure):
         if head := GitTree.head(path.parent):

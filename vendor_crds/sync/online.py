@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure, Finding
+from vendor_crds.sources.lock import LockedFile
 from vendor_crds.sources.project import Project
 from vendor_crds.sync.consent import upstream_change
 from vendor_crds.sync.drift import Drift
 from vendor_crds.sync.upstream.fetcher import Progress, fetch_all
+from vendor_crds.sync.upstream.filters import Output
 
 
 def compare(
@@ -25,7 +27,11 @@ def compare(
             yield result.finding.at(*place)
         elif change := upstream_change(pin, record.resolved, result.resolved):
             yield change._replace(level="warning" if pin.address.floating else "error").at(*place)
-        elif {it.sha256 for it in result.outputs} != {it.sha256 for it in record.files.values()}:
+        elif _digests(result.outputs) != _digests(record.files.values()):
             cause = "the locked files are not what this address yields"
             remedy = "Run `vendor-crds sync --refresh`, and review the difference."
             yield Finding("error", "upstream-changed", cause, remedy).at(*place)
+
+
+def _digests(files: Iterable[Output | LockedFile]) -> set[str]:
+    return {file.sha256 for file in files}

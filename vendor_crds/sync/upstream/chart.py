@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from vendor_crds.charts import values as chart_values
 from vendor_crds.charts.package import Chart, enabled_charts, load_chart
+from vendor_crds.charts.values import likely_switches, read_overrides
 from vendor_crds.fetch import helm_repository, oci
 from vendor_crds.fetch.network import Network
 from vendor_crds.fetch.unpack import Archive, Budget, unpack
@@ -21,10 +21,13 @@ _DECLARES_CRD = re.compile(rb"""kind["']?[:\s]+["']?CustomResourceDefinition""")
 
 
 def top_folder(archive: Archive) -> str:
-    """With its slash; empty unless everything is inside it."""
+    """The one folder that holds everything, with its slash. Empty if there is no such folder."""
     tops = {"".join(name.partition("/")[:2]) for name in archive.members}
     tops = {top for top in tops if not top.startswith(("._", "__MACOSX/"))}
-    return tops.pop() if len(tops) == 1 and min(tops).endswith("/") else ""
+    if len(tops) != 1:
+        return ""
+    top = tops.pop()
+    return top if top.endswith("/") else ""
 
 
 def fetch(request: Request, network: Network) -> Download:
@@ -52,15 +55,16 @@ def read(
     files = {name.removeprefix(top): archive.read(name) for name in archive.members}
     chart = load_chart(files, budget)
     values_files = zip(request.options("values"), request.values, strict=True)
-    overrides = chart_values.overrides(values_files, request.options("set"))
+    overrides = read_overrides(values_files, request.options("set"))
     missing: list[str] = []
     enabled = list(enabled_charts(chart, overrides, missing))
-    if any(_has_templated_crds(part) for _, part in enabled) or _DECLARES_CRD.search(
-        b"".join(request.values)
-    ):
+    values_hold_crds = _DECLARES_CRD.search(b"".join(request.values))
+    if values_hold_crds or any(_has_templated_crds(part) for _, part in enabled):
         texts = render_crds(files, request, network.timeout)
     else:
-        texts = {f"{at}{name}": text for at, part in enabled for name, text in _plain_crds(part)}
+        texts = {
+            f"{folder}{name}": text for folder, part in enabled for name, text in _plain_crds(part)
+        }
     if not any(_DECLARES_CRD.search(text) for text in texts.values()):
         raise _no_crds(chart, overrides)
     notes = [
@@ -83,7 +87,7 @@ def _plain_crds(chart: Chart) -> Iterator[tuple[str, bytes]]:
 
 
 def _has_templated_crds(chart: Chart) -> bool:
-    """Errs towards yes: rendering needlessly costs time, while not rendering loses CRDs."""
+    """Whether Helm has to render the chart. In doubt it does, since not rendering loses CRDs."""
     for name, text in chart.files.items():
         is_template = name.startswith("templates/")
         is_inert = name.startswith(("crds/", "ci/", "tests/")) or name.endswith(
@@ -97,7 +101,7 @@ def _has_templated_crds(chart: Chart) -> bool:
 
 
 def _no_crds(chart: Chart, overrides: dict[str, object]) -> Failure:
-    switches = [f"set={key}" for key in chart_values.likely_switches(chart, overrides)]
+    switches = [f"set={key}" for key in likely_switches(chart, overrides)]
     remedy = (
         f"These values are likely to switch them on: {some(switches)}."
         if switches

@@ -27,7 +27,8 @@ def render_crds(files: Mapping[str, bytes], request: Request, timeout: float) ->
     with tempfile.TemporaryDirectory(prefix="vendor-crds-") as scratch:
         home = Path(scratch)
         # .helmignore was applied when the chart was packed; a folder would apply it again.
-        extract(home / "chart", {k: v for k, v in files.items() if k != ".helmignore"})
+        packed = {name: content for name, content in files.items() if name != ".helmignore"}
+        extract(home / "chart", packed)
         flags = [f"--set={assignment}" for assignment in request.options("set")]
         for index, values in enumerate(request.values):
             (home / f"values-{index}.yaml").write_bytes(values)
@@ -44,8 +45,10 @@ def render_crds(files: Mapping[str, bytes], request: Request, timeout: float) ->
             )
 
         first = render("release-name", "default")
-        # A template that reads the clock has to meet another second and, by its zone, another day.
-        time.sleep(any(map(_READS_CLOCK.search, files.values())))
+        # To expose a template that reads the clock, render again a second later, in a time zone
+        # where it is another day.
+        if any(_READS_CLOCK.search(text) for text in files.values()):
+            time.sleep(1)
         zone = "Etc/GMT+12" if time.gmtime().tm_hour < 11 else "Etc/GMT-14"
         if unstable := _differing(first, render("release-name", "default", zone)):
             cause = f"these CRD templates render differently each time: {unstable}"

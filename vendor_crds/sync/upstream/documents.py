@@ -1,4 +1,4 @@
-"""Verifying that a download is Kubernetes objects, and cutting it into them."""
+"""Verifying that a download is Kubernetes objects, and parsing it into them."""
 
 from __future__ import annotations
 
@@ -26,12 +26,12 @@ from vendor_crds.kube.values import FieldPath, Json, text_at
 from vendor_crds.sources.lock import with_lf
 
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
-_ODD_LINE = re.compile(rb"\n(?:%(?:YAML|TAG) |---[ \t]+[^\s#])")
+_UNREADABLE_LINE = re.compile(rb"\n(?:%(?:YAML|TAG) |---[ \t]+[^\s#])")
 _CHECK_ADDRESS = "Check that the address is the raw file, and that upstream publishes it whole."
 
 
-class Piece(NamedTuple):
-    """One object. Its parsed form is not kept, since that is ten times the size of its text."""
+class Manifest(NamedTuple):
+    """One object as text. Its parsed form is not kept, since that is ten times the size."""
 
     identity: str
     kind: str
@@ -41,7 +41,7 @@ class Piece(NamedTuple):
     # The served versions, for a CRD.
     served: tuple[str, ...] | None = None
     # Why a CRD cannot be vendored. That matters only if no filter drops it.
-    gap: str = ""
+    defect: str = ""
     had_hooks: bool = False
 
     @property
@@ -49,32 +49,35 @@ class Piece(NamedTuple):
         return self.served is not None
 
 
-def cut(data: bytes, origin: str = "", drop_hooks: bool = False) -> list[Piece]:
-    """`origin` names the text in messages, when it is one of several."""
+def parse(data: bytes, origin: str = "", drop_hooks: bool = False) -> list[Manifest]:
+    """Every object in a download. `origin` names the text in messages, if it is one of several."""
     what = origin or "the download"
     if _HTML.match(data):
         raise Failure("content-invalid", f"{what} is an HTML page, not YAML", _CHECK_ADDRESS)
     try:
-        pieces = [_piece(found, drop_hooks) for found in islice(_objects(data), limits.OBJECTS + 1)]
+        manifests = [
+            _manifest(found, drop_hooks) for found in islice(_objects(data), limits.OBJECTS + 1)
+        ]
     except Failure as failure:
         found = failure.finding
         rule = found.rule if found.rule == "limit-exceeded" else "content-invalid"
         place = f"{what}, line {found.line}" if found.line else what
         raise Failure(rule, f"{place}: {found.cause}", _CHECK_ADDRESS) from None
-    if len(pieces) > limits.OBJECTS:
+    if len(manifests) > limits.OBJECTS:
         cause = f"{what} holds more than the limit of {limits.OBJECTS:,} objects"
         raise Failure("limit-exceeded", cause, _CHECK_ADDRESS)
-    if not pieces:
+    if not manifests:
         raise Failure("content-invalid", f"{what} is empty: it holds no object", _CHECK_ADDRESS)
-    return pieces
+    return manifests
 
 
-def is_too_odd_for_kustomize(text: bytes) -> bool:
-    """Valid YAML that it cannot read: a directive, content on a `---` line, JSON's `\\/`."""
+def is_unreadable_by_kustomize(text: bytes) -> bool:
+    """Kustomize refuses some valid YAML: a directive, content on a `---` line, JSON's `\\/`."""
     if text.lstrip()[:1] == b"{" and b"\\/" in text.replace(b"\\\\", b""):
         return True
-    may_be = b"--- " in text or b"%YAML" in text or b"%TAG" in text
-    return may_be and _ODD_LINE.search(b"\n" + text) is not None
+    if b"--- " not in text and b"%YAML" not in text and b"%TAG" not in text:
+        return False  # Much quicker than the search below.
+    return _UNREADABLE_LINE.search(b"\n" + text) is not None
 
 
 def served_versions(content: bytes, path: Path) -> dict[str, Sequence[str]]:
@@ -116,31 +119,34 @@ def _why_no_object(value: Json) -> str:
     return ""
 
 
-def _piece(found: KubeObject, drop_hooks: bool) -> Piece:
+def _manifest(found: KubeObject, drop_hooks: bool) -> Manifest:
     hooks = [key for key in found.annotations if drop_hooks and key.startswith("helm.sh/hook")]
     if hooks:
         text = _without_annotations(found, hooks)
+    elif found.origin.position or is_unreadable_by_kustomize(found.document.text):
+        text = yamlio.dump(found.body)  # An item of a List has no text of its own.
     else:
-        is_odd = is_too_odd_for_kustomize(found.document.text)
-        text = yamlio.dump(found.body) if found.origin.position or is_odd else found.document.text
-    piece = Piece(found.identity, found.kind, found.namespace, found.name, text)
+        text = found.document.text
+    manifest = Manifest(found.identity, found.kind, found.namespace, found.name, text)
     if not found.is_crd:
-        return piece
+        return manifest
     crd = Crd(found)
-    return piece._replace(served=tuple(crd.served), gap=next(crd.gaps(), ""), had_hooks=bool(hooks))
+    return manifest._replace(
+        served=tuple(crd.served), defect=next(crd.gaps(), ""), had_hooks=bool(hooks)
+    )
 
 
 def _without_annotations(found: KubeObject, keys: list[str]) -> bytes:
-    """Cut their lines out, so that every other byte stays upstream's."""
+    """The object's text without these annotations' lines. Every other byte stays upstream's."""
     kept = {key: value for key, value in found.annotations.items() if key not in keys}
     metadata = {**found.body["metadata"], "annotations": kept}
-    doomed: list[FieldPath] = [("metadata", "annotations", key) for key in keys]
+    dropped: list[FieldPath] = [("metadata", "annotations", key) for key in keys]
     if not kept:
         del metadata["annotations"]
-        doomed = [("metadata", "annotations")]
+        dropped = [("metadata", "annotations")]
     wanted = {**found.body, "metadata": metadata}
     spans = yamlio.spans(found.document)
-    places = [spans[path] for path in doomed if path in spans]
+    places = [spans[path] for path in dropped if path in spans]
     numbers = {number for first, last in places for number in range(first, last + 1)}
     lines = found.document.text.splitlines(keepends=True)
     text = b"".join(line for number, line in enumerate(lines) if number not in numbers)

@@ -14,7 +14,7 @@ from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure
 from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream.filters import Fetched, select
-from vendor_crds.sync.upstream.parsers import cutting
+from vendor_crds.sync.upstream.parsers import parser_pool
 
 # Each module offers `fetch(request, network) -> Download`, and is imported when first needed.
 KINDS = {
@@ -25,6 +25,7 @@ KINDS = {
     "helm": "chart",
 }
 
+# The parameter of glibc's mallopt() that limits the number of memory arenas.
 _M_ARENA_MAX = -8
 
 Progress = Callable[[int, int, str], None]
@@ -39,23 +40,24 @@ def fetch_all(
     done: queue.SimpleQueue[tuple[Request, Fetched | BaseException]] = queue.SimpleQueue()
     _make_threads_cheap()
     slots = threading.Semaphore(network.jobs)
-    with cutting(len(wanted)) as cut:
+    with parser_pool(len(wanted)) as parse:
         # The helpers start while these modules are imported.
         jobs = iter([(request, _fetcher(request)) for request in wanted])
 
-        def one(request: Request, fetch: Fetch) -> Fetched:
+        def fetch_one(request: Request, fetch: Fetch) -> Fetched:
             with slots:
                 download = fetch(request, network)
-            return select(download, request, cut)
+            return select(download, request, parse)
 
         def work() -> None:
             for request, fetch in jobs:
                 try:
-                    done.put((request, network.once(request, partial(one, request, fetch))))
+                    done.put((request, network.once(request, partial(fetch_one, request, fetch))))
                 except BaseException as error:
                     done.put((request, error))
 
-        # Daemon threads, unlike an executor's, do not hold up Ctrl-C. Half may be verifying.
+        # Daemon threads, unlike an executor's, do not hold up Ctrl-C. There are twice as many as
+        # download slots, so that downloads go on while other threads parse.
         for _ in range(min(2 * network.jobs, len(wanted))):
             threading.Thread(target=work, daemon=True).start()
         progress(0, len(wanted), "")
@@ -69,7 +71,7 @@ def fetch_all(
 
 
 def _make_threads_cheap() -> None:
-    """By default each reserves 72 MiB of address space, which soon meets a `ulimit -v`."""
+    """Shrink each thread's 72 MiB of address space, which would soon exceed a `ulimit -v`."""
     threading.stack_size(4 * limits.MIB)
     with suppress(ImportError, OSError, AttributeError):  # Only glibc has it, or needs it.
         import ctypes

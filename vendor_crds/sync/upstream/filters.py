@@ -14,8 +14,8 @@ from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.yamlio import load_first
 from vendor_crds.sources.options import Options, matches_any
 from vendor_crds.sources.request import Download, Request
-from vendor_crds.sync.upstream.documents import Piece, is_too_odd_for_kustomize
-from vendor_crds.sync.upstream.parsers import Cut
+from vendor_crds.sync.upstream.documents import Manifest, is_unreadable_by_kustomize
+from vendor_crds.sync.upstream.parsers import Parse
 from vendor_crds.sync.upstream.picking import unmatched
 
 _MEANT_AS_CRD = re.compile(rb"""(?m)^kind\s*:\s*["']?%s|openAPIV3Schema["']?\s*:""" % CRD_MARK)
@@ -34,46 +34,50 @@ class Output(NamedTuple):
 
 
 class Fetched(NamedTuple):
+    """A download once it is verified and filtered: the files to vendor for one source."""
+
     resolved: Mapping[str, str]
     outputs: Sequence[Output]
     notes: Sequence[Finding]
     transformations: frozenset[str]
 
 
-def select(download: Download, request: Request, cut: Cut) -> Fetched:
+def select(download: Download, request: Request, parse: Parse) -> Fetched:
     notes = list(download.notes)
-    pieces = list(_pieces(download, cut, notes))
-    kept = _filter(pieces, request.options, download.is_chart, notes)
+    manifests = list(_manifests(download, parse, notes))
+    kept = _filter(manifests, request.options, download.is_chart, notes)
     unique = _without_repeats(kept)
-    if problems := [f"the CRD {piece.name} {piece.gap}" for piece in unique if piece.gap]:
+    if problems := [
+        f"the CRD {manifest.name} {manifest.defect}" for manifest in unique if manifest.defect
+    ]:
         remedy = "The file is cut short or too old; pin a newer version, or drop it with exclude=."
         raise Failure("content-invalid", "\n".join(problems[:5]), remedy)
     notes += _remarks(unique)
     if request.address.kind != "file" or request.options.has("split"):
-        outputs = [_output(_file_name(piece), piece.text, [piece]) for piece in unique]
-    elif len(unique) == len(pieces):
-        if is_too_odd_for_kustomize(download.texts[""]):
+        outputs = [_output(_file_name(manifest), manifest.text, [manifest]) for manifest in unique]
+    elif len(unique) == len(manifests):
+        if is_unreadable_by_kustomize(download.texts[""]):
             cause = "it is valid YAML, but in a form that Kustomize cannot read"
             raise Failure(
                 "content-invalid", cause, "Add `# vendor-crds: split`, which rewrites it."
             )
         outputs = [_output("", download.texts[""], unique)]
     else:
-        texts = (piece.text.removesuffix(b"\n") + b"\n" for piece in unique)
+        texts = (manifest.text.removesuffix(b"\n") + b"\n" for manifest in unique)
         outputs = [_output("", b"---\n".join(texts), unique)]
     return Fetched(download.resolved, outputs, notes, download.transformations)
 
 
-def _pieces(download: Download, cut: Cut, notes: list[Finding]) -> Iterator[Piece]:
+def _manifests(download: Download, parse: Parse, notes: list[Finding]) -> Iterator[Manifest]:
     skipped = []
     for origin, text in download.texts.items():
         try:
-            yield from cut(text, origin, download.is_chart)
+            yield from parse(text, origin, download.is_chart)
         except Failure as failure:
             # A broken CRD file must never pass for a file that was no manifest to begin with.
-            if (CRD_MARK in text and _MEANT_AS_CRD.search(text)) or not (
-                download.mixed or download.is_chart
-            ):
+            is_meant_as_crd = CRD_MARK in text and _MEANT_AS_CRD.search(text)
+            may_hold_other_files = download.mixed or download.is_chart
+            if is_meant_as_crd or not may_hold_other_files:
                 if download.mixed:
                     remedy = "Choose the files that hold the plain CRDs with path=."
                     failure.finding = failure.finding._replace(remedy=remedy)
@@ -85,69 +89,75 @@ def _pieces(download: Download, cut: Cut, notes: list[Finding]) -> Iterator[Piec
 
 
 def _filter(
-    pieces: list[Piece], options: Options, is_chart: bool, notes: list[Finding]
-) -> list[Piece]:
-    names = [piece.name for piece in pieces if piece.is_crd]
+    manifests: list[Manifest], options: Options, is_chart: bool, notes: list[Finding]
+) -> list[Manifest]:
+    names = [manifest.name for manifest in manifests if manifest.is_crd]
     for option in ("include", "exclude"):
-        idle = (glob for glob in options(option) if not any(fnmatchcase(it, glob) for it in names))
-        notes += (unmatched(option, glob, "CRD") for glob in idle)
+        for glob in options(option):
+            if not any(fnmatchcase(name, glob) for name in names):
+                notes.append(unmatched(option, glob, "CRD"))
     include, exclude = options("include"), options("exclude")
     only_crds = is_chart or options.has("only") or bool(include)
-    kept = [
-        piece
-        for piece in pieces
-        if (
-            matches_any(piece.name, include or ["*"]) and not matches_any(piece.name, exclude)
-            if piece.is_crd
-            else not only_crds
-        )
-    ]
+
+    def is_wanted(manifest: Manifest) -> bool:
+        if not manifest.is_crd:
+            return not only_crds
+        is_included = not include or matches_any(manifest.name, include)
+        return is_included and not matches_any(manifest.name, exclude)
+
+    kept = [manifest for manifest in manifests if is_wanted(manifest)]
     if not kept:
         filters = " ".join(options.canonical())
-        cause = f"nothing is left after `{filters}`" if pieces else "it holds no Kubernetes object"
+        cause = (
+            f"nothing is left after `{filters}`" if manifests else "it holds no Kubernetes object"
+        )
         remedy = f"Its CRDs are: {some(names)}." if names else "It holds no CRD; check the address."
         raise Failure("content-invalid", cause, remedy)
     return kept
 
 
-def _without_repeats(pieces: list[Piece]) -> list[Piece]:
+def _without_repeats(manifests: list[Manifest]) -> list[Manifest]:
     """Kustomize refuses an object twice. Copies that say the same thing become one."""
-    first: dict[str, Piece] = {}
-    for piece in pieces:
-        earlier = first.setdefault(piece.identity, piece)
-        if earlier.text != piece.text and load_first(earlier.text) != load_first(piece.text):
+    first: dict[str, Manifest] = {}
+    for manifest in manifests:
+        earlier = first.setdefault(manifest.identity, manifest)
+        if earlier.text != manifest.text and load_first(earlier.text) != load_first(manifest.text):
             raise Failure(
                 "duplicate-object",
-                f"it holds two different copies of {piece.kind} {piece.name}",
+                f"it holds two different copies of {manifest.kind} {manifest.name}",
                 "Choose one with path=, or drop both with exclude= or only=crds.",
             )
     return list(first.values())
 
 
-def _remarks(pieces: list[Piece]) -> Iterator[Finding]:
-    if hooked := [piece.name for piece in pieces if piece.had_hooks]:
+def _remarks(manifests: list[Manifest]) -> Iterator[Finding]:
+    if hooked := [manifest.name for manifest in manifests if manifest.had_hooks]:
         yield Finding(
             "notice", "hooks-dropped", f"dropped helm.sh/hook annotations: {some(hooked)}"
         )
-    if others := [piece for piece in pieces if not piece.is_crd]:
-        kinds = Counter(piece.kind for piece in others)
+    if others := [manifest for manifest in manifests if not manifest.is_crd]:
+        kinds = Counter(manifest.kind for manifest in others)
         listed = ", ".join(f"{kind} ({number})" for kind, number in sorted(kinds.items()))
         remedy = "To vendor the CRDs alone, add `# vendor-crds: only=crds` below the address."
         yield Finding("notice", "other-objects", f"kept objects that are no CRDs: {listed}", remedy)
 
 
-def _file_name(piece: Piece) -> str:
-    parts = [piece.name] if piece.is_crd else [piece.kind.lower(), piece.namespace, piece.name]
+def _file_name(manifest: Manifest) -> str:
+    parts = (
+        [manifest.name]
+        if manifest.is_crd
+        else [manifest.kind.lower(), manifest.namespace, manifest.name]
+    )
     return "_".join(filter(None, parts)) + ".yaml"
 
 
-def _output(name: str, content: bytes, pieces: list[Piece]) -> Output:
-    crds = [piece for piece in pieces if piece.is_crd]
+def _output(name: str, content: bytes, manifests: list[Manifest]) -> Output:
+    crds = [manifest for manifest in manifests if manifest.is_crd]
     return Output(
         name,
         content,
         sha256(content),
-        {piece.name: piece.served or () for piece in crds},
-        sorted(piece.identity for piece in pieces if not piece.is_crd),
-        {piece.name: sha256(piece.text.strip()) for piece in crds},
+        {manifest.name: manifest.served or () for manifest in crds},
+        sorted(manifest.identity for manifest in manifests if not manifest.is_crd),
+        {manifest.name: sha256(manifest.text.strip()) for manifest in crds},
     )

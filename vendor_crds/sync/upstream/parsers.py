@@ -14,61 +14,70 @@ from pathlib import Path
 
 from vendor_crds import limits
 from vendor_crds.findings import Failure
-from vendor_crds.sync.upstream import documents as pieces
+from vendor_crds.sync.upstream import documents
 
-Cut = Callable[[bytes, str, bool], list[pieces.Piece]]
+Parse = Callable[[bytes, str, bool], list[documents.Manifest]]
 
 _MOST_HELPERS = 4
-# Fewer downloads are parsed before a helper has started.
+# With fewer downloads than this, the parsing is done before a helper has started.
 _WORTH_HELPERS = 4
 _PACKAGE_HOME = str(Path(__file__).parents[3])
-_HELPER = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as it; it.serve()"
+_HELPER = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
 @contextmanager
-def cutting(downloads: int) -> Iterator[Cut]:
-    """A `cut` for many threads. Each parses in turn, so few parsed documents are in memory."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    wanted = min(cores, _MOST_HELPERS) if cores > 1 and downloads >= _WORTH_HELPERS else 0
+def parser_pool(downloads: int) -> Iterator[Parse]:
+    """A `documents.parse` that many threads may call.
+
+    Each waits for a free helper, so only a few parsed documents are in memory at once.
+    """
+    # None stands for this process, which parses when there is no helper.
     idle: queue.SimpleQueue[subprocess.Popen[bytes] | None] = queue.SimpleQueue()
 
-    def cut(data: bytes, origin: str, drop_hooks: bool) -> list[pieces.Piece]:
+    def parse(data: bytes, origin: str, drop_hooks: bool) -> list[documents.Manifest]:
         helper = idle.get()
         try:
-            answer = helper and _ask(helper, (data, origin, drop_hooks))
+            if helper and (manifests := _ask(helper, (data, origin, drop_hooks))):
+                return manifests
             # Whatever a helper fails on is done here again, where the failure can be raised.
-            return answer or pieces.cut(data, origin, drop_hooks)
+            return documents.parse(data, origin, drop_hooks)
         finally:
             idle.put(helper)
 
     with ExitStack() as helpers:
         with suppress(OSError):
-            for _ in range(wanted):
-                helper = subprocess.Popen(
-                    [
-                        sys.executable,
-                        "-I",
-                        "-S",
-                        "-c",
-                        _HELPER,
-                        *filter(os.path.isabs, sys.path),
-                        _PACKAGE_HOME,
-                    ],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    pipesize=limits.MIB,
-                )
+            for _ in range(_helpers_wanted(downloads)):
+                helper = _start_helper()
                 helpers.callback(_stop, helper)
                 idle.put(helper)
         if idle.empty():
             idle.put(None)
-        yield cut
+        yield parse
 
 
-def _ask(helper: subprocess.Popen[bytes], question: object) -> list[pieces.Piece]:
+def _helpers_wanted(downloads: int) -> int:
+    if hasattr(os, "sched_getaffinity"):
+        cores = len(os.sched_getaffinity(0))
+    else:
+        cores = os.cpu_count() or 1
+    if cores == 1 or downloads < _WORTH_HELPERS:
+        return 0
+    return min(cores, _MOST_HELPERS)
+
+
+def _start_helper() -> subprocess.Popen[bytes]:
+    import_path = [*filter(os.path.isabs, sys.path), _PACKAGE_HOME]
+    return subprocess.Popen(
+        [sys.executable, "-I", "-S", "-c", _HELPER, *import_path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        pipesize=limits.MIB,
+    )
+
+
+def _ask(helper: subprocess.Popen[bytes], question: object) -> list[documents.Manifest]:
+    """The helper's answer. Empty if the text is invalid, or the helper has died."""
     assert helper.stdin and helper.stdout
     try:
         pickle.dump(question, helper.stdin)
@@ -80,17 +89,18 @@ def _ask(helper: subprocess.Popen[bytes], question: object) -> list[pieces.Piece
 
 def _stop(helper: subprocess.Popen[bytes]) -> None:
     helper.kill()
+    # Leaving the block closes the helper's pipes, and waits for it.
     with suppress(OSError), helper:
         pass
 
 
 def serve() -> None:
-    """The helper's side. It ends with its input, also when the parent is killed."""
+    """A helper's main loop. It ends when its input closes, so also if the parent is killed."""
     gc.set_threshold(200_000)
     with suppress(EOFError):
         while question := pickle.load(sys.stdin.buffer):
             answer = []
             with suppress(Failure):
-                answer = pieces.cut(*question)
+                answer = documents.parse(*question)
             pickle.dump(answer, sys.stdout.buffer)
             sys.stdout.buffer.flush()

@@ -13,7 +13,10 @@ from vendor_crds.findings import Failure, Finding, some
 def pick(
     names: Collection[str], globs: list[str], top: str = ""
 ) -> tuple[list[str], list[Finding]]:
-    """The chosen names, and a warning for each idle glob. Globs may leave out the `top` folder."""
+    """The names that the globs choose, and a warning for each glob that matches nothing.
+
+    A glob may leave out the archive's `top` folder.
+    """
     # macOS packs a `._NAME` file of metadata beside each real one.
     names = sorted(name for name in names if not basename(name).startswith("._"))
     manifests = [name for name in names if name.lower().endswith(MANIFEST_ENDINGS)]
