@@ -15,7 +15,8 @@ ARCHIVE_ENDINGS = (".tar.gz", ".tgz", ".zip")
 _FILE_ENDINGS = (".yaml", ".yml", ".json", *ARCHIVE_ENDINGS)
 _GIT_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
 _RAW_HOST = "raw.githubusercontent.com"
-# Where a ref with a slash ends is anyone's guess, except after a tag's version.
+# A URL does not show where a ref ends and the path begins. So a ref is one segment, unless it is
+# a tag that ends in a version, such as refs/tags/api/v1.2.0.
 _REF = (
     r"(?P<ref>refs/tags/(?:[a-zA-Z][\w-]*/)+v?\d+\.\d[^/]*?(?=/|\.tar\.gz$|\.zip$|$)"
     r"|(?:refs/(?:tags|heads)/|tag/|branch/|commit/)?[^/]+)"
@@ -49,7 +50,7 @@ class Address(NamedTuple):
 
     @property
     def unversioned(self) -> str:
-        """The same for every version of a source."""
+        """The address without its version and digest, which identifies a source across bumps."""
         text = self.text.partition("@sha256:")[0]
         if not self.version:
             return text
@@ -139,8 +140,10 @@ def _git(text: str, url: SplitResult) -> Address:
         repository, folder, ref = tree["repository"], tree["folder"] or "", unquote(tree["ref"])
     else:
         shapes = (r"/(.+?)//(.*)", r"/(.+?/_git/[^/]+|.+?\.git)(/.*|)", r"/([^/]+/[^/]+)(.*)")
-        parts = next(filter(None, (re.fullmatch(shape, url.path) for shape in shapes)), None)
-        if parts is None:
+        for shape in shapes:
+            if parts := re.fullmatch(shape, url.path):
+                break
+        else:
             raise _invalid("it names no repository", "Write https://HOST/OWNER/REPO//DIR?ref=TAG.")
         repository, folder = parts.groups()
     folder = unquote(folder).strip("/")
@@ -176,18 +179,19 @@ def _file(text: str, url: SplitResult) -> Address:
             version, floating = _pin(unquote(forge["ref"]), is_tag="/releases/" in pattern)
             address = Address(kind, text, location, "", version, floating, on_forge=True)
             return _named(address, forge["repository"])
-    *folders, _ = segments = unquote(url.path).split("/")
+    folders = unquote(url.path).split("/")[:-1]
     tags = (
         tag for tag in folders if re.fullmatch(rf"([a-zA-Z][\w.-]*[-_])?v?{versions.NUMBER}", tag)
     )
     loose = re.search(f"v?{versions.NUMBER}|{versions.COMMIT}", f"{unquote(url.path)}?{url.query}")
-    version = next(tags, loose and loose[0])
-    project = [part for part in segments[1:-1][:1] if part and not versions.number_in(part)]
-    project = [
-        part for part in project if not re.fullmatch(r"latest|main|master|stable|v\d+", part)
-    ]
+    version = next(tags, loose[0] if loose else None)
     address = Address(kind, text, location, "", version, floating=version is None)
-    return _named(address, "/".join([url.hostname or "", *project]))
+    # The first folder usually names the project, unless it is a version or a channel.
+    project = folders[1] if len(folders) > 1 else ""
+    is_channel = re.fullmatch(r"latest|main|master|stable|v\d+", project)
+    if not project or is_channel or versions.number_in(project):
+        return _named(address, url.hostname or "")
+    return _named(address, f"{url.hostname}/{project}")
 
 
 def _owner_of(host: str) -> str:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from vendor_crds import versions
 from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure
+
+DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
 
 def verify_digest(data: bytes, expected: str, promiser: str) -> None:

@@ -36,7 +36,7 @@ def download(address: Address, network: Network, *, allow_http: bool = False) ->
 
 
 def _through_github_api(network: Network, get: http.Get) -> http.Response | None:
-    """A private repository answers 404 at its public addresses, token or not."""
+    """Ask GitHub's API for the file: a private repository's web addresses ignore a token."""
     api = f"{github.api_url()}/repos"
     if not github.token() or network.mirrored(api) != api:
         return None

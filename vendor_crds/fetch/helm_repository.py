@@ -73,7 +73,7 @@ def _read_index(network: Network, get: http.Get) -> dict[str, list[Release]]:
         cause = f"the answer is no Helm repository index\n{get.url}"
         raise Failure("content-invalid", cause, "Check the repository's address.")
     return {
-        name: [it for it in list_at(index, "entries", name) if isinstance(it, Release)]
+        name: [entry for entry in list_at(index, "entries", name) if isinstance(entry, Release)]
         for name in map_at(index, "entries")
     }
 
@@ -85,9 +85,11 @@ def _choose(index: dict[str, list[Release]], name: str, version: str) -> Release
         known = some(get_close_matches(name, index) or sorted(index)) or "none"
         raise Failure("version-unknown", f"the index has no chart `{name}`", f"It has: {known}.")
     releases = index[name]
-    exact = [it for it in releases if it.version == version]
-    # Like Helm, fall back on what is the same semantic version.
-    alike = [it for it in releases if versions.same_version(it.version.partition("+")[0], version)]
-    if not (exact or alike):
-        raise unknown_version(version, (it.version for it in releases))
-    return (exact or alike)[0]
+    for release in releases:
+        if release.version == version:
+            return release
+    # Like Helm, fall back on a release that differs only in its `v` or its build metadata.
+    for release in releases:
+        if versions.same_version(release.version.partition("+")[0], version):
+            return release
+    raise unknown_version(version, (release.version for release in releases))

@@ -6,11 +6,11 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urljoin
 
 import requests
 import urllib3
@@ -48,6 +48,7 @@ class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
+    redirected: bool = False
 
     def require_ok(self, when_missing: str = "Check the address.") -> bytes:
         if self.status == 200:
@@ -62,20 +63,37 @@ class Response(NamedTuple):
         raise Failure("fetch-failed", cause, "Try again later." if busy else when_missing)
 
 
+class _NoConnection(Exception):
+    """The host of `target`, which may be a mirror or a redirect's, cannot be connected to."""
+
+    def __init__(self, target: str, reason: str, *, timed_out: bool) -> None:
+        self.target = target
+        self.reason = reason
+        self.timed_out = timed_out
+
+
 class _Session(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
-        """Or requests would read a redirect's body, however long it is."""
+        """Hide redirects from requests, which would read their bodies with no size limit."""
 
 
 def get(network: Network, request: Get) -> Response:
-    """Any final status is returned. Failing to get one raises."""
+    """Return the final answer, whatever its status. Raise `Failure` if none arrives."""
     session = network.once(_Session, lambda: _new_session(network.jobs))
     attempt = 0
     while True:
         attempt += 1
         pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1)
         try:
-            response = _within_deadline(session, network, request)
+            response = _within_deadline(session, network, request, is_retry=attempt > 1)
+        except _NoConnection as error:
+            if not request.retry:
+                raise network.unreachable(request.url, error.reason) from None
+            # During a connect timeout, TCP has retried by itself.
+            exhausted = error.timed_out or attempt == _ATTEMPTS
+            if exhausted or not network.hosts.deserves_retry(error.target):
+                network.hosts.give_up(error.target, error.reason)
+                raise network.unreachable(request.url, error.reason) from None
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             failure, attempts = _explain(error, network, request)
             if attempt >= attempts or not request.retry:
@@ -97,14 +115,16 @@ def _new_session(jobs: int) -> _Session:
     return session
 
 
-def _within_deadline(session: _Session, network: Network, request: Get) -> Response:
-    # A socket's timeout restarts with every byte, so the attempt runs where it can be left behind.
+def _within_deadline(
+    session: _Session, network: Network, request: Get, *, is_retry: bool
+) -> Response:
+    # A socket's timeout restarts with every byte, so the attempt gets a thread that we can abandon.
     outcome: queue.SimpleQueue[Response | BaseException] = queue.SimpleQueue()
     abandoned = threading.Event()
 
     def attempt() -> None:
         try:
-            outcome.put(_follow(session, network, request, abandoned))
+            outcome.put(_follow(session, network, request, abandoned, is_retry))
         except BaseException as error:
             outcome.put(error)
 
@@ -120,7 +140,7 @@ def _within_deadline(session: _Session, network: Network, request: Get) -> Respo
 
 
 def _follow(
-    session: _Session, network: Network, request: Get, abandoned: threading.Event
+    session: _Session, network: Network, request: Get, abandoned: threading.Event, is_retry: bool
 ) -> Response:
     def authorize(prepared: requests.PreparedRequest) -> requests.PreparedRequest:
         prepared.headers["Authorization"] = request.authorization
@@ -133,23 +153,47 @@ def _follow(
     target = network.route(request.url, request.allow_http)
     for hop in range(limits.REDIRECTS + 1):
         auth = authorize if request.authorization and hop == 0 else None
-        with session.get(
-            target,
-            headers=headers,
-            auth=auth,
-            stream=True,
-            allow_redirects=False,
-            timeout=network.timeout,
-        ) as answer:
+        if reason := network.hosts.why_unreachable(target):
+            raise network.unreachable(request.url, reason)
+        # The connect timeout also covers a TLS handshake, so a slow one gets all the time next.
+        connect_seconds = network.timeout if is_retry else network.hosts.connect_seconds(target)
+        with _connecting(target, connect_seconds):
+            answer = session.get(
+                target,
+                headers=headers,
+                auth=auth,
+                stream=True,
+                allow_redirects=False,
+                timeout=(connect_seconds, network.timeout),
+            )
+        network.hosts.note_answer(target)
+        with answer:
             if answer.status_code not in _REDIRECTS or "Location" not in answer.headers:
                 body = _read(answer, request, abandoned) if answer.status_code == 200 else b""
-                return Response(request.url, answer.status_code, answer.headers, body)
+                return Response(request.url, answer.status_code, answer.headers, body, hop > 0)
             target = network.route(urljoin(target, answer.headers["Location"]), request.allow_http)
     raise Failure(
         "limit-exceeded",
         f"more than the limit of {limits.REDIRECTS} redirects\n{redacted(request.url)}",
         "The server probably loops; use the address that the file really has.",
     )
+
+
+@contextmanager
+def _connecting(target: str, seconds: float) -> Iterator[None]:
+    """Tell a host that cannot be reached from a connection that broke later."""
+    faults = urllib3.exceptions
+    try:
+        yield
+    except requests.ConnectionError as error:
+        fault = getattr(error.args[0], "reason", None)
+        if not isinstance(fault, faults.ConnectTimeoutError | faults.ProxyError):
+            raise
+        # urllib3 files a refused connection and a DNS failure under ConnectTimeoutError too.
+        cause = _root_cause(error)
+        timed_out = isinstance(cause, TimeoutError) and not isinstance(fault, faults.ProxyError)
+        reason = f"timed out after {seconds:g} s" if timed_out else str(cause)
+        raise _NoConnection(target, reason, timed_out=timed_out) from None
 
 
 def _read(answer: requests.Response, request: Get, abandoned: threading.Event) -> bytes:
@@ -187,21 +231,18 @@ def _explain(error: Exception, network: Network, request: Get) -> tuple[Failure,
         # Not the error's own text, which may quote a header that holds a secret.
         cause = f"the request cannot be sent ({type(error).__name__})"
         remedy, attempts = "Check the address, its redirects, the mirrors and the CA variables.", 1
-    cause = f"{cause}\n{request.url}"
-    if (target := network.mirrored(request.url)) != request.url:
-        with suppress(ValueError):
-            cause += f" (through the mirror {urlsplit(target).hostname})"
-    return Failure("fetch-failed", redacted(cause), remedy), attempts
+    cause = f"{redacted(cause)}\n{network.describe(request.url)}"
+    return Failure("fetch-failed", cause, remedy), attempts
 
 
-def _root_cause(error: BaseException) -> str:
+def _root_cause(error: BaseException) -> BaseException:
     while inner := error.__cause__ or error.__context__:
         error = inner
-    return str(error)
+    return error
 
 
 def _is_throttled(response: Response) -> bool:
-    """GitHub says so with 403 as well."""
+    """GitHub reports a rate limit with 403 as well as with 429."""
     headers = response.headers
     exhausted = "Retry-After" in headers or headers.get("X-RateLimit-Remaining") == "0"
     return response.status == 429 or (response.status == 403 and exhausted)
@@ -211,10 +252,10 @@ def _requested_pause(response: Response) -> float:
     headers, seconds = response.headers, 0.0
     with suppress(ValueError, OverflowError):
         if after := headers.get("Retry-After", "").strip():
-            is_date = not after[0].isdigit()
-            seconds = (
-                parsedate_to_datetime(after).timestamp() - time.time() if is_date else float(after)
-            )
+            if after[0].isdigit():
+                seconds = float(after)
+            else:
+                seconds = parsedate_to_datetime(after).timestamp() - time.time()
         elif headers.get("X-RateLimit-Remaining") == "0":
             seconds = int(headers.get("X-RateLimit-Reset", "")) - time.time()
     if seconds > limits.RETRY_AFTER_SECONDS:

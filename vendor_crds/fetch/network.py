@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import ipaddress
 import os
+import posixpath
 import re
 import threading
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
+from vendor_crds.fetch.hosts import Hosts, endpoint
 from vendor_crds.findings import Failure
 
 T = TypeVar("T")
+
+
+class PlainHttp(Failure):
+    """An address, or a redirect, is plain http and nothing permits that."""
 
 
 class Network:
@@ -22,6 +28,7 @@ class Network:
     def __init__(self, mirrors: Iterable[str], timeout: float, jobs: int) -> None:
         self.timeout = timeout
         self.jobs = jobs
+        self.hosts = Hosts(timeout)
         pairs = [*os.environ.get("VENDOR_CRDS_MIRRORS", "").split(), *mirrors]
         self._mirrors = dict(map(_parse_mirror, pairs))
         self._results: dict[Hashable, tuple[Any, Failure | None]] = {}
@@ -35,25 +42,49 @@ class Network:
         self.cleanup.close()
 
     def mirrored(self, url: str) -> str:
-        prefix = max((p for p in self._mirrors if url.startswith(p)), key=len, default=None)
-        if prefix is None:
-            return url
+        prefix = self._prefix_of(url)
+        return self._mirrors[prefix] + url.removeprefix(prefix) if prefix else url
+
+    def _prefix_of(self, url: str) -> str:
+        """The longest mirrored prefix of an address, or nothing."""
+        matching = [prefix for prefix in self._mirrors if url.startswith(prefix)]
+        prefix = max(matching, key=len, default="")
         # A mirror's redirect to itself must not be rewritten a second time.
-        if any(url.startswith(to) and len(to) > len(prefix) for to in self._mirrors.values()):
-            return url
-        return self._mirrors[prefix] + url[len(prefix) :]
+        for replacement in self._mirrors.values():
+            if url.startswith(replacement) and len(replacement) > len(prefix):
+                return ""
+        return prefix
 
     def route(self, url: str, allow_http: bool) -> str:
         """The address to really use for `url`."""
         target = self.mirrored(url)
+        prefix = self._prefix_of(url)
+        if prefix and _leaves_mirror(self._mirrors[prefix], url.removeprefix(prefix)):
+            cause = f"the address leads out of its mirror\n{redacted(url)}"
+            remedy = "Remove any `..` from it, and end both halves of the mirror with `/`."
+            raise Failure("fetch-failed", cause, remedy)
         at_mirror = target.startswith(tuple(self._mirrors.values()))
         if target.startswith("http://") and not (allow_http or at_mirror or is_loopback(target)):
-            raise Failure(
+            raise PlainHttp(
                 "fetch-failed",
                 f"plain http can be altered on the way\n{redacted(url)}",
                 "Use https, or permit it with `# vendor-crds: allow-http` below the address.",
             )
         return target
+
+    def describe(self, url: str) -> str:
+        """An address for a message, with the mirror that stands in for it."""
+        if (target := self.mirrored(url)) != url:
+            with suppress(ValueError):
+                return f"{redacted(url)} (through the mirror {urlsplit(target).hostname})"
+        return redacted(url)
+
+    def unreachable(self, url: str, reason: str) -> Failure:
+        return Failure(
+            "fetch-failed",
+            f"the connection failed: {redacted(reason)}\n{self.describe(url)}",
+            "Check the network, the proxy variables and the mirrors, or raise --timeout.",
+        )
 
     def once(self, key: Hashable, work: Callable[[], T]) -> T:
         """Do `work` for the first caller, and give every other one the same outcome."""
@@ -75,6 +106,15 @@ def _parse_mirror(pair: str) -> tuple[str, str]:
         remedy = "Write PREFIX=REPLACEMENT, such as https://github.com/=https://mirror.internal/."
         raise Failure("usage", f"the mirror `{redacted(pair)}` is not a pair", remedy)
     return prefix, replacement
+
+
+def _leaves_mirror(replacement: str, rest: str) -> bool:
+    """Whether the rest of an address would take the mirror's login to another host or folder."""
+    names_host = re.search(r"://[^/]", replacement)
+    if names_host and endpoint(replacement + rest) != endpoint(replacement):
+        return True
+    path = unquote(rest.partition("?")[0]).lstrip("/")
+    return posixpath.normpath(path).split("/")[0] == ".."
 
 
 def is_loopback(url: str) -> bool:

@@ -22,7 +22,8 @@ def basic_authorization(host: str, timeout: float) -> str:
     for file in _config_files():
         config = _read(file)
         helper = text_at(config, "credHelpers", key) or text_at(config, "credsStore")
-        if login := (helper and _ask_helper(helper, key, timeout)) or _stored(config, key):
+        from_helper = _ask_helper(helper, key, timeout) if helper else ""
+        if login := from_helper or _stored(config, key):
             return f"Basic {login}"
     return ""
 
@@ -64,5 +65,5 @@ def _ask_helper(helper: str, key: str, timeout: float) -> str:
         argv = [f"docker-credential-{helper}", "get"]
         answer = json.loads(programs.run(argv, stdin=key.encode(), timeout=timeout).output)
     except (Failure, OSError, ValueError):
-        return ""  # It knows no such login, or is gone. Public charts need none.
+        return ""  # The helper is missing or has no such login. A public artifact needs none.
     return _encode(text_at(answer, "Username"), text_at(answer, "Secret"))

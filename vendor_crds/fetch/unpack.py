@@ -29,7 +29,7 @@ _DAMAGE = (
 
 
 class Budget:
-    """Shared by an archive and the archives inside it."""
+    """What may still be unpacked. An archive shares one budget with the archives inside it."""
 
     def __init__(self) -> None:
         self.bytes = limits.UNPACKED_BYTES
@@ -69,7 +69,8 @@ class Archive(NamedTuple):
 def unpack(data: bytes, budget: Budget) -> Archive:
     members: dict[str, bytes | Link] = {}
     try:
-        for name, content in (_zip if data.startswith(b"PK") else _tar)(data, budget):
+        read_members = _zip if data.startswith(b"PK") else _tar
+        for name, content in read_members(data, budget):
             members[_safe(name)] = content
     except _DAMAGE as error:
         cause = f"the download is no whole .tar.gz or .zip archive: {error}"
@@ -78,7 +79,7 @@ def unpack(data: bytes, budget: Budget) -> Archive:
 
 
 def extract(folder: Path, files: Mapping[str, bytes]) -> None:
-    """The names have been checked to stay inside the folder."""
+    """Write files below a folder. The caller has checked that no name leads out of it."""
     try:
         for name, content in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,165 @@
+"""Flux's OCI artifacts: from a ref to a manifest, and from a manifest to one layer's files."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from vendor_crds.cluster.artifact import Artifact
+from vendor_crds.cluster.downloaded_trees import UnpackedTree
+from vendor_crds.cluster.read_through import ReadThrough, is_pinned_tag
+from vendor_crds.cluster.tag_ranges import newest_tag
+from vendor_crds.fetch.checks import DIGEST
+from vendor_crds.fetch.network import redacted
+from vendor_crds.fetch.unpack import Budget, unpack
+from vendor_crds.findings import Failure, some
+from vendor_crds.kube.values import Json, list_at, map_at, text_at
+
+if TYPE_CHECKING:
+    from vendor_crds.fetch.registry import Repository
+
+_SEGMENT = r"[a-z0-9][a-z0-9._-]*"
+_URL = re.compile(
+    rf"oci://((?:\w[\w.-]*|\[[0-9a-f:]+\])(?::\d+)?)/({_SEGMENT}(?:/{_SEGMENT})*)/?", re.ASCII
+)
+_TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
+_CHART_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+_NESTED_INDEXES = 4
+
+
+class OciRef(NamedTuple):
+    """An OCIRepository's `spec.ref`, in Flux's order of precedence."""
+
+    digest: str = ""
+    semver: str = ""
+    semver_filter: str = ""
+    tag: str = ""
+
+
+class OciDownloads:
+    """The downloads from one repository of a registry."""
+
+    def __init__(self, url: str, store: ReadThrough, *, insecure: bool) -> None:
+        parts = _URL.fullmatch(url)
+        if not parts:
+            raise Failure(
+                "source-invalid",
+                f"`{redacted(url)}` is no address of an OCI repository",
+                "Write oci://REGISTRY/PATH, and give the tag or digest under `ref`.",
+            )
+        self._host, self._name = parts.groups()
+        self._url = url.removesuffix("/")
+        self._store = store
+        self._insecure = insecure
+
+    def artifact(self, ref: OciRef, media_type: str) -> Artifact:
+        reference = self._reference(ref, media_type)
+        address = f"{self._url}@{reference}"
+        digest = _layer_digest(self._image_manifest(reference), media_type, address)
+        layer = self._get("oci blob", digest, lambda remote: remote.blob(digest), pinned=True)
+        members = unpack(layer, Budget()).members
+        # Flux leaves links out when it extracts a layer.
+        files = {name: content for name, content in members.items() if isinstance(content, bytes)}
+        return UnpackedTree(files).artifact(address)
+
+    def _reference(self, ref: OciRef, media_type: str) -> str:
+        """The digest or the tag to pull."""
+        if ref.digest:
+            if not DIGEST.fullmatch(ref.digest):
+                cause = f"`{ref.digest}` is no digest"
+                raise Failure("source-invalid", cause, "Write sha256: and 64 hexadecimal digits.")
+            return ref.digest
+        tag = self._newest(ref, media_type) if ref.semver else ref.tag or "latest"
+        if not _TAG.fullmatch(tag):
+            remedy = "Use only letters, digits, `.`, `-` and `_`. Helm writes `_` for `+`."
+            raise Failure("source-invalid", f"`{tag}` is no tag", remedy)
+        return tag
+
+    def _newest(self, ref: OciRef, media_type: str) -> str:
+        listed = self._store.get(
+            "oci tags",
+            self._url,
+            lambda: json.dumps(self._remote().tags()).encode(),
+            pinned=False,
+            what=f"the list of tags of {self._url}",
+        )
+        tags = _filtered(json.loads(listed), ref.semver_filter)
+        if media_type != _CHART_LAYER:
+            return newest_tag(ref.semver, tags)
+        # A tag cannot hold `+`, so Helm writes `_` for it.
+        return newest_tag(ref.semver, [tag.replace("_", "+") for tag in tags]).replace("+", "_")
+
+    def _image_manifest(self, reference: str) -> Json:
+        """The manifest that lists the layers, which may lie behind an image index."""
+        for _ in range(_NESTED_INDEXES + 1):
+            manifest = self._manifest(reference)
+            entries = list_at(manifest, "manifests")
+            if not entries:
+                return manifest
+            reference = _default_platform_digest(entries, f"{self._url}@{reference}")
+        cause = f"{self._url} nests more than the limit of {_NESTED_INDEXES} image indexes"
+        raise Failure("limit-exceeded", cause, "Pin the digest of the artifact itself.")
+
+    def _manifest(self, reference: str) -> Json:
+        pinned = reference.startswith("sha256:") or is_pinned_tag(reference)
+        return json.loads(
+            self._get(
+                "oci manifest", reference, lambda remote: remote.manifest(reference), pinned=pinned
+            )
+        )
+
+    def _get(
+        self, kind: str, reference: str, ask: Callable[[Repository], bytes], *, pinned: bool
+    ) -> bytes:
+        address = f"{self._url}@{reference}"
+        return self._store.get(
+            kind, address, lambda: ask(self._remote()), pinned=pinned, what=address
+        )
+
+    def _remote(self) -> Repository:
+        from vendor_crds.fetch.registry import Repository
+
+        network = self._store.network
+        return network.once(
+            (self, "remote"),
+            lambda: Repository(self._host, self._name, network, allow_http=self._insecure),
+        )
+
+
+def _filtered(tags: list[str], semver_filter: str) -> list[str]:
+    if not semver_filter:
+        return tags
+    from vendor_crds.kube import patterns
+
+    pattern = patterns.compiled(semver_filter)
+    if pattern is None:
+        cause = f"the semverFilter `{semver_filter}` is no regular expression"
+        raise Failure("source-invalid", cause, "Write it in Go's syntax.")
+    return [tag for tag in tags if tag.isascii() and pattern.search(tag)]
+
+
+def _default_platform_digest(entries: list[Json], address: str) -> str:
+    """Flux takes an index's first entry that is for linux/amd64, or for no platform."""
+    for entry in entries:
+        platform, digest = map_at(entry, "platform"), text_at(entry, "digest")
+        is_default = (platform.get("os"), platform.get("architecture")) == ("linux", "amd64")
+        if (is_default or not platform) and DIGEST.fullmatch(digest):
+            return digest
+    cause = f"the image index of {address} has no entry for linux/amd64"
+    raise Failure("content-invalid", cause, "Pin the digest of one of its entries.")
+
+
+def _layer_digest(manifest: Json, media_type: str, address: str) -> str:
+    layers = list_at(manifest, "layers")
+    selected = [layer for layer in layers if media_type in ("", text_at(layer, "mediaType"))]
+    if layers and not selected:
+        present = some(sorted({text_at(layer, "mediaType") for layer in layers}))
+        cause = f"{address} has no layer of the type {media_type}"
+        raise Failure("content-invalid", cause, f"Correct layerSelector. It has: {present}.")
+    digest = text_at(selected[0], "digest") if selected else ""
+    if not DIGEST.fullmatch(digest):
+        cause = f"{address} has no layer with a SHA-256 digest"
+        raise Failure("content-invalid", cause, "Check the address.")
+    return digest

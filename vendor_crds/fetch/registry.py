@@ -1,0 +1,146 @@
+"""One repository of an OCI registry: its tags, manifests and blobs."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from urllib.parse import urlencode
+
+from vendor_crds import limits
+from vendor_crds.fetch import http, registry_login
+from vendor_crds.fetch.checks import unknown_version, verify_digest
+from vendor_crds.fetch.network import Network, is_loopback
+from vendor_crds.findings import Failure
+from vendor_crds.kube.values import Json, text_at, texts_at
+
+_MANIFEST_TYPES = (
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+)
+_NEXT_PAGE = re.compile(r'<[^>?]*\?([^>]*)>[^,]*rel="?next')
+_TAG_PAGES = 1000
+
+
+class Repository:
+    """Logs in when the registry asks for it. Whatever has a digest is verified."""
+
+    def __init__(self, host: str, name: str, network: Network, *, allow_http: bool) -> None:
+        self._network = network
+        self._allow_http = allow_http
+        reference = network.mirrored(f"oci://{host}/{name}")
+        self._host, _, self._name = reference.partition("://")[2].partition("/")
+        host = "registry-1.docker.io" if self._host == "docker.io" else self._host
+        scheme = network.once(("registry scheme", host, allow_http), lambda: self._scheme(host))
+        self._base = f"{scheme}://{host}/v2/{self._name}"
+        self._mirrored = network.mirrored(self._base) != self._base
+        self._authorization = ""
+
+    def manifest(self, reference: str) -> bytes:
+        """The JSON of the manifest or image index that a tag or a digest names."""
+        answer = self._get(f"manifests/{reference}")
+        if answer.status == 404:
+            tags = []
+            with suppress(Failure):  # They only serve as a hint.
+                tags = self.tags()
+            # A tag cannot hold `+`, so Helm writes `_` for it.
+            known = [tag.replace("_", "+") for tag in tags]
+            raise unknown_version(reference.replace("_", "+"), known)
+        manifest = answer.require_ok()
+        if reference.startswith("sha256:"):
+            verify_digest(manifest, reference, "the pin")
+        elif (claimed := answer.headers.get("Docker-Content-Digest", "")).startswith("sha256:"):
+            verify_digest(manifest, claimed, "the registry")
+        if not isinstance(_json(manifest), dict):
+            raise self._no_registry("manifest")
+        return manifest
+
+    def blob(self, digest: str) -> bytes:
+        answer = self._get(f"blobs/{digest}", packed=True)
+        content = answer.require_ok("The registry has lost this layer; pick another version.")
+        verify_digest(content, digest, "the manifest")
+        return content
+
+    def tags(self) -> list[str]:
+        tags: list[str] = []
+        query, size = "n=1000", 0
+        for _ in range(_TAG_PAGES):
+            answer = self._get(f"tags/list?{query}")
+            page = _json(answer.require_ok())
+            if not isinstance(page, dict):
+                raise self._no_registry("list of tags")
+            tags += texts_at(page, "tags")
+            size += len(answer.body)
+            if size > limits.DOWNLOAD_BYTES:
+                raise limits.too_large(f"the list of tags of {self._name}", limits.DOWNLOAD_BYTES)
+            # Only the link's query is used, so that the login stays with this registry.
+            next_page = _NEXT_PAGE.search(answer.headers.get("Link", ""))
+            if not next_page:
+                return tags
+            query = next_page[1]
+        cause = f"the tags of {self._name} fill more than the limit of {_TAG_PAGES:,} pages"
+        raise Failure("limit-exceeded", cause, "Pin a tag instead of a range.")
+
+    def _scheme(self, host: str) -> str:
+        """An oci:// address names none. Loopback tries plain http first, other hosts last."""
+        if is_loopback(f"http://{host}"):
+            return "http" if self._answers(f"http://{host}/v2/") else "https"
+        return "http" if self._allow_http and not self._answers(f"https://{host}/v2/") else "https"
+
+    def _answers(self, url: str) -> bool:
+        with suppress(Failure):
+            # 400 is what a TLS port says to plain http.
+            return http.get(self._network, http.Get(url, retry=False)).status != 400
+        return False
+
+    def _get(self, path: str, packed: bool = False) -> http.Response:
+        accept = ", ".join([*_MANIFEST_TYPES, "*/*"])
+        get = http.Get(f"{self._base}/{path}", self._allow_http, accept, packed=packed)
+        answer = http.get(self._network, get._replace(authorization=self._authorization))
+        # After a redirect the challenge is another host's, which must not say where the login goes.
+        if answer.status == 401 and not answer.redirected:
+            self._authorization = self._log_in(answer.headers.get("WWW-Authenticate", ""))
+            answer = http.get(self._network, get._replace(authorization=self._authorization))
+        if answer.status in (401, 403):
+            raise self._refused(answer)
+        return answer
+
+    def _log_in(self, challenge: str) -> str:
+        # A mirror gets its own login, never that of the registry it stands in for.
+        host = self._network.mirrored(self._base).split("/")[2] if self._mirrored else self._host
+        basic = registry_login.basic_authorization(host, self._network.timeout)
+        if not challenge.lower().startswith("bearer"):
+            return basic
+        fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
+        realm = fields.get("realm", "")
+        if not self._mirrored and self._network.mirrored(realm) != realm:
+            basic = ""
+        query = {
+            "service": fields.get("service", ""),
+            "scope": fields.get("scope", f"repository:{self._name}:pull"),
+        }
+        url = f"{realm}{'&' if '?' in realm else '?'}{urlencode(query)}"
+        answer = http.get(self._network, http.Get(url, self._allow_http, authorization=basic))
+        if answer.status in (401, 403):
+            raise self._refused(answer)
+        grant = _json(answer.require_ok("The registry's token service failed; try again."))
+        return f"Bearer {text_at(grant, 'token') or text_at(grant, 'access_token')}"
+
+    def _no_registry(self, expected: str) -> Failure:
+        cause = f"the answer of {self._host} for {self._name} is no {expected}"
+        return Failure("content-invalid", cause, "Check the address and the mirrors.")
+
+    def _refused(self, answer: http.Response) -> Failure:
+        return Failure(
+            "login-failed",
+            f"{self._host} refuses access to {self._name}: HTTP {answer.status}",
+            f"Check the name, or run `helm registry login {self._host}`.",
+        )
+
+
+def _json(body: bytes) -> Json:
+    with suppress(ValueError, RecursionError):
+        return json.loads(body)
+    return None
