@@ -30,7 +30,7 @@ def guarded(work: Callable[[], Report], verdict: str = "Stopped.") -> Report:
     except MemoryError:
         failure = Failure("limit-exceeded", "out of memory", "Try a smaller input, or --jobs 1.")
     except OSError as error:
-        cause = ": ".join(str(it) for it in (error.filename, error.strerror or error) if it)
+        cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
         failure = Failure("unreadable", cause, "Check the path, its permissions and the disk.")
     except Exception as error:
         if os.environ.get("VENDOR_CRDS_DEBUG"):

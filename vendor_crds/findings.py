@@ -27,6 +27,10 @@ class Finding(NamedTuple):
     subject: str = ""
     # The job could not be done (exit 2), as opposed to a verdict (exit 1).
     fatal: bool = False
+    # The clusters that it is true of.
+    clusters: tuple[str, ...] = ()
+    # It stands for something that could not be judged, and so rules out the verdict `safe`.
+    is_undecided: bool = False
 
     @property
     def message(self) -> str:
@@ -52,12 +56,17 @@ class Report(NamedTuple):
     details: Sequence[str] = ()
     # Further top-level keys of the JSON form.
     data: Mapping[str, object] | None = None
+    # Under `--strict`, what is undecided fails too.
+    is_strict: bool = False
+    # With several clusters, each finding says which of them it is about.
+    names_clusters: bool = False
 
     @property
     def exit_status(self) -> int:
         if any(finding.fatal for finding in self.findings):
             return 2
-        return int(has_errors(self.findings))
+        is_undecided = any(finding.is_undecided for finding in self.findings)
+        return int(has_errors(self.findings) or (self.is_strict and is_undecided))
 
 
 class Failure(Exception):
@@ -102,6 +111,15 @@ def located(file: Path, line: int | None = None) -> Iterator[None]:
 
 def has_errors(findings: Iterable[Finding]) -> bool:
     return any(finding.level == "error" for finding in findings)
+
+
+def across_clusters(findings: Iterable[Finding]) -> list[Finding]:
+    """One fault in three clusters is one finding."""
+    clusters: dict[Finding, dict[str, None]] = {}
+    for finding in findings:
+        names = clusters.setdefault(finding._replace(clusters=()), {})
+        names.update(dict.fromkeys(finding.clusters))
+    return [finding._replace(clusters=tuple(names)) for finding, names in clusters.items()]
 
 
 def tally(findings: Sequence[Finding]) -> str:

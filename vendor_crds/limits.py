@@ -13,6 +13,14 @@ DOCUMENT_VALUES = 3_000_000
 OBJECTS = 50_000
 ALIAS_NODES = 1_000_000
 REDIRECTS = 10
+BUILD_SECONDS = 120
+BUILD_MEMORY_BYTES = 1024 * MIB
+BUILD_OUTPUT_BYTES = 64 * MIB
+# In one build, counting a base each time that it is used.
+KUSTOMIZATIONS = 5_000
+# Flux Kustomizations, HelmReleases and their kin in one cluster, and how deep they may nest.
+OWNERS = 20_000
+OWNER_LEVELS = 20
 RETRY_AFTER_SECONDS = 60
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tests.support import needs
 
 KUSTOMIZATION = "kustomization.yaml"
+SCHEMES = ("https://", "http://", "ssh://", "git@")
 
 
 def isolated_env(home):
@@ -55,7 +56,8 @@ class Repo:
 
     @classmethod
     def create(cls, parent, upstream, name="repo"):
-        env = isolated_env(parent / "home") | {"VENDOR_CRDS_MIRRORS": f"https://={upstream.url}/"}
+        mirrors = " ".join(f"{scheme}={upstream.url}/" for scheme in SCHEMES)
+        env = isolated_env(parent / "home") | {"VENDOR_CRDS_MIRRORS": mirrors}
         repo = cls(parent / name, env)
         repo.path.mkdir()
         repo.git("init", "--quiet")

@@ -16,6 +16,9 @@ from typing import NamedTuple
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.files.trees import Tree
 
+# A submodule stands as one file of this name, which holds its commit.
+SUBMODULE_MARK = ".git-submodule"
+
 
 class File(NamedTuple):
     tree: Tree

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import threading
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
@@ -16,6 +17,7 @@ from vendor_crds.findings import Failure
 
 _NEVER_SEARCHED = {".git", "node_modules"}
 SYMLINK_MODE = "120000"
+SUBMODULE_MODE = "160000"
 _SYMLINK_HOPS = 8
 
 
@@ -105,13 +107,19 @@ class GitTree(Tree):
         self.root = root
         self._env = env
         self._reader: subprocess.Popen[bytes] | None = None
+        self._reading = threading.Lock()
+        # Each file's mode and blob, and each submodule's commit.
         self._blobs: dict[str, tuple[str, str]] = {}
+        self.submodules: dict[str, str] = {}
         listing = ("ls-tree", "-r", "-z", commit) if commit else ("ls-files", "--stage", "-z")
         for row in git.split_names(git.query(root, *listing, env=env)):
             facts, _, name = row.partition("\t")
             mode, second, third = facts.split()
-            if mode != "160000":
-                self._blobs[os.path.join(root, name)] = (mode, third if commit else second)
+            object_id = third if commit else second
+            if mode == SUBMODULE_MODE:
+                self.submodules[name] = object_id
+            else:
+                self._blobs[os.path.join(root, name)] = (mode, object_id)
         self._names = sorted(self._blobs)
 
     @classmethod
@@ -154,7 +162,21 @@ class GitTree(Tree):
             path = join(path.parent, os.fsdecode(content))
         return None
 
+    def listing(self) -> dict[str, str | None]:
+        """Each file by its name below the root, with its target if it is a symbolic link."""
+        start = len(os.path.join(self.root, ""))
+        return {
+            name[start:]: os.fsdecode(self._read_blob(blob, Path(name)))
+            if mode == SYMLINK_MODE
+            else None
+            for name, (mode, blob) in self._blobs.items()
+        }
+
     def _read_blob(self, blob_id: str, path: Path) -> bytes:
+        with self._reading:
+            return self._cat_file(blob_id, path)
+
+    def _cat_file(self, blob_id: str, path: Path) -> bytes:
         if self._reader is None:
             self._reader = subprocess.Popen(
                 ["git", "cat-file", "--batch"],

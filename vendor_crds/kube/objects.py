@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,15 @@ from vendor_crds.kube.yamlio import Document
 
 CRD_KIND = "CustomResourceDefinition"
 CRD_MARK = CRD_KIND.encode()
+
+
+class Key(NamedTuple):
+    """What the API server tells objects apart by."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
 
 
 class Origin(NamedTuple):
@@ -33,6 +42,10 @@ class Origin(NamedTuple):
     # The release of another project that it belongs to, as far as that is known.
     dependency: str = ""
     version: str | None = None
+
+    def at(self, *path: str | int) -> Origin:
+        """A field of the object. Inside a download, the field that refers to that stays."""
+        return self if self.inside else self._replace(position=(*self.position, *path))
 
     def line_of(self, *path: str | int) -> int | None:
         """The line of a field, or of its nearest parent that is written out."""
@@ -84,6 +97,12 @@ class KubeObject:
     @property
     def namespace(self) -> str:
         return text_at(self.body, "metadata", "namespace")
+
+    @cached_property
+    def key(self) -> Key:
+        # Kustomize may write a namespace into a CRD, which the API server ignores.
+        namespace = "" if self.is_crd else self.namespace
+        return Key(self.group, self.kind, namespace, self.name)
 
     @property
     def annotations(self) -> JsonObject:

@@ -31,6 +31,7 @@ _NO_KEY = object()
 _MERGE = object()
 _MARKER = re.compile(rb"\n(?:---|\.\.\.)(?=[ \t\r\n]|\Z)")
 _NO_CONTENT = re.compile(rb"(?:\xef\xbb\xbf)?(?:---|\.\.\.)?(?:\s++|[#%][^\r\n]*+)*+\Z")
+_ODD_LINE = re.compile(rb"\n(?:%(?:YAML|TAG) |---[ \t]+[^\s#])")
 _BARE_MARKER = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:---|\.\.\.)[ \t]*\r?\n)?")
 
 
@@ -70,6 +71,14 @@ def split(data: bytes) -> Iterator[Document]:
             yield Document(data[marker.end() : end], line + marker[0].count(b"\n"))
         line += data.count(b"\n", start, end)
         start = end
+
+
+def is_too_odd_for_kustomize(text: bytes) -> bool:
+    """Valid YAML that it cannot read: a directive, content on a `---` line, JSON's `\\/`."""
+    if text.lstrip()[:1] == b"{" and b"\\/" in text.replace(b"\\\\", b""):
+        return True
+    may_be = b"--- " in text or b"%YAML" in text or b"%TAG" in text
+    return may_be and _ODD_LINE.search(b"\n" + text) is not None
 
 
 def load_first(data: bytes) -> Json:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from vendor_crds.findings import Finding, Report, shown
 from vendor_crds.report.escaping import inert, printable, workflow_data, workflow_property
-from vendor_crds.report.grouping import groups, tag
+from vendor_crds.report.grouping import groups, tag, with_clusters_named
 
 _ANNOTATION_CHARACTERS = 4000
 
@@ -15,29 +15,33 @@ _ANNOTATION_CHARACTERS = 4000
 def as_json(report: Report) -> str:
     findings = [
         {
-            "level": it.level,
-            "rule": it.rule,
-            "impact": it.impact,
-            "crd": it.crd,
-            "file": it.file and shown(it.file),
-            "line": it.line,
-            "message": it.message,
+            "level": finding.level,
+            "rule": finding.rule,
+            "impact": finding.impact,
+            "crd": finding.crd,
+            "file": finding.file and shown(finding.file),
+            "line": finding.line,
+            "message": finding.message,
+            "clusters": list(finding.clusters),
         }
-        for it in dict.fromkeys(report.findings)
+        for finding in dict.fromkeys(report.findings)
     ]
     whole = {"summary": report.verdict, "findings": findings, **(report.data or {})}
     return json.dumps(whole, indent=2).replace("##[", "#\\u0023[") + "\n"
 
 
 def as_workflow_commands(report: Report) -> str:
-    lines = [*_annotations(report), inert(printable(report.verdict))]
+    lines = [*_annotations(with_clusters_named(report)), inert(printable(report.verdict))]
     return "\n".join(lines) + "\n"
 
 
 def _annotations(report: Report) -> Iterator[str]:
     # GitHub shows only the first ten of a level, so each problem comes once before any repeats.
     alike = groups(report.findings)
-    for finding in (*(group[0] for group in alike), *(it for group in alike for it in group[1:])):
+    for finding in (
+        *(group[0] for group in alike),
+        *(repeat for group in alike for repeat in group[1:]),
+    ):
         yield _annotation(finding)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from vendor_crds.findings import Finding, Report, Table, count, some
 from vendor_crds.report.escaping import code, inert, markdown
-from vendor_crds.report.grouping import groups, place, tag
+from vendor_crds.report.grouping import groups, place, tag, with_clusters_named
 
 _PLACES_SHOWN = 10
 _FOLD_TITLES = {
@@ -20,7 +20,7 @@ _FOLD_TITLES = {
 
 def render(report: Report, limit: int | None = None) -> str:
     """Within `limit` bytes, whole blocks are dropped from the end, so that no tag stays open."""
-    blocks = [inert(block) for block in _blocks(report)]
+    blocks = [inert(block) for block in _blocks(with_clusters_named(report))]
     cut = "The report is cut short here. Run `vendor-crds diff` for all of it."
     room = (limit or float("inf")) - len(cut) - 4
     kept = []
@@ -68,7 +68,7 @@ def _where(finding: Finding) -> str:
 
 def _group(group: list[Finding]) -> Iterator[str]:
     first = group[0]
-    places = [f"- {_where(it)}" for it in group if _where(it)]
+    places = [f"- {_where(finding)}" for finding in group if _where(finding)]
     remedy = f"<br>{markdown(first.remedy)}" if first.remedy else ""
     yield "\n".join([f"**{tag(first)}**: {markdown(first.cause)}{remedy}", *places[:_PLACES_SHOWN]])
     if rest := places[_PLACES_SHOWN:]:
@@ -76,7 +76,7 @@ def _group(group: list[Finding]) -> Iterator[str]:
 
 
 def _item(group: list[Finding]) -> str:
-    subjects = dict.fromkeys(markdown(it.subject) or _where(it) for it in group)
+    subjects = dict.fromkeys(markdown(finding.subject) or _where(finding) for finding in group)
     places = some(filter(None, subjects), 4)
     return f"- {places + ': ' if places else ''}{markdown(group[0].cause)}"
 

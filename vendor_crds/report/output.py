@@ -37,9 +37,9 @@ def render(report: Report, form: str, verbose: bool = False) -> str:
     return machine.as_json(report) if form == "json" else machine.as_workflow_commands(report)
 
 
-def show_progress(done: int, total: int, latest: str) -> None:
+def show_progress(done: int, total: int, latest: str, verb: str = "Fetching") -> None:
     """One line that overwrites itself, on a terminal only."""
     width = _width(sys.stderr)
     if width and os.environ.get("TERM") != "dumb":
-        line = f"Fetching {done}/{total} {printable(latest)}" if done < total else ""
+        line = f"{verb} {done}/{total} {printable(latest)}" if done < total else ""
         print(f"\r\x1b[K{line[: width - 1]}", end="", file=sys.stderr, flush=True)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vendor_crds.findings import Finding, Report, Table, count, some
 from vendor_crds.report.escaping import inert, printable
-from vendor_crds.report.grouping import groups, place, tag
+from vendor_crds.report.grouping import groups, place, tag, with_clusters_named
 
 _COLOURS = {"error": 31, "warning": 33, "notice": 36, "ok": 32, "bold": 1, "dim": 2}
 _NOTICES_PER_RULE = 3
@@ -32,7 +32,9 @@ class Style(NamedTuple):
 
             # A no-break space keeps a command in backticks on one line, ready to be copied.
             room = max(self.width - len(indent), 20)
-            glued = (re.sub(r"`[^`]+`", lambda m: m[0].replace(" ", "\xa0"), it) for it in lines)
+            glued = (
+                re.sub(r"`[^`]+`", lambda m: m[0].replace(" ", "\xa0"), line) for line in lines
+            )
             lines = [
                 part.replace("\xa0", " ")
                 for line in glued
@@ -43,7 +45,7 @@ class Style(NamedTuple):
 
 
 def render(report: Report, style: Style) -> str:
-    blocks = [list(block) for block in _findings(report, style)]
+    blocks = [list(block) for block in _findings(with_clusters_named(report), style)]
     if report.table and report.table.rows:
         blocks.append(list(_table(report.table, style)))
     role = "error" if report.exit_status else "ok"
@@ -67,7 +69,8 @@ def _notices(alike: list[list[Finding]], style: Style) -> Iterator[str]:
         first = group[0]
         seen[first.rule] += 1
         if seen[first.rule] <= _NOTICES_PER_RULE:
-            where = some(filter(None, dict.fromkeys(it.subject or place(it) for it in group)), 2)
+            subjects = dict.fromkeys(finding.subject or place(finding) for finding in group)
+            where = some(filter(None, subjects), 2)
             said = first._replace(subject=where).message.replace("\n", ". ")
             head, *rest = style.fold(f"notice [{tag(first)}] {said}", "  ")
             yield style.paint("notice", "notice") + head.removeprefix("  notice")
@@ -79,13 +82,15 @@ def _notices(alike: list[list[Finding]], style: Style) -> Iterator[str]:
 def _group(group: list[Finding], style: Style) -> Iterator[str]:
     first = group[0]
     heading = style.paint(first.level, first.level) + style.paint(f" [{tag(first)}]", "dim")
-    places = [printable(": ".join(filter(None, (place(it), it.subject)))) for it in group]
+    places = [
+        printable(": ".join(filter(None, (place(finding), finding.subject)))) for finding in group
+    ]
     fits = not style.width or len(f"{first.level} [{tag(first)}] {places[0]}") <= style.width
     if len(group) == 1 and fits:
         yield f"{heading} {style.paint(places[0], 'bold')}" if places[0] else heading
     else:
         yield heading
-        lines = (line for it in places if it for line in style.fold(it, "  "))
+        lines = (line for where in places if where for line in style.fold(where, "  "))
         yield from (style.paint(line, "bold") for line in lines)
     yield from style.fold(first.cause, "  ")
     if first.remedy:

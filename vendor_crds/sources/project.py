@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, is_remote
 from vendor_crds.files.trees import Tree, join
-from vendor_crds.findings import Failure, Finding, collecting, located
+from vendor_crds.findings import Failure, Finding, collecting, located, some
 from vendor_crds.sources import paths
 from vendor_crds.sources.comments import (
     Source,
@@ -42,6 +42,25 @@ class Binding(NamedTuple):
         """The files that this source's entries name and its lock record does not."""
         locked = self.record.files if self.record else {}
         return [path for path in self.entries if path not in locked]
+
+    @property
+    def outdated(self) -> str:
+        """Why the lock no longer describes the source; empty when it does."""
+        pin, record = self.pin, self.record
+        if record is None:
+            return "it has no lock"
+        if pin.address.version != record.version:
+            return f"the vendored files are {record.version or 'unversioned'}"
+        if pin.source.address.text != record.address:
+            return f"the files came from {record.address}"
+        if pin.source.options.canonical() != list(record.options):
+            earlier = " ".join(record.options)
+            return f"its options were `{earlier}`" if earlier else "it has new options"
+        if changed := sorted({key for key, _ in pin.inputs.items() ^ record.inputs.items()}):
+            return f"its {some(changed).replace('values:', 'values file ')} changed"
+        if self.unlocked_entries:
+            return "its entry has a new path"
+        return ""
 
 
 class Project(NamedTuple):

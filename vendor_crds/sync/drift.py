@@ -50,7 +50,7 @@ def measure(tree: Tree, binding: Binding) -> Drift:
     record = binding.record
     if record is None:
         absent = [path for path in binding.entries if not tree.is_file(path)]
-        return Drift(binding, "it has no lock", absent, [], [])
+        return Drift(binding, binding.outdated, absent, [], [])
     missing, edited = [], []
     for path, locked in record.files.items():
         content = tree.read(path)
@@ -59,28 +59,7 @@ def measure(tree: Tree, binding: Binding) -> Drift:
         elif not locked.matches(content):
             edited.append(path)
     unlisted = [path for path in record.files if path not in binding.entries]
-    return Drift(binding, _why_outdated(binding), missing, edited, unlisted)
-
-
-def _why_outdated(binding: Binding) -> str:
-    pin, record = binding.pin, binding.record
-    assert record
-    options = pin.source.options.canonical()
-    if pin.address.version != record.version:
-        return f"the vendored files are {record.version or 'unversioned'}"
-    if pin.source.address.text != record.address:
-        return f"the files came from {record.address}"
-    if options != list(record.options):
-        return (
-            f"its options were `{' '.join(record.options)}`"
-            if record.options
-            else "it has new options"
-        )
-    if changed := sorted({key for key, _ in pin.inputs.items() ^ record.inputs.items()}):
-        return f"its {some(changed).replace('values:', 'values file ')} changed"
-    if not binding.entries.keys() <= record.files.keys():
-        return "its entry has a new path"
-    return ""
+    return Drift(binding, binding.outdated, missing, edited, unlisted)
 
 
 def findings(project: Project, drift: Drift, *, staged: bool) -> Iterator[Finding]:

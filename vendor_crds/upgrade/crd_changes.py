@@ -34,7 +34,7 @@ def removal_steps(version: str, successor: str | None) -> str:
 
 
 def invalid(old: Crd | None, new: Crd) -> Iterator[Finding]:
-    unchanged = [it for it in new.versions if old and old.schema(it) == new.schema(it)]
+    unchanged = [name for name in new.versions if old and old.schema(name) == new.schema(name)]
     problems = list(refusals(new, except_schemas_of=unchanged))
     # What the old one had too was either accepted after all, or is not this change's doing.
     known = set(refusals(old)) if old and problems else set()
@@ -111,7 +111,7 @@ def storage_changed(old: Crd, new: Crd) -> Iterator[Finding]:
 def conversion_changed(old: Crd, new: Crd) -> Iterator[Finding]:
     if new.has_webhook and dig(old.spec, "conversion") != dig(new.spec, "conversion"):
         config = map_at(new.spec, "conversion", "webhook", "clientConfig")
-        service = "/".join(text_at(config, "service", it) for it in ("namespace", "name")).strip(
+        service = "/".join(text_at(config, "service", key) for key in ("namespace", "name")).strip(
             "/"
         )
         cause = f"conversion now goes through the webhook at {service or config.get('url')}"
@@ -126,9 +126,9 @@ def conversion_changed(old: Crd, new: Crd) -> Iterator[Finding]:
 
 
 def subresources_changed(old: Crd, new: Crd) -> Iterator[Finding]:
-    for name in (it for it in new.served if it in old.versions):
+    for name in (name for name in new.served if name in old.versions):
         for key in ("status", "scale"):
-            before, after = (dig(it.versions[name], "subresources", key) for it in (old, new))
+            before, after = (dig(crd.versions[name], "subresources", key) for crd in (old, new))
             if before != after:
                 verb = "gains" if before is None else "loses" if after is None else "changes"
                 impact: Impact | None = None if before is None else "risk"
@@ -140,9 +140,9 @@ def subresources_changed(old: Crd, new: Crd) -> Iterator[Finding]:
 def unclassified(old: Crd, new: Crd) -> Iterator[Finding]:
     parts = [("spec", old.spec, new.spec, _KNOWN_IN_SPEC)]
     parts += (
-        (it, old.versions[it], new.versions[it], _KNOWN_IN_VERSION)
-        for it in new.versions
-        if it in old.versions
+        (name, old.versions[name], new.versions[name], _KNOWN_IN_VERSION)
+        for name in new.versions
+        if name in old.versions
     )
     for where, before, after, known in parts:
         for key in sorted((before.keys() | after.keys()) - known):

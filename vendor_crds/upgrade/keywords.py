@@ -32,8 +32,8 @@ KeywordRule = Callable[[JsonObject, JsonObject], Iterator[str]]
 def type_narrowed(old: JsonObject, new: JsonObject) -> Iterator[str]:
     before, after = allowed_types(old), allowed_types(new)
     if after and not (before and set(before) <= set(after)):
-        names = (it[:1] if "number" in it else it for it in (before, after))
-        yield "changed type from {} to {}".format(*(" or ".join(it) or "any" for it in names))
+        names = (types[:1] if "number" in types else types for types in (before, after))
+        yield "changed type from {} to {}".format(*(" or ".join(types) or "any" for types in names))
 
 
 def enum_narrowed(old: JsonObject, new: JsonObject) -> Iterator[str]:
@@ -41,7 +41,7 @@ def enum_narrowed(old: JsonObject, new: JsonObject) -> Iterator[str]:
     kept = set(map(canonical, after))
     if after and not before:
         yield f"now limited to {some(map(brief, after), 8)}"
-    elif after and (lost := [it for it in before if canonical(it) not in kept]):
+    elif after and (lost := [value for value in before if canonical(value) not in kept]):
         yield f"no longer accepts {some(map(brief, lost), 8)}"
 
 
@@ -90,7 +90,9 @@ def unknown_fields_dropped(old: JsonObject, new: JsonObject) -> Iterator[str]:
     def is_open(schema: JsonObject) -> bool:
         return bool(schema.get(PRESERVE) or schema.get("additionalProperties"))
 
-    was_typed, is_typed = (isinstance(it.get("additionalProperties"), dict) for it in (old, new))
+    was_typed, is_typed = (
+        isinstance(schema.get("additionalProperties"), dict) for schema in (old, new)
+    )
     if is_open(old) and not is_open(new):
         yield "no longer keeps fields that it does not name"
     elif is_open(old) and is_typed and not was_typed:
@@ -123,7 +125,9 @@ def rule_added(old: JsonObject, new: JsonObject) -> Iterator[str]:
 
 def junctor_changed(keyword: str) -> KeywordRule:
     def rule(old: JsonObject, new: JsonObject) -> Iterator[str]:
-        before, after = ({canonical(it) for it in list_at(side, keyword)} for side in (old, new))
+        before, after = (
+            {canonical(branch) for branch in list_at(side, keyword)} for side in (old, new)
+        )
         spells_int_or_string = new.get(INT_OR_STRING) and after == {
             '{"type": "integer"}',
             '{"type": "string"}',

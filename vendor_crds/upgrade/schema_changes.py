@@ -35,7 +35,7 @@ class Change(NamedTuple):
 def changes(old: JsonObject, new: JsonObject, path: tuple[str, ...] = ()) -> Iterator[Change]:
     if old == new:
         return
-    if any(it.get("type") in ("object", "array") for it in (old, new)) and (
+    if any(schema.get("type") in ("object", "array") for schema in (old, new)) and (
         retyped := [*type_narrowed(old, new)]
     ):
         yield Change("schema-tightened", path, retyped[0])  # Whatever was inside is moot.
@@ -85,10 +85,12 @@ def _of_keywords(old: JsonObject, new: JsonObject, path: tuple[str, ...]) -> Ite
         if keyword == "description":
             yield Change("description", path)
         elif keyword == "default":
-            values = ("none" if it is None else brief(it) for it in (before, after))
+            values = ("none" if value is None else brief(value) for value in (before, after))
             yield Change("default-changed", path, "default changed from {} to {}".format(*values))
         elif keyword in RULES:
-            yield from (Change("schema-tightened", path, it) for it in RULES[keyword](old, new))
+            yield from (
+                Change("schema-tightened", path, detail) for detail in RULES[keyword](old, new)
+            )
         else:
             yield Change(
                 "unclassified", path, f"unclassified change of `{keyword}` to {brief(after)}"

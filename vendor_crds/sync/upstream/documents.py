@@ -71,15 +71,6 @@ def parse(data: bytes, origin: str = "", drop_hooks: bool = False) -> list[Manif
     return manifests
 
 
-def is_unreadable_by_kustomize(text: bytes) -> bool:
-    """Kustomize refuses some valid YAML: a directive, content on a `---` line, JSON's `\\/`."""
-    if text.lstrip()[:1] == b"{" and b"\\/" in text.replace(b"\\\\", b""):
-        return True
-    if b"--- " not in text and b"%YAML" not in text and b"%TAG" not in text:
-        return False  # Much quicker than the search below.
-    return _UNREADABLE_LINE.search(b"\n" + text) is not None
-
-
 def served_versions(content: bytes, path: Path) -> dict[str, Sequence[str]]:
     """The CRDs in a vendored file, each with its served versions. Broken documents are skipped."""
     objects = readable_objects(content, path, CRD_MARK)
@@ -123,7 +114,7 @@ def _manifest(found: KubeObject, drop_hooks: bool) -> Manifest:
     hooks = [key for key in found.annotations if drop_hooks and key.startswith("helm.sh/hook")]
     if hooks:
         text = _without_annotations(found, hooks)
-    elif found.origin.position or is_unreadable_by_kustomize(found.document.text):
+    elif found.origin.position or yamlio.is_too_odd_for_kustomize(found.document.text):
         text = yamlio.dump(found.body)  # An item of a List has no text of its own.
     else:
         text = found.document.text

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure, Finding, count, some
+from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.yamlio import load_first
 from vendor_crds.sources.options import Options, matches_any
 from vendor_crds.sources.request import Download, Request
-from vendor_crds.sync.upstream.documents import Manifest, is_unreadable_by_kustomize
+from vendor_crds.sync.upstream.documents import Manifest
 from vendor_crds.sync.upstream.parsers import Parse
 from vendor_crds.sync.upstream.picking import unmatched
 
@@ -56,7 +57,7 @@ def select(download: Download, request: Request, parse: Parse) -> Fetched:
     if request.address.kind != "file" or request.options.has("split"):
         outputs = [_output(_file_name(manifest), manifest.text, [manifest]) for manifest in unique]
     elif len(unique) == len(manifests):
-        if is_unreadable_by_kustomize(download.texts[""]):
+        if yamlio.is_too_odd_for_kustomize(download.texts[""]):
             cause = "it is valid YAML, but in a form that Kustomize cannot read"
             raise Failure(
                 "content-invalid", cause, "Add `# vendor-crds: split`, which rewrites it."

@@ -1,0 +1,141 @@
+"""From a Flux source to its artifact: this repository, another one, or a copy made from those."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import NamedTuple
+
+from vendor_crds.cluster import artifact_generator, unknowns
+from vendor_crds.cluster.artifact import Artifact, join
+from vendor_crds.cluster.downloads import GitRef, OciRef
+from vendor_crds.cluster.model import Resource
+from vendor_crds.cluster.remotes import repository_name
+from vendor_crds.cluster.scope import Scope, digest
+from vendor_crds.cluster.sourceignore import as_archived
+from vendor_crds.findings import Failure
+from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
+
+_DEEPEST = 5
+
+
+class Fetched(NamedTuple):
+    artifact: Artifact
+    # The other project and its version. Empty for this repository.
+    dependency: str = ""
+    version: str | None = None
+
+
+def fetch_source(reference: Json, asker: Resource, scope: Scope, depth: int = 0) -> Fetched:
+    """`reference` is a `sourceRef` of the asker."""
+    kind, name = text_at(reference, "kind"), text_at(reference, "name")
+    namespace = text_at(reference, "namespace") or asker.namespace
+    if depth > _DEEPEST:
+        raise Failure("build-failed", f"{kind} `{name}` is made from itself", "Break the circle.")
+    source = scope.find(asker, kind, name, namespace)
+    spec = map_at(source.body, "spec") if source else {}
+    if scope.root.names_source(kind, namespace, name) or _has_own_address(source, scope):
+        return Fetched(_archived(scope.checkout.artifact, source, scope, depth))
+    if source is None:
+        raise missing_source(kind, namespace, name)
+    if source.kind == "ArtifactGenerator":
+        return _generated(source, name, scope, depth)
+    require_known(source, "url", "ref")
+    url, ref = text_at(spec, "url"), map_at(spec, "ref")
+    dependency = repository_name(url).partition("/")[2]
+    if source.kind == "GitRepository":
+        git_ref = GitRef(*(_text(ref, key) for key in GitRef._fields))
+        artifact = _archived(scope.tools.downloads.git(url, git_ref), source, scope, depth)
+        return Fetched(artifact, dependency, git_ref.tag or next(filter(None, git_ref), None))
+    if source.kind == "OCIRepository":
+        oci = oci_ref(ref)
+        artifact = scope.tools.downloads.oci(
+            url,
+            oci,
+            media_type=text_at(spec, "layerSelector", "mediaType"),
+            insecure=spec.get("insecure") is True,
+        )
+        return Fetched(artifact, dependency, oci.tag or oci.semver or None)
+    remedy = "Only git and OCI sources can be fetched."
+    raise Failure("not-built", f"its source is the {source.label}", remedy)
+
+
+def oci_ref(ref: JsonObject) -> OciRef:
+    return OciRef(*(_text(ref, key) for key in ("digest", "semver", "semverFilter", "tag")))
+
+
+def missing_source(kind: str, namespace: str, name: str) -> Failure:
+    cause = f"no build holds its source, {kind} {posixpath.join(namespace, name)}"
+    return Failure("not-built", cause, "Check the name, or add the source to the cluster.")
+
+
+def require_known(found: Resource, *fields: str) -> None:
+    """Fails if one of these fields of its spec is left to a variable that git does not show."""
+    for key in fields:
+        if unknowns.is_marked(repr(dig(found.body, "spec", key))):
+            cause = f"`spec.{key}` of {found.label} holds a variable that only the cluster knows"
+            remedy = "Give it a stand-in under `substitute` in vendor-crds.toml."
+            raise Failure("not-built", cause, remedy)
+
+
+def _text(mapping: JsonObject, key: str) -> str:
+    return str(mapping.get(key) or "")
+
+
+def _has_own_address(source: Resource | None, scope: Scope) -> bool:
+    if source is None or source.kind != "GitRepository":
+        return False
+    own = {*scope.checkout.remotes, *scope.root.addresses}
+    for kind, namespace, name in scope.root.sources:
+        if named := scope.find(source, kind, name, namespace):
+            own.add(repository_name(text_at(named.body, "spec", "url")))
+    return repository_name(text_at(source.body, "spec", "url")) in own - {""}
+
+
+def _archived(whole: Artifact, source: Resource | None, scope: Scope, depth: int) -> Artifact:
+    """What source-controller keeps of a checkout, and what it adds from other repositories."""
+    spec = map_at(source.body, "spec") if source else {}
+    ignore = spec["ignore"] if isinstance(spec.get("ignore"), str) else None
+    folders = tuple(f"{join('', folder)}/" for folder in texts_at(spec, "sparseCheckout"))
+    includes = [
+        (item, fetch_source(_git_reference(item), source, scope, depth + 1).artifact)
+        for item in list_at(spec, "include")
+        if source
+    ]
+
+    def archive() -> Artifact:
+        files = {
+            name: file
+            for name, file in whole.files.items()
+            if not folders or name.startswith(folders)
+        }
+        for item, other in includes:
+            start = join("", text_at(item, "fromPath").lstrip("/"))
+            target = text_at(item, "toPath").lstrip("/") or text_at(item, "repository", "name")
+            for name in other.below(start):
+                files[join(target, name.removeprefix(start).lstrip("/"))] = other.files[name]
+        return as_archived(Artifact(files) if folders or includes else whole, ignore)
+
+    parts = tuple((digest(item), other) for item, other in includes)
+    return scope.tools.network.once(("archived", whole, ignore, folders, parts), archive)
+
+
+def _git_reference(include: Json) -> JsonObject:
+    return {"kind": "GitRepository", "name": text_at(include, "repository", "name")}
+
+
+def _generated(generator: Resource, name: str, scope: Scope, depth: int) -> Fetched:
+    spec = map_at(generator.body, "spec")
+    wanted = next(item for item in list_at(spec, "artifacts") if text_at(item, "name") == name)
+    aliases = {text_at(copy, "from")[1:].partition("/")[0] for copy in list_at(wanted, "copy")}
+    sources = {
+        text_at(reference, "alias"): fetch_source(reference, generator, scope, depth + 1)
+        for reference in list_at(spec, "sources")
+        if text_at(reference, "alias") in aliases
+    }
+    artifacts = {alias: fetched.artifact for alias, fetched in sources.items()}
+    artifact = scope.tools.network.once(
+        ("generated", digest(wanted), *artifacts.items()),
+        lambda: artifact_generator.generate(wanted, artifacts),
+    )
+    foreign = next((fetched for fetched in sources.values() if fetched.dependency), None)
+    return (foreign or Fetched(artifact))._replace(artifact=artifact)

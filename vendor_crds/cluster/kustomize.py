@@ -1,0 +1,193 @@
+"""Building a folder with the real Kustomize, or saying why it cannot be built."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from vendor_crds.cluster import plain, secrets
+from vendor_crds.cluster.parsing import Parser, placed
+from vendor_crds.cluster.plain import Built
+from vendor_crds.cluster.programs import Programs
+from vendor_crds.cluster.sandbox import SCRATCH, Sandbox
+from vendor_crds.cluster.staging import STAGED, TOP, Place, Staged, Stager
+from vendor_crds.findings import Failure, some
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.objects import KubeObject, Origin
+from vendor_crds.kube.values import JsonObject
+from vendor_crds.kube.yamlio import Document
+
+if TYPE_CHECKING:
+    from vendor_crds.cluster.downloads import Downloads
+
+# Gets the folder's kustomization, or None if it has none, and gives the one to build.
+Edit = Callable[[JsonObject | None], JsonObject]
+
+# Kustomize sorts keys and indents alike, so its note of an object's file is always found here.
+_ORIGIN_NOTE = re.compile(
+    rb"(?m)^metadata:\n(  annotations:\n)((?:    .*\n|\n)*?)"
+    rb"(    config\.kubernetes\.io/origin: \|\n(?:      .*\n)+)(    )?"
+)
+_STAGED_NUMBER = re.compile(rf"{STAGED}(\d+)")
+_STAGED_PATH = re.compile(rf"(?:[^\s'\"\[]*/)?{STAGED}(\d+)(?:\.yaml|/kustomization\.yaml)?")
+_NESTED_ERROR = re.compile(rf".*(?:accumulation of path|merging from path) '{STAGED}(\d+)': ", re.S)
+_ANCHOR = re.compile(rb"[\s\[,{]&\w")
+_MOST_ERROR_CHARACTERS = 600
+
+
+class Build(NamedTuple):
+    objects: list[Built]
+    staged: Staged
+    # With a failure, the objects stand as they are written.
+    failure: Failure | None = None
+    # Whether Kustomize has run, so that each object's text is its own.
+    has_run: bool = False
+
+
+class Kustomize:
+    def __init__(self, programs: Programs, parser: Parser, downloads: Downloads | None) -> None:
+        self._programs = programs
+        self._parser = parser
+        self._downloads = downloads
+
+    @cached_property
+    def _command(self) -> list[str] | None:
+        if program := shutil.which("kustomize"):
+            return [program, "build"]
+        if program := shutil.which("kubectl"):
+            return [program, "kustomize"]
+        return None
+
+    def stage(self, place: Place, edit: Edit | None = None) -> Staged:
+        return Stager(self._downloads, self._plugin_configs).stage(place, edit)
+
+    def build(
+        self, place: Place, edit: Edit | None = None, *, is_substituted: bool = False
+    ) -> Build:
+        return self.build_staged(self.stage(place, edit), is_substituted=is_substituted)
+
+    def build_staged(self, staged: Staged, *, is_substituted: bool = False) -> Build:
+        parser = self._parser
+        try:
+            if staged.failures:
+                raise staged.failures[0]
+            if staged.features or (self._command and self._is_beyond_us(staged, is_substituted)):
+                return Build(self._run(staged), staged, has_run=True)
+            objects = plain.as_written(staged, parser)
+            failure = next(plain.failures(staged, parser), None) or plain.duplicate(objects)
+            return Build(objects, staged, failure)
+        except Failure as failure:
+            return Build(plain.as_written(staged, parser), staged, failure)
+
+    def _is_beyond_us(self, staged: Staged, is_substituted: bool) -> bool:
+        return any(plain.failures(staged, self._parser)) or plain.needs_kustomize(
+            staged, self._parser, is_substituted=is_substituted
+        )
+
+    def _plugin_configs(self, place: Place) -> list[JsonObject]:
+        staged = self.stage(place)
+        if staged.holes:
+            raise staged.holes[0].failure
+        if staged.features or staged.failures:
+            build = self.build_staged(staged)
+            if build.failure:
+                raise build.failure
+            return [built.body for built in build.objects]
+        # Such files are often marked local-config, which only a finished build leaves out.
+        documents = staged.inputs.values()
+        return [found.body for document in documents for found in self._parser.objects(*document)]
+
+    def _run(self, staged: Staged) -> list[Built]:
+        if self._command is None:
+            cause = f"it uses {some(sorted(staged.features))}, which only Kustomize can build"
+            raise Failure("program-missing", cause, "Put kustomize or kubectl on the PATH.")
+        self._refuse_alias_bombs(staged)
+        argv = [*self._command, os.path.join(SCRATCH, TOP)]
+        result = self._programs.run(argv, staged.digest, lambda: staged.files)
+        if result.status:
+            raise next(plain.failures(staged, self._parser), _explained(result.errors, staged))
+        return [self._located(document.text, staged) for document in yamlio.split(result.output)]
+
+    def _refuse_alias_bombs(self, staged: Staged) -> None:
+        """Our parser names the file and line at once, where Kustomize would fill its memory."""
+        for text, origin in staged.inputs.values():
+            if b"&" in text and _ANCHOR.search(text):
+                try:
+                    list(self._parser.objects(text, origin))
+                except Failure as failure:
+                    if failure.finding.rule == "limit-exceeded":
+                        raise
+
+    def _located(self, text: bytes, staged: Staged) -> Built:
+        text, number = _without_origin_note(text)
+        body = self._parser.value(Document(text))
+        found = KubeObject(body, Origin())
+        if not (found.kind and found.name and body.get("apiVersion")):
+            cause = f"the build holds an object with no apiVersion, kind or name: {found.label}"
+            raise Failure("build-failed", cause, "Correct it, or keep its file out of the build.")
+        if number in staged.kustomizations:
+            return Built(body, staged.kustomizations[number], text)
+        if number in staged.inputs and b"items" not in staged.inputs[number].text:
+            return Built(body, staged.inputs[number].origin, text)
+        # It is an item of a List, or a patch has replaced the annotation that names its file.
+        candidates = [staged.inputs[number]] if number in staged.inputs else staged.inputs.values()
+        fallback = next(iter(candidates)).origin if number in staged.inputs else None
+        if fallback and found.kind.encode() in _top_kinds(staged.inputs[number or 0].text):
+            return Built(body, fallback, text)
+        origins = self._origins_of(found, list(candidates))
+        return Built(body, next(origins, fallback or staged.kustomizations[0]), text)
+
+    def _origins_of(
+        self, found: KubeObject, inputs: list[tuple[bytes, Origin]]
+    ) -> Iterator[Origin]:
+        """Those of the same name first, then those whose name may have gained a prefix."""
+        kind = found.kind.encode()
+        written = [
+            other
+            for text, origin in inputs
+            if kind in text
+            for other in self._parser.objects(text, origin)
+            if other.kind == found.kind
+        ]
+        yield from (other.origin for other in written if other.name == found.name)
+        yield from (other.origin for other in written if other.name in found.name)
+
+
+def _top_kinds(text: bytes) -> list[bytes]:
+    return re.findall(rb"""(?m)^kind: *["']?(\w+)""", text)
+
+
+def _without_origin_note(text: bytes) -> tuple[bytes, int | None]:
+    """The text as Kustomize would write it unasked, and the staged file that the note names."""
+    match = _ORIGIN_NOTE.search(text)
+    if match is None:
+        return text, None
+    is_only_annotation = not match[2] and not match[4]
+    start = match.start(1) if is_only_annotation else match.start(3)
+    numbers = _STAGED_NUMBER.findall(match[3].decode())
+    return text[:start] + text[match.end(3) :], int(numbers[-1]) if numbers else 0
+
+
+def _explained(errors: str, staged: Staged) -> Failure:
+    """Kustomize's innermost error, in the user's names, at the kustomization that it is about."""
+    lines = [line for line in errors.splitlines() if not line.startswith("# Warning")]
+    text, origin = "\n".join(lines).removeprefix("Error: "), staged.kustomizations[0]
+    if nested := _NESTED_ERROR.match(text):
+        text, origin = text[nested.end() :], staged.kustomizations.get(int(nested[1]), origin)
+    text = _STAGED_PATH.sub(lambda match: staged.labels.get(int(match[1]), match[0]), text)
+    text = secrets.without_secrets(text, staged)[:_MOST_ERROR_CHARACTERS]
+    remedy = "Correct the kustomization, or the patch that no longer fits."
+    found = Failure("build-failed", f"Kustomize failed: {text}", remedy)
+    return placed(found, origin)
+
+
+@contextmanager
+def local_kustomize() -> Iterator[Kustomize]:
+    """For the commands that build a folder by itself. It downloads and caches nothing."""
+    with Sandbox() as sandbox:
+        yield Kustomize(Programs(sandbox, None), Parser(None), None)

@@ -1,0 +1,286 @@
+"""The values that every verdict is reached on. Nothing here reads or builds."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from vendor_crds.findings import Failure, Finding
+from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.objects import Key, KubeObject, Origin
+from vendor_crds.kube.values import FieldPath, JsonObject, map_at, text_at
+from vendor_crds.kube.yamlio import Document
+from vendor_crds.rules import Rule
+from vendor_crds.sources.options import Options
+from vendor_crds.sources.settings import Settings
+
+FLUX_KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
+# The groups and kinds of the objects that apply further objects.
+OWNER_KINDS: Mapping[tuple[str, str], OwnerKind] = {
+    FLUX_KUSTOMIZATION: "Kustomization",
+    ("helm.toolkit.fluxcd.io", "HelmRelease"): "HelmRelease",
+    ("fluxcd.controlplane.io", "ResourceSet"): "ResourceSet",
+    ("argoproj.io", "Application"): "Application",
+    ("argoproj.io", "ApplicationSet"): "ApplicationSet",
+}
+_IN_CLUSTER = ("in-cluster", "https://kubernetes.default.svc")
+
+OwnerKind = Literal[
+    "Kustomization",
+    "HelmRelease",
+    "ResourceSet",
+    "Application",
+    "ApplicationSet",
+    # What creates a root: Flux Operator, or a bootstrap that git does not show.
+    "FluxInstance",
+    "Outside",
+    # A kustomization that is judged although git does not show what applies it.
+    "Path",
+    # Files that no kustomization lists, and that are judged all the same.
+    "Loose",
+    # A kustomization that no cluster applies, and that lends its CRDs to them.
+    "Bootstrap",
+]
+OwnerId = tuple[OwnerKind, str]
+# An object on one of the destinations that a cluster applies to.
+ResourceId = tuple[str, Key]
+
+
+@dataclass(frozen=True, eq=False)
+class Owner:
+    """What applies objects to a cluster, and may delete them."""
+
+    kind: OwnerKind
+    # NAMESPACE/NAME, or a path in the repository.
+    name: str
+    # The object that declares it. A path has none.
+    definition: Resource | None = None
+    # The other cluster that it applies to, through `kubeConfig` or Argo CD's `destination`.
+    destination: str = ""
+
+    @classmethod
+    def defined_by(cls, definition: Resource) -> Owner:
+        spec = map_at(definition.body, "spec")
+        destinations = (
+            text_at(spec, "kubeConfig", "secretRef", "name"),
+            text_at(spec, "kubeConfig", "configMapRef", "name"),
+            text_at(spec, "destination", "name"),
+            text_at(spec, "destination", "server").rstrip("/"),
+        )
+        other = next((name for name in destinations if name not in ("", *_IN_CLUSTER)), "")
+        name = "/".join(filter(None, (definition.namespace, definition.name)))
+        kind = OWNER_KINDS[definition.key[:2]]
+        return cls(kind, name, definition, other or definition.owner.destination)
+
+    @property
+    def id(self) -> OwnerId:
+        return self.kind, self.name
+
+    @property
+    def label(self) -> str:
+        if self.definition:
+            return f"{self.kind} {self.name}"
+        return "the loose files" if self.kind == "Loose" else self.name or "."
+
+    @property
+    def spec(self) -> JsonObject:
+        return map_at(self.definition.body, "spec") if self.definition else {}
+
+    def lineage(self) -> Iterator[Owner]:
+        """Itself, the owner of its definition, and so on up to the root."""
+        owner = self
+        yield owner
+        while owner.definition:
+            owner = owner.definition.owner
+            yield owner
+
+
+class UnknownValue(NamedTuple):
+    """A field whose value only the cluster knows."""
+
+    path: FieldPath
+    is_key: bool = False
+    # With nothing but digits around the variable, the value may turn out to be of any type.
+    is_whole: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Resource(KubeObject):
+    """An object as the API server receives it."""
+
+    owner: Owner
+    unknown_paths: tuple[UnknownValue, ...] = ()
+    # Set when it could not be built and stands as written: the words of the patches it missed.
+    missed_patches: frozenset[str] | None = None
+    # Whether Flux's substitution found anything in it, and the variables that have no value.
+    is_substituted: bool = False
+    unset_variables: frozenset[str] = frozenset()
+    # Values that went into it from a Secret, and that must not be printed.
+    secrets: frozenset[str] = frozenset()
+
+    @property
+    def is_as_written(self) -> bool:
+        return self.missed_patches is not None
+
+    @property
+    def id(self) -> ResourceId:
+        return self.owner.destination, self.key
+
+    @cached_property
+    def crd(self) -> Crd:
+        return Crd(self)
+
+    def is_within(self, paths: Sequence[Path]) -> bool:
+        """Is it written below one of these paths, or built by a kustomization that is?"""
+        places = [self.origin.file, *self.origin.via]
+        return any(place.is_relative_to(path) for place in places if place for path in paths)
+
+
+GapKind = Literal[
+    # The real program refuses it, so Flux would fail too.
+    "failed",
+    # Something that it needs is out of reach from here. Flux may well succeed.
+    "unavailable",
+    # There is no kustomize, so its files stand as they are written.
+    "as-written",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """A part of a cluster that could not be built."""
+
+    owner: Owner
+    reason: str
+    kind: GapKind = "unavailable"
+    remedy: str = ""
+    origin: Origin = field(default_factory=Origin)
+    # A digest of all that goes into it, which tells whether a change touches it.
+    inputs: str = ""
+    # The groups and kinds that it can hold, if they are known.
+    kinds: frozenset[tuple[str, str]] | None = None
+    # The rule of the failure behind it.
+    rule: Rule = "not-built"
+
+    @classmethod
+    def of(cls, owner: Owner, failure: Failure, kind: GapKind, origin: Origin, inputs: str) -> Gap:
+        """`origin` serves when the failure has no place of its own."""
+        found = failure.finding
+        if found.file:
+            origin = Origin(found.file, Document(b"", found.line) if found.line else None)
+        return cls(owner, found.cause, kind, found.remedy, origin, inputs, rule=found.rule)
+
+    def may_hold(self, crd: Crd) -> bool:
+        return self.kinds is None or (crd.group, crd.kind) in self.kinds
+
+
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    name: str
+    resources: tuple[Resource, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+    owners: tuple[Owner, ...] = ()
+    # Its root's folder in the repository.
+    path: str = ""
+    # False when no Flux or Argo CD object was found, and the repository's files stand in for one.
+    has_root: bool = True
+    # What each owner's earlier spec builds from this revision. A Flux Kustomization can meet a
+    # new commit before its parent has updated it, and then prunes by its earlier spec.
+    interim: Mapping[OwnerId, frozenset[Key]] = field(default_factory=dict)
+
+    @cached_property
+    def crds(self) -> list[Resource]:
+        return [resource for resource in self.resources if resource.is_crd]
+
+    @cached_property
+    def by_id(self) -> Mapping[ResourceId, list[Resource]]:
+        grouped = defaultdict(list)
+        for resource in self.resources:
+            grouped[resource.id].append(resource)
+        return dict(grouped)
+
+    @cached_property
+    def by_kind(self) -> Mapping[tuple[str, str], list[Resource]]:
+        grouped = defaultdict(list)
+        for resource in self.resources:
+            grouped[resource.key[:2]].append(resource)
+        return dict(grouped)
+
+    @cached_property
+    def owner_by_id(self) -> Mapping[OwnerId, Owner]:
+        return {owner.id: owner for owner in self.owners}
+
+
+class Dependency(NamedTuple):
+    name: str
+    version: str | None = None
+
+
+class Pin(NamedTuple):
+    """A source in a kustomization, as far as a verdict depends on it."""
+
+    file: Path
+    line: int
+    dependency: Dependency
+    # The vendored files, and the HelmRelease that it follows as PATH and NAME, if any.
+    files: frozenset[Path]
+    follows: tuple[Path, str] | None
+    # Why the vendored files are not what it pins. None when no lock is there to tell.
+    unsynced: str | None
+    # A digest of the files, which tells whether they followed a pin that has no lock.
+    content: str
+
+
+class Declarations(NamedTuple):
+    """What the `# vendor-crds:` comments and the locks of a revision say."""
+
+    pins: Sequence[Pin] = ()
+    # The release that each vendored file belongs to.
+    vendored: Mapping[Path, Dependency] = {}
+    # For each kustomization: its options, and the paths that its `manifests=` names.
+    options: Mapping[Path, Options] = {}
+    manifests: Mapping[Path, Sequence[Path]] = {}
+    problems: Sequence[Finding] = ()
+
+    def options_of(self, resource: Resource) -> Options:
+        found = (self.options[file] for file in resource.origin.via if file in self.options)
+        return Options(tuple(option for options in found for option in options.given))
+
+
+class Skipped(NamedTuple):
+    """A file that was to be judged, and holds no finished manifest."""
+
+    reason: Literal["patch", "template", "unreadable"]
+    finding: Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Revision:
+    """Everything that is known about one state of the repository."""
+
+    clusters: tuple[Cluster, ...]
+    settings: Settings
+    declarations: Declarations
+    # The objects in files that no cluster builds, as they are written.
+    unapplied: tuple[Resource, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    kustomizations: frozenset[Path] = frozenset()
+
+    def dependency_of(self, resource: Resource) -> Dependency:
+        """Failing a lock or an address, a CRD is known by its group and its version label."""
+        origin = resource.origin
+        if origin.dependency:
+            return Dependency(origin.dependency, origin.version)
+        if origin.file and origin.file in self.declarations.vendored:
+            return self.declarations.vendored[origin.file]
+        marks = resource.marks
+        stamps = (key for key in marks if key.endswith(_VERSION_MARKS))
+        version = next((str(marks[key]) for key in stamps), None)
+        return Dependency(resource.crd.group or resource.owner.label, version)
+
+
+_VERSION_MARKS = ("/bundle-version", "app.kubernetes.io/version")

@@ -1,0 +1,168 @@
+"""Kustomizations and files that are judged although git does not show what applies them."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from vendor_crds.cluster import kustomization, plain
+from vendor_crds.cluster.applying import output_of
+from vendor_crds.cluster.artifact import join
+from vendor_crds.cluster.checkout import Checkout
+from vendor_crds.cluster.flux_kustomization import as_flux_edits
+from vendor_crds.cluster.kustomize import Build, Kustomize
+from vendor_crds.cluster.model import Owner, OwnerKind, Resource, Skipped
+from vendor_crds.cluster.parsing import Parser
+from vendor_crds.cluster.scope import Output
+from vendor_crds.cluster.staging import Input, Place, Staged
+from vendor_crds.files.kustomizations import VENDOR, is_remote
+from vendor_crds.findings import Failure, Finding
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.objects import CRD_MARK, Origin
+from vendor_crds.kube.values import texts_at
+
+EXPORT_MARKER = ".vendor-crds-export"
+
+_DECLARES_CRD = re.compile(rb"""kind["']?\s*:\s*["']?""" + CRD_MARK)
+_CONTROL_LINE = re.compile(rb"(?m)^[ \t]*(?:\{\{|\{%|#%|#@)")
+# ytt's and makejinja's templates hide in comments, so they parse.
+_COMMENT_TEMPLATE = re.compile(rb"(?m)^[ \t]*#% |#@ |^#@\w")
+_WHY_SKIPPED = {
+    "patch": "a patch is judged only as part of the objects that it changes here",
+    "template": "a template is no YAML until it is rendered",
+}
+
+
+def outermost(checkout: Checkout, kustomizations: Iterable[str]) -> dict[str, set[str]]:
+    """The folders of those that none of the others includes, each with the files it reaches."""
+    folders = {posixpath.dirname(name) for name in kustomizations}
+    included = {target for folder in folders for target in _entries(checkout, folder)}
+    found = {
+        folder: kustomization.reach(checkout.artifact, folder)
+        for folder in sorted(folders - included)
+    }
+    # Kustomizations that include each other have no outermost one, but must not go unseen.
+    reached = {posixpath.dirname(name) for names in found.values() for name in names}
+    for folder in sorted(folders - found.keys()):
+        if folder not in reached:
+            found[folder] = kustomization.reach(checkout.artifact, folder)
+            reached.update(map(posixpath.dirname, found[folder]))
+    return found
+
+
+def _entries(checkout: Checkout, folder: str) -> Iterator[str]:
+    """Remote ones are given as they are written."""
+    for name in checkout.artifact.kustomizations_in(folder):
+        with suppress(Failure):
+            body = kustomization.parse(checkout.read_name(name) or b"")
+            for key in (*kustomization.ENTRY_FIELDS, *kustomization.PLUGIN_FIELDS):
+                for entry in texts_at(body, key):
+                    yield entry if is_remote(entry) else checkout.real_name(join(folder, entry))
+
+
+def mentions_crd(checkout: Checkout, name: str) -> bool:
+    data = checkout.read_name(name) or b""
+    return CRD_MARK in data and _DECLARES_CRD.search(data) is not None
+
+
+def lists_crds(checkout: Checkout, folder: str, *, or_remote: bool = False) -> bool:
+    """Does the folder's own kustomization list a file of CRDs, or perhaps download one?"""
+    return any(
+        mentions_crd(checkout, entry) or (or_remote and is_remote(entry))
+        for entry in _entries(checkout, folder)
+    )
+
+
+def build_folder(checkout: Checkout, folder: str, kustomize: Kustomize) -> Build:
+    place = Place(checkout.artifact, folder, Origin())
+    return kustomize.build(place, as_flux_edits({}, checkout.artifact, folder))
+
+
+def folder_output(
+    checkout: Checkout, folder: str, kind: OwnerKind, kustomize: Kustomize, parser: Parser
+) -> Output:
+    return output_of(Owner(kind, folder), build_folder(checkout, folder, kustomize), parser)
+
+
+class LooseFiles(NamedTuple):
+    resources: list[Resource]
+    skipped: list[Skipped]
+
+
+def may_hold_objects(checkout: Checkout, name: str) -> bool:
+    data = checkout.read_name(name) or b""
+    return b"apiVersion" in data or data.startswith(yamlio.UTF_16_MARKS)
+
+
+def read_loose(
+    checkout: Checkout, names: Iterable[str], owner: Owner, parser: Parser
+) -> LooseFiles:
+    """The objects in these files, as they are written. Patches and templates are skipped."""
+    loose = LooseFiles([], [])
+    for name in names:
+        if may_hold_objects(checkout, name):
+            _read_file(checkout, name, owner, parser, loose)
+    return loose
+
+
+def _read_file(
+    checkout: Checkout, name: str, owner: Owner, parser: Parser, loose: LooseFiles
+) -> None:
+    file, data = checkout.root / name, checkout.read_name(name) or b""
+
+    def skip(reason: str) -> None:
+        notice = Finding("notice", "not-checked", _WHY_SKIPPED[reason], "", file)
+        loose.skipped.append(Skipped("patch" if reason == "patch" else "template", notice))
+
+    if _is_chart_template(checkout, name) or _COMMENT_TEMPLATE.search(data):
+        return skip("template")
+    staged, failure = Staged(), None
+    try:
+        for number, document in enumerate(yamlio.split(data)):
+            staged.inputs[number] = Input(document.text, Origin(file, document))
+    except Failure as error:
+        failure = error
+    for text, origin in staged.inputs.values():
+        try:
+            list(parser.objects(text, origin))
+        except Failure as error:
+            failure = failure or error
+    if failure and (b"{{" in data or b"{%" in data):
+        skip("template")
+        if _CONTROL_LINE.search(data):
+            return None  # It may also decide about the documents that do parse.
+    elif failure:
+        warning = failure.finding._replace(level="warning", rule="not-checked", fatal=False)
+        loose.skipped.append(Skipped("unreadable", warning.at(file)))
+    for resource in output_of(
+        owner, Build(plain.as_written(staged, parser), staged), parser
+    ).resources:
+        if "$patch" in resource.body or (resource.is_crd and not resource.crd.group):
+            skip("patch")
+        else:
+            loose.resources.append(resource)
+    return None
+
+
+def _is_chart_template(checkout: Checkout, name: str) -> bool:
+    starts = (match.start() for match in re.finditer("(?:^|/)templates/", name))
+    return any(join(name[:start], "Chart.yaml") in checkout.artifact.files for start in starts)
+
+
+def is_stray_crd_file(checkout: Checkout, name: str) -> bool:
+    """A file that the kustomization beside it does not list, or a copy that `export` made."""
+    artifact, steps = checkout.artifact, name.split("/")
+    folders = ["/".join(steps[:depth]) for depth in range(len(steps))]
+    for folder, step in zip(folders, steps, strict=True):
+        if step == "charts" and join(folder, EXPORT_MARKER) in artifact.files:
+            return True
+        if step == VENDOR and artifact.kustomizations_in(folder):
+            return True
+    return bool(artifact.kustomizations_in(folders[-1]))
+
+
+def is_below(name: str, folders: Collection[str]) -> bool:
+    return any(not folder or name == folder or name.startswith(f"{folder}/") for folder in folders)

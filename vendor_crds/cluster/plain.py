@@ -1,0 +1,143 @@
+"""A plain list of resources, followed without Kustomize.
+
+Kustomize spends seconds on large CRDs only to hand them on unchanged. Wherever it would do more
+than that, `needs_kustomize` says so, and the real program decides.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from vendor_crds.cluster.parsing import Parser, placed
+from vendor_crds.cluster.staging import Input, Staged
+from vendor_crds.findings import Failure
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.objects import CRD_KIND, KubeObject, Origin, unwrap
+from vendor_crds.kube.values import JsonObject, dig, merged, text_at
+from vendor_crds.kube.yamlio import Document
+
+_LOCAL_CONFIG = "config.kubernetes.io/local-config"
+_CLUSTER_SCOPED = (CRD_KIND, "Namespace", "ClusterRole", "ClusterRoleBinding", "StorageClass")
+# Kustomize refuses a key that is no string, and rewrites a bare date as a time.
+_ODD_IN_JSON = re.compile(
+    r'[{,]"(?:[-+.]?\d[\w.+-]*|true|false|null|~)":'
+    r'|[:,\[]"(?:[-+]?\.(?:inf|nan)"|(?!\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")\d{4}-\d\d?-\d)',
+    re.IGNORECASE,
+)
+_MAY_BE_ODD = re.compile(
+    rb"(?:\d|true|false|null|~) *:[\s,}]|\d{4}-\d|\.(?:inf|nan)", re.IGNORECASE
+)
+_TAG_OR_MARKER = re.compile(rb"!!|\n---")
+
+
+class Built(NamedTuple):
+    body: JsonObject
+    origin: Origin
+    # Its YAML: Kustomize's own if that has run, else the document that it is written in.
+    text: bytes
+
+
+def as_written(staged: Staged, parser: Parser) -> list[Built]:
+    """The objects of every listed document that can be read."""
+    built: list[Built] = []
+    for text, origin in staged.inputs.values():
+        try:
+            found = [_with_text_annotations(found) for found in parser.objects(text, origin)]
+        except Failure:
+            continue
+        built += (Built(one.body, one.origin, text) for one in found if not _is_local_config(one))
+    return built
+
+
+def failures(staged: Staged, parser: Parser) -> Iterator[Failure]:
+    """The faults of the listed files for which Kustomize fails, with their exact places."""
+    for document in staged.inputs.values():
+        try:
+            value = parser.value(_document(document))
+        except Failure as failure:
+            yield placed(failure, document.origin)
+            continue
+        for body, _ in unwrap(value):
+            lacking = [path for path in _REQUIRED if not text_at(body, *path)]
+            if lacking and body != {}:
+                cause = f"not a Kubernetes object: it has no {'.'.join(lacking[0])}"
+                remedy = "Correct it, or keep the file out of the build."
+                yield placed(Failure("build-failed", cause, remedy), document.origin)
+
+
+_REQUIRED = (("kind",), ("apiVersion",), ("metadata", "name"))
+
+
+def duplicate(objects: list[Built]) -> Failure | None:
+    seen = set()
+    for body, origin, _ in objects:
+        found = KubeObject(body, origin)
+        identity = (body["apiVersion"], found.kind, found.namespace or "default", found.name)
+        if identity in seen:
+            cause = f"{found.label} is in the build twice"
+            return placed(Failure("build-failed", cause, "Remove one copy."), origin)
+        seen.add(identity)
+    return None
+
+
+def needs_kustomize(staged: Staged, parser: Parser, *, is_substituted: bool) -> bool:
+    """Call it only when there are no `failures`."""
+    if staged.is_unusual:
+        return True
+    names = set()
+    for document in staged.inputs.values():
+        text, value = document.text, parser.value(_document(document))
+        # Substitution edits Kustomize's text, in which quotes and line breaks are its own.
+        if is_substituted and has_variables(text):
+            return True
+        if value in (None, {}):
+            continue
+        found = KubeObject(value, document.origin)
+        annotations = dig(value, "metadata", "annotations")
+        is_plain = annotations is None or (
+            isinstance(annotations, dict)
+            and all(isinstance(value, str) for value in annotations.values())
+            and not any("config.kubernetes.io/" in key for key in annotations)
+        )
+        if not is_plain or found.kind.endswith("List") or _is_odd(text, value):
+            return True
+        # Whether a namespace tells two objects apart depends on their kind.
+        namespace = "" if found.kind in _CLUSTER_SCOPED else found.namespace or "default"
+        if (found.group, found.kind, namespace, found.name) in names:
+            return True
+        names.add((found.group, found.kind, namespace, found.name))
+    return False
+
+
+def _is_odd(text: bytes, value: JsonObject) -> bool:
+    if _TAG_OR_MARKER.search(text) or yamlio.is_too_odd_for_kustomize(text):
+        return True
+    # The text is searched first, since that is cheaper. It may also match inside a description.
+    if not _MAY_BE_ODD.search(text):
+        return False
+    return _ODD_IN_JSON.search(json.dumps(value, separators=(",", ":"))) is not None
+
+
+def has_variables(text: bytes) -> bool:
+    return b"${" in text or b"$$" in text
+
+
+def _document(document: Input) -> Document:
+    text, origin = document
+    return Document(text) if origin.inside or not origin.document else origin.document
+
+
+def _is_local_config(found: KubeObject) -> bool:
+    return bool(found.annotations.get(_LOCAL_CONFIG, "false") != "false")
+
+
+def _with_text_annotations(found: KubeObject) -> KubeObject:
+    typed = {key: value for key, value in found.annotations.items() if not isinstance(value, str)}
+    if not typed:
+        return found
+    annotations = {key: json.dumps(value) for key, value in typed.items()}
+    return replace(found, body=merged(found.body, {"metadata": {"annotations": annotations}}))

@@ -1,0 +1,219 @@
+"""From a root to all that its cluster receives: each owner is built, then the owners it yields."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from vendor_crds import limits
+from vendor_crds.cluster import argo, flux_kustomization, helm_release, parts, templated
+from vendor_crds.cluster.checkout import Checkout
+from vendor_crds.cluster.flux_kustomization import folder_of
+from vendor_crds.cluster.model import FLUX_KUSTOMIZATION, OWNER_KINDS, Gap, Owner, Resource
+from vendor_crds.cluster.roots import Root
+from vendor_crds.cluster.scope import Output, Reference, Scope, digest
+from vendor_crds.cluster.toolbox import Toolbox
+from vendor_crds.kube.values import list_at, text_at
+from vendor_crds.parallel import parallel_map
+from vendor_crds.sources.settings import ClusterSettings
+
+_CONTROLLERS: dict[str, Callable[[Resource, Scope], Output]] = {
+    "Kustomization": flux_kustomization.reconcile,
+    "HelmRelease": helm_release.reconcile,
+    "ResourceSet": templated.reconcile_resource_set,
+    "Application": argo.reconcile,
+    "ApplicationSet": templated.reconcile_application_set,
+}
+_REFERRED_TO = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", FLUX_KUSTOMIZATION[0])
+# An owner may need a source or a ConfigMap that a later one yields, and is then built again.
+_MOST_PASSES = 12
+_MOST_REPEATS = 2
+
+
+class _Index:
+    """The objects that owners refer to by name."""
+
+    def __init__(self) -> None:
+        self._by_name: defaultdict[tuple[str, str, str], list[Resource]] = defaultdict(list)
+
+    def add(self, resources: Iterable[Resource]) -> None:
+        for resource in resources:
+            group, kind, _, name = resource.key
+            if group in _REFERRED_TO or (not group and kind in ("ConfigMap", "Secret")):
+                destination = resource.owner.destination
+                self._by_name[destination, kind, name].append(resource)
+                if kind == "ArtifactGenerator":
+                    for artifact in list_at(resource.body, "spec", "artifacts"):
+                        key = (destination, "ExternalArtifact", text_at(artifact, "name"))
+                        self._by_name[key].append(resource)
+
+    def find(self, reference: Reference) -> Resource | None:
+        destination, kind, namespace, name = reference
+        named = self._by_name.get((destination, kind, name), [])
+        exact = (found for found in named if found.namespace == namespace)
+        # An object that was not built may lack the namespace that Kustomize would give it.
+        loose = (
+            found for found in named if found.is_as_written or not found.namespace or not namespace
+        )
+        return next(exact, None) or next(loose, None)
+
+
+class _Step(NamedTuple):
+    asked: dict[Reference, Resource | None]
+    output: Output
+
+
+class Reconciler:
+    """`outside` holds the objects that may be on the cluster although no build yields them."""
+
+    def __init__(
+        self, root: Root, checkout: Checkout, tools: Toolbox, outside: Sequence[Resource] = ()
+    ) -> None:
+        self.root = root
+        self.outputs: list[Output] = []
+        self._checkout = checkout
+        self._tools = tools
+        self._settings = ClusterSettings()
+        self._seeds: list[Output] = []
+        self._steps: dict[Resource, _Step] = {}
+        self._index, self._outside = _Index(), _Index()
+        self._outside.add(outside)
+        self.add(root.folders, root.files)
+
+    def add(self, folders: Sequence[str], files: Sequence[str]) -> list[Output]:
+        """Take in kustomizations and files that no owner applies."""
+        tools, checkout = self._tools, self._checkout
+
+        def build(folder: str) -> Output:
+            output = parts.folder_output(checkout, folder, "Path", tools.kustomize, tools.parser)
+            tools.progress.finish(folder)
+            return output
+
+        tools.progress.expect(len(folders))
+        added = parallel_map(build, folders, tools.network.jobs)
+        if files:
+            owner = Owner("Loose", "")
+            loose = parts.read_loose(checkout, files, owner, tools.parser)
+            added.append(
+                Output(owner, loose.resources, (), [checkout.root / name for name in files])
+            )
+        self._seeds += added
+        return added
+
+    def seed(self, outputs: Iterable[Output]) -> None:
+        self._seeds += outputs
+
+    def configure(self, settings: ClusterSettings) -> None:
+        if settings.substitute:
+            self._steps.clear()
+        self._settings = settings
+
+    def settle(self) -> None:
+        """Build until every owner has seen the objects that the finished cluster holds."""
+        for _ in range(_MOST_PASSES):
+            steps = self._walk()
+            if all(self._is_current(step, [self._index]) for step in steps):
+                return
+
+    def rebuild(self, definition: Resource) -> Output:
+        """What another revision's definition builds from this one."""
+        return self._run(definition, [self._index]).output
+
+    def _walk(self) -> list[_Step]:
+        earlier, self._index = self._index, _Index()
+        indexes = [self._index, earlier]
+        outputs = list(self._seeds)
+        steps: list[_Step] = []
+        seen: set[tuple[object, ...]] = set()
+        level = self._definitions(outputs, seen)
+        if self.root.definition:
+            level.insert(0, self.root.definition)
+        self._index.add(resource for output in outputs for resource in output.resources)
+        while level:
+            stale = [
+                definition
+                for definition in level
+                if not self._is_current(self._steps.get(definition), indexes)
+            ]
+            self._tools.progress.expect(len(stale))
+            run = partial(self._run, indexes=indexes, owners=len(outputs))
+            done = parallel_map(run, stale, self._tools.network.jobs)
+            self._steps.update(zip(stale, done, strict=True))
+            steps += (self._steps[definition] for definition in level)
+            built = [self._steps[definition].output for definition in level]
+            self._index.add(resource for output in built for resource in output.resources)
+            outputs += built
+            level = self._definitions(built, seen)
+        self.outputs = outputs
+        return steps
+
+    def _definitions(self, outputs: list[Output], seen: set[tuple[object, ...]]) -> list[Resource]:
+        found = []
+        for resource in (resource for output in outputs for resource in output.resources):
+            if resource.key[:2] in OWNER_KINDS and not self._is_root(resource):
+                identity = (resource.id, digest(resource.body.get("spec")))
+                if identity not in seen:
+                    seen.add(identity)
+                    found.append(resource)
+        return found
+
+    def _is_root(self, resource: Resource) -> bool:
+        root = self.root.definition
+        return (
+            root is not None
+            and (resource.kind, resource.name) == (root.kind, root.name)
+            and folder_of(text_at(resource.body, "spec", "path")) == self.root.path
+        )
+
+    def _run(self, definition: Resource, indexes: list[_Index], owners: int = 0) -> _Step:
+        scope = Scope(
+            self._tools,
+            self._checkout,
+            self.root,
+            self._settings,
+            lambda reference: self._find(reference, indexes),
+        )
+        if definition is self.root.definition:
+            # Once it runs, a root is what it applies to itself, patches included.
+            applied = scope.find(definition, definition.kind, definition.name)
+            if applied and self._is_root(applied):
+                definition = replace(applied, owner=definition.owner)
+        output = _runaway(definition, owners) or _CONTROLLERS[definition.kind](definition, scope)
+        if owners or definition.owner.definition is None:
+            self._tools.progress.finish(definition.label)
+        return _Step(scope.asked, output)
+
+    def _find(self, reference: Reference, indexes: list[_Index]) -> Resource | None:
+        answers = (index.find(reference) for index in (*indexes, self._outside))
+        return next(filter(None, answers), None)
+
+    def _is_current(self, step: _Step | None, indexes: list[_Index]) -> bool:
+        if step is None:
+            return False
+        now = ((self._find(reference, indexes), then) for reference, then in step.asked.items())
+        return all((found and found.body) == (then and then.body) for found, then in now)
+
+
+def _runaway(definition: Resource, owners: int) -> Output | None:
+    """An owner can yield a renamed copy of itself, without end."""
+    owner = Owner.defined_by(definition)
+    lineage = list(owner.lineage())
+    repeats = sum(_target(other) == _target(owner) for other in lineage[1:])
+    if repeats >= _MOST_REPEATS or len(lineage) > limits.OWNER_LEVELS:
+        reason = "it applies a copy of itself, again and again"
+    elif owners > limits.OWNERS:
+        reason = f"the cluster passes the limit of {limits.OWNERS:,} owners"
+    else:
+        return None
+    remedy = "Point it at a folder that does not hold its own definition."
+    gap = Gap(owner, reason, "failed", remedy, definition.origin, rule="limit-exceeded")
+    return Output(owner, gaps=[gap])
+
+
+def _target(owner: Owner) -> tuple[object, ...]:
+    spec = owner.spec
+    fields = ("path", "sourceRef", "source", "chart", "chartRef")
+    return owner.kind, *(spec.get(key) for key in fields), owner.kind == "ResourceSet" and spec

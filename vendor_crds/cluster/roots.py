@@ -1,0 +1,304 @@
+"""Finding where each cluster starts, and naming the clusters."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from vendor_crds.cluster import argo, kustomization, parts
+from vendor_crds.cluster.checkout import Checkout
+from vendor_crds.cluster.flux_kustomization import folder_of
+from vendor_crds.cluster.model import FLUX_KUSTOMIZATION, Owner, Resource
+from vendor_crds.cluster.parsing import Parser
+from vendor_crds.cluster.remotes import repository_name
+from vendor_crds.findings import Failure
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.objects import KubeObject, Origin
+from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
+from vendor_crds.sources.settings import Settings
+
+# A source's kind, namespace and name.
+SourceName = tuple[str, str, str]
+
+_FLUX_SYSTEM = "flux-system"
+_MARKS = (b"kustomize.toolkit.fluxcd.io/v", b"argoproj.io/v", b"source.toolkit.fluxcd.io/v")
+_ARGO = (("argoproj.io", "Application"), ("argoproj.io", "ApplicationSet"))
+_CLUSTER_FOLDER = re.compile(r"(?:.*?/)??clusters/([^/]+)(?=/|$)")
+_GENERIC_FOLDERS = ("flux", _FLUX_SYSTEM, "cluster", "config", "base")
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    # The folder that tells it from other roots.
+    path: str
+    # The Flux Kustomization that applies `path`.
+    definition: Resource | None = None
+    # Without one: the kustomizations and the files that hold the cluster's first objects.
+    folders: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    # What stands for this repository: sources by name, and addresses.
+    sources: frozenset[SourceName] = frozenset()
+    addresses: frozenset[str] = frozenset()
+    name: str = ""
+
+    def names_source(self, kind: str, namespace: str, name: str) -> bool:
+        """Kustomize often sets the namespace, so one that is not written matches any."""
+        return not name or any(
+            (kind, name) == (own_kind, own_name) and (namespace == own or not namespace or not own)
+            for own_kind, own, own_name in self.sources
+        )
+
+
+class RootFinder:
+    """Works on files as they are written, since nothing can be built before a root is known."""
+
+    def __init__(self, checkout: Checkout, parser: Parser) -> None:
+        self._checkout = checkout
+        self._parser = parser
+        self._reaches: dict[str, set[str]] = {}
+        names = (name for name in checkout.manifests if self._mentions(name, *_MARKS))
+        self._written = parts.read_loose(checkout, names, Owner("Outside", ""), parser).resources
+        self._flux = [found for found in self._written if found.key[:2] == FLUX_KUSTOMIZATION]
+
+    def declared(self, settings: Settings) -> list[Root]:
+        """The roots that the settings, Flux Operator or a bootstrap name, the surest first."""
+        found: dict[str, Root] = {}
+        for root in (*self._flux_instances(), *self._self_applying()):
+            found.setdefault(root.path, root)
+        configured = []
+        for name, cluster in settings.clusters.items():
+            if cluster.path is not None and self._checkout.artifact.is_folder(cluster.path):
+                root = found.pop(cluster.path, self._folder_root(cluster.path))
+                configured.append(replace(root, name=name))
+        return [*configured, *found.values()]
+
+    def undeclared(self, applied: Collection[str], *, has_others: bool) -> list[Root]:
+        """`clusters/NAME/` folders and Argo CD Applications that nothing applies."""
+        owners = [found for found in self._written if found.key[:2] in (FLUX_KUSTOMIZATION, *_ARGO)]
+        taken = {
+            _cluster_folder(self._name(found))
+            for found in self._flux
+            if self._name(found) in applied
+        }
+        waiting = [found for found in owners if self._name(found) not in applied]
+        if has_others:
+            # Beside a cluster that is declared, a hidden folder is an archive.
+            waiting = [found for found in waiting if not re.search(r"(^|/)\.", self._name(found))]
+        groups = defaultdict(list)
+        for found in self._not_applied_by_each_other(waiting):
+            folder = _cluster_folder(self._name(found))
+            if found.key[:2] in _ARGO or folder not in ("", *taken):
+                groups[folder].append(found)
+        roots = []
+        for folder, members in sorted(groups.items()):
+            if all(member.kind == "ApplicationSet" for member in members) and not has_others:
+                continue  # It does not tell which files are applied, so all of them are judged.
+            flux = [member for member in members if member.key[:2] == FLUX_KUSTOMIZATION]
+            # A folder that also holds what its Kustomizations apply is not applied as a whole.
+            is_whole = flux and not any(parts.is_below(_path(member), [folder]) for member in flux)
+            roots.append(self._folder_root(folder) if is_whole else self._root_of(members, folder))
+        return roots
+
+    def last_resort(self) -> Root | None:
+        """The Flux Kustomizations that nothing applies, if any of them builds this repository."""
+        members = self._not_applied_by_each_other(self._flux)
+        if not any(self._is_own(found) for found in members):
+            return None
+        return self._root_of(members, "")
+
+    def stand_in(self) -> Root:
+        """For a repository in which no cluster is found."""
+        return Root("", sources=self._likely_sources)
+
+    @property
+    def written(self) -> Sequence[Resource]:
+        return self._written
+
+    def _flux_instances(self) -> Iterator[Root]:
+        for name in self._checkout.manifests:
+            if self._mentions(name, b"sync:", b'"sync"'):
+                for value, origin in self._documents(name):
+                    yield from self._synced_by(value, origin)
+
+    def _synced_by(self, value: Json, origin: Origin) -> Iterator[Root]:
+        """A FluxInstance, its HelmRelease, or that release's values file."""
+        fields = {"FluxInstance": ("spec",), "HelmRelease": ("spec", "values", "instance")}
+        at = (*fields.get(text_at(value, "kind"), ("instance",)), "sync")
+        sync = map_at(value, *at)
+        folder = folder_of(text_at(sync, "path"))
+        if "path" not in sync or not self._checkout.artifact.is_folder(folder):
+            return
+        namespace = text_at(value, "metadata", "namespace") if at[1] == "sync" else ""
+        namespace = namespace or _FLUX_SYSTEM
+        name = text_at(sync, "name") or namespace
+        source = (text_at(sync, "kind") or "GitRepository", namespace, name)
+        owner = Owner("FluxInstance", name)
+        definition = _definition(folder, source, origin.at(*at), owner)
+        address = repository_name(text_at(sync, "url"))
+        yield Root(folder, definition, sources=frozenset([source]), addresses=frozenset([address]))
+
+    def _self_applying(self) -> Iterator[Root]:
+        own = [found for found in self._flux if self._name(found) in self._reach(found)]
+        for found in sorted(own, key=lambda member: member.name != _FLUX_SYSTEM):
+            definition = replace(found, unknown_paths=())
+            yield Root(_path(found), definition, sources=frozenset([_source(found)]))
+
+    def _folder_root(self, folder: str) -> Root:
+        """Git does not hold its Flux Kustomization, so it is taken to be a bootstrap's."""
+        source = ("GitRepository", _FLUX_SYSTEM, _FLUX_SYSTEM)
+        definition = _definition(folder, source, Origin(), Owner("Outside", ""))
+        return Root(folder, definition, sources=self._likely_sources)
+
+    def _root_of(self, members: Sequence[Resource], path: str) -> Root:
+        """Built from the outermost kustomizations that list these objects, or else their files."""
+        names = {self._name(found) for found in members}
+        listing = {
+            folder: reached
+            for folder, reached in self._outermost.items()
+            if not reached.isdisjoint(names)
+        }
+        loose = names.difference(*listing.values())
+        urls = (
+            repository_name(text_at(source, "repoURL"))
+            for found in members
+            for source in argo.sources_of(found)
+            if self._is_own_folder(folder_of(text_at(source, "path")))
+        )
+        folders, files = tuple(listing), tuple(sorted(loose))
+        return Root(path, None, folders, files, self._likely_sources, frozenset(urls))
+
+    @cached_property
+    def _outermost(self) -> dict[str, set[str]]:
+        return parts.outermost(self._checkout, self._checkout.kustomizations)
+
+    @cached_property
+    def _likely_sources(self) -> frozenset[SourceName]:
+        """Those whose Kustomizations name a folder that is here, unless they pin a version."""
+        pinned = {
+            (found.kind, found.name)
+            for found in self._written
+            if map_at(found.body, "spec", "ref").keys() & {"tag", "semver", "commit", "digest"}
+        }
+        named = {_source(found) for found in self._flux if self._is_own_folder(_path(found))}
+        likely = {
+            source
+            for source in named
+            if source[0] == "GitRepository" and (source[0], source[2]) not in pinned
+        }
+        return frozenset({("GitRepository", _FLUX_SYSTEM, _FLUX_SYSTEM), *likely})
+
+    def _is_own_folder(self, folder: str) -> bool:
+        """Any repository has a top folder, so only another one shows which is meant."""
+        return bool(folder) and self._checkout.artifact.is_folder(folder)
+
+    def _is_own(self, found: Resource) -> bool:
+        if self._is_own_folder(_path(found)):
+            return True
+        if _path(found):
+            return False
+        source = _source(found)
+        urls = (
+            repository_name(text_at(other.body, "spec", "url"))
+            for other in self._written
+            if (other.kind, other.name) == (source[0], source[2])
+        )
+        return (
+            found.name == _FLUX_SYSTEM
+            or self.stand_in().names_source(*source)
+            or not self._checkout.remotes.isdisjoint(urls)
+        )
+
+    def _reach(self, found: Resource) -> set[str]:
+        artifact = self._checkout.artifact
+        if found.key[:2] == FLUX_KUSTOMIZATION:
+            return self._reach_of(_path(found)) if self._is_own(found) else set()
+        reached: set[str] = set()
+        for source in argo.sources_of(found):
+            folder = folder_of(text_at(source, "path"))
+            if self._is_own_folder(folder) and artifact.kustomizations_in(folder):
+                reached |= self._reach_of(folder)
+            elif self._is_own_folder(folder):
+                listed = argo.listed_files(artifact, folder, source)
+                reached.update(posixpath.normpath(f"{folder}/{name}") for name in listed)
+        return reached
+
+    def _reach_of(self, folder: str) -> set[str]:
+        if folder not in self._reaches:
+            names = kustomization.reach(self._checkout.artifact, folder)
+            self._reaches[folder] = set(map(self._checkout.real_name, names))
+        return self._reaches[folder]
+
+    def _not_applied_by_each_other(self, candidates: Sequence[Resource]) -> list[Resource]:
+        reached: set[str] = set()
+        for found in candidates:
+            reached |= self._reach(found) - {self._name(found)}
+        return [found for found in candidates if self._name(found) not in reached]
+
+    def _name(self, found: KubeObject) -> str:
+        return self._checkout.name_of(found.file) if found.file else ""
+
+    def _mentions(self, name: str, *marks: bytes) -> bool:
+        data = self._checkout.read_name(name) or b""
+        return any(mark in data for mark in marks)
+
+    def _documents(self, name: str) -> Iterator[tuple[Json, Origin]]:
+        with suppress(Failure):
+            for document in yamlio.split(self._checkout.read_name(name) or b""):
+                if b"nstance" in document.text:
+                    yield self._parser.value(document), Origin(self._checkout.root / name, document)
+
+
+def _path(found: KubeObject) -> str:
+    return folder_of(text_at(found.body, "spec", "path"))
+
+
+def _source(found: KubeObject) -> SourceName:
+    reference = map_at(found.body, "spec", "sourceRef")
+    namespace = text_at(reference, "namespace") or found.namespace
+    return text_at(reference, "kind"), namespace, text_at(reference, "name")
+
+
+def _definition(folder: str, source: SourceName, origin: Origin, owner: Owner) -> Resource:
+    kind, namespace, name = source
+    body: JsonObject = {
+        "apiVersion": f"{FLUX_KUSTOMIZATION[0]}/v1",
+        "kind": "Kustomization",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"path": folder, "prune": True, "sourceRef": {"kind": kind, "name": name}},
+    }
+    return Resource(body, origin, owner)
+
+
+def _cluster_folder(path: str) -> str:
+    """`clusters/NAME`, with the folders above it, for a file below one."""
+    match = _CLUSTER_FOLDER.match(posixpath.dirname(path))
+    return match[0] if match else ""
+
+
+def names_of(roots: Sequence[Root]) -> list[str]:
+    """Each is named after the folder that tells it from the others."""
+    paths = [root.path.split("/") if root.path else [] for root in roots]
+    names = [
+        root.name or _name(own, [other for other in paths if other is not own])
+        for root, own in zip(roots, paths, strict=True)
+    ]
+    repeated = {name for name, number in Counter(names).items() if number > 1}
+    return [
+        root.name or (root.path if name in repeated and root.path else name)
+        for root, name in zip(roots, names, strict=True)
+    ]
+
+
+def _name(own: list[str], others: list[list[str]]) -> str:
+    if named := _CLUSTER_FOLDER.match("/".join(own)):
+        return named[1]
+    telling = [step for step in own if all(step not in other for other in others)]
+    specific = [step for step in telling if step not in _GENERIC_FOLDERS]
+    if specific:
+        return specific[0 if others else -1]
+    return (telling or own or ["default"])[-1]

@@ -1,0 +1,141 @@
+"""Running kustomize or helm on untrusted input: in a scratch folder, and within limits."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from vendor_crds import limits
+from vendor_crds.fetch.unpack import extract
+from vendor_crds.findings import Failure
+from vendor_crds.programs import Result
+
+SCRATCH = "\0scratch"
+
+# The shell only sets the limits. The program and its arguments pass through it unread.
+_WITH_LIMITS = '{ ulimit -d "$1"; ulimit -f "$2"; } 2>/dev/null; shift 2; exec "$@"'
+_OUT_OF_MEMORY = re.compile(r"(?m)^(fatal error: .*memory|runtime: .*memory|runtime/cgo: )")
+_ERROR_BYTES = 256 * 1024
+# Nothing can listen on port 0.
+_NO_PROXY = "http://127.0.0.1:0"
+_SHIM_VARIABLES = ("ASDF_", "MISE_", "AQUA_", "XDG_")
+_CONFIG_FOLDERS = (
+    "KUBECONFIG",
+    "KUSTOMIZE_PLUGIN_HOME",
+    "HELM_CONFIG_HOME",
+    "HELM_CACHE_HOME",
+    "HELM_DATA_HOME",
+    "DOCKER_CONFIG",
+)
+_SPLIT_UP = "Look for a base, patch or template that repeats itself, or split the build up."
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Sandbox:
+    """Use it in a `with` block, whose end stops whatever still runs and removes the files."""
+
+    def __init__(self) -> None:
+        self._slots = threading.Semaphore(cores())
+        self._running: dict[int, str] = {}
+        self._is_closed = False
+
+    def __enter__(self) -> Sandbox:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_closed = True
+        for pid, folder in list(self._running.items()):
+            _kill(pid)
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def run(self, argv: Sequence[str], files: Mapping[str, bytes]) -> Result:
+        """`SCRATCH` in an argument stands for a new folder that holds `files`, and no more.
+
+        The working folder stays the user's, where a version manager looks for its settings.
+        """
+        with self._slots, tempfile.TemporaryDirectory(prefix="vendor-crds-") as scratch:
+            if self._is_closed:
+                raise KeyboardInterrupt
+            folder = Path(scratch)
+            extract(folder, files)
+            status = self._wait(
+                _start([word.replace(SCRATCH, scratch) for word in argv], folder), scratch
+            )
+            if (folder / ".stdout").stat().st_size > limits.BUILD_OUTPUT_BYTES:
+                raise exceeded(f"{limits.BUILD_OUTPUT_BYTES // limits.MIB} MiB of output")
+            with (folder / ".stderr").open("rb") as stderr:
+                errors = stderr.read(_ERROR_BYTES).decode(errors="replace").strip()
+            if status and _OUT_OF_MEMORY.search(errors):
+                raise exceeded(f"{limits.BUILD_MEMORY_BYTES // limits.MIB} MiB of memory")
+            for spelling in (os.path.realpath(scratch), scratch):
+                errors = errors.replace(f"{spelling}/", "")
+            return Result(status, (folder / ".stdout").read_bytes(), errors)
+
+    def _wait(self, process: subprocess.Popen[bytes], scratch: str) -> int:
+        self._running[process.pid] = scratch
+        # A timer rather than wait(timeout), which polls, and so adds to every short run.
+        deadline = threading.Timer(limits.BUILD_SECONDS, _kill, [process.pid])
+        deadline.daemon = True
+        deadline.start()
+        try:
+            status = process.wait()
+        except BaseException:
+            _kill(process.pid)
+            raise
+        finally:
+            deadline.cancel()
+            del self._running[process.pid]
+        if status == -signal.SIGKILL:
+            raise exceeded(f"{limits.BUILD_SECONDS} s")
+        return status
+
+
+def exceeded(limit: str) -> Failure:
+    return Failure("limit-exceeded", f"the build passes the limit of {limit}", _SPLIT_UP)
+
+
+def _start(argv: Sequence[str], folder: Path) -> subprocess.Popen[bytes]:
+    env = {
+        # A version manager's shim needs these two to find the real program.
+        "PATH": os.environ.get("PATH", ""),
+        "HOME": os.environ.get("HOME", str(folder)),
+        **{name: value for name, value in os.environ.items() if name.startswith(_SHIM_VARIABLES)},
+        **dict.fromkeys(_CONFIG_FOLDERS, str(folder / ".none")),
+        "KUBERC": "off",
+        "HTTP_PROXY": _NO_PROXY,
+        "HTTPS_PROXY": _NO_PROXY,
+        "GIT_ALLOW_PROTOCOL": "none",
+        # Go collects garbage less often, which is faster, until the heap is this large.
+        "GOGC": "400",
+        "GOMEMLIMIT": "160MiB",
+        "TZ": "UTC",
+    }
+    # A shell counts memory in KiB, and a file in blocks of 512 bytes.
+    bounds = (limits.BUILD_MEMORY_BYTES // 1024, limits.BUILD_OUTPUT_BYTES // 512 + 1)
+    with (folder / ".stdout").open("wb") as stdout, (folder / ".stderr").open("wb") as stderr:
+        return subprocess.Popen(
+            ["/bin/sh", "-c", _WITH_LIMITS, "sh", *map(str, bounds), *argv],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+
+
+def _kill(pid: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)

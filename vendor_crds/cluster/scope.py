@@ -1,0 +1,65 @@
+"""What a controller has at hand while it builds one owner, and what it answers with."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from vendor_crds.cluster.model import Gap, Owner, Resource
+from vendor_crds.kube.values import Json
+from vendor_crds.sources.settings import ClusterSettings
+
+if TYPE_CHECKING:
+    from vendor_crds.cluster.checkout import Checkout
+    from vendor_crds.cluster.roots import Root
+    from vendor_crds.cluster.toolbox import Toolbox
+
+
+class Reference(NamedTuple):
+    destination: str
+    kind: str
+    namespace: str
+    name: str
+
+
+class Output(NamedTuple):
+    owner: Owner
+    resources: Sequence[Resource] = ()
+    gaps: Sequence[Gap] = ()
+    # The files of the checkout that went into it.
+    files: Collection[Path] = ()
+
+
+@dataclass
+class Scope:
+    tools: Toolbox
+    checkout: Checkout
+    root: Root
+    settings: ClusterSettings
+    resolve: Callable[[Reference], Resource | None]
+    # Every object that was asked for. If an answer changes, the owner has to be built again.
+    asked: dict[Reference, Resource | None] = field(default_factory=dict)
+
+    def find(self, asker: Resource, kind: str, name: str, namespace: str = "") -> Resource | None:
+        """An object of the asker's cluster, by default in the asker's namespace."""
+        reference = Reference(asker.owner.destination, kind, namespace or asker.namespace, name)
+        if reference not in self.asked:
+            self.asked[reference] = self.resolve(reference)
+        return self.asked[reference]
+
+    def digest(self, *inputs: Json) -> str:
+        """Of these inputs, and of the objects that were asked for."""
+        found = [resource and _content(resource.body) for resource in self.asked.values()]
+        return digest(*inputs, found)
+
+
+def _content(body: Mapping[str, Json]) -> Json:
+    return {key: value for key, value in body.items() if key != "metadata"}
+
+
+def digest(*inputs: Json) -> str:
+    return sha256(json.dumps(inputs, sort_keys=True, default=repr).encode()).hexdigest()

@@ -1,0 +1,113 @@
+"""Reading Secrets and ConfigMaps, and keeping a Secret's values out of all that is printed."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from vendor_crds.kube.objects import KubeObject, readable_objects
+from vendor_crds.kube.values import Json, JsonObject, map_at
+
+if TYPE_CHECKING:
+    from vendor_crds.cluster.staging import Staged
+
+HIDDEN = "**hidden**"
+
+_ENCRYPTED = "ENC["
+# A shorter value would be found inside all sorts of text.
+_SHORTEST_PART = 4
+# Kustomize quotes whole objects and patches in some errors.
+_GO_DUMP = re.compile(r"map\[(?:string|interface \{\})\]interface \{\}\{.*\}|map\[\w+:.*\]", re.S)
+_QUOTED_PATCH = re.compile(r'\[patch: ".*"\]', re.S)
+
+
+def is_secret(found: KubeObject) -> bool:
+    return (found.group, found.kind) == ("", "Secret")
+
+
+def data_of(found: KubeObject) -> dict[str, str | None]:
+    """The keys of a ConfigMap or a Secret. None stands for a value that is encrypted."""
+    data = {key: _as_text(value) for key, value in map_at(found.body, "data").items()}
+    decoded: dict[str, str | None] = dict(data)
+    if is_secret(found):
+        decoded = {key: _from_base64(value) for key, value in data.items()}
+        decoded |= {key: _as_text(value) for key, value in map_at(found.body, "stringData").items()}
+    return {
+        key: None if text is None or _ENCRYPTED in text else text for key, text in decoded.items()
+    }
+
+
+def _as_text(value: Json) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+
+
+def _from_base64(text: str) -> str | None:
+    try:
+        return base64.b64decode("".join(text.split()), validate=True).decode()
+    except ValueError:
+        return None
+
+
+def holds(value: Json, secrets: Collection[str]) -> bool:
+    """Does a value, or anything inside it, give one of these away?"""
+    return bool(secrets) and hidden(value, secrets) != value
+
+
+def hidden(value: Json, secrets: Collection[str]) -> Json:
+    if isinstance(value, dict):
+        return {hidden(key, secrets): hidden(child, secrets) for key, child in value.items()}
+    if isinstance(value, list):
+        return [hidden(item, secrets) for item in value]
+    text = _as_text(value)
+    if text and text in secrets:
+        return HIDDEN
+    cleaned = hidden_in_text(text, secrets)
+    return value if cleaned == text else cleaned
+
+
+def hidden_in_text(text: str, secrets: Iterable[str]) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_PART:
+            encoded = base64.b64encode(secret.encode(errors="replace")).decode()
+            for spelling in (secret, json.dumps(secret)[1:-1], encoded):
+                text = text.replace(spelling, HIDDEN)
+    return text
+
+
+def printable_body(found: KubeObject, secrets: Collection[str]) -> JsonObject:
+    return map_at(_without_secret_data(hidden(found.body, secrets) if secrets else found.body))
+
+
+def _without_secret_data(value: Json) -> Json:
+    """Also of a Secret inside another object, such as a ResourceSet or a chart's values."""
+    if isinstance(value, list):
+        return [_without_secret_data(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    is_a_secret = value.get("kind") == "Secret"
+    return {
+        key: dict.fromkeys(map_at(child), HIDDEN)
+        if is_a_secret and key in ("data", "stringData")
+        else _without_secret_data(child)
+        for key, child in value.items()
+    }
+
+
+def without_secrets(errors: str, staged: Staged) -> str:
+    errors = _GO_DUMP.sub("an object", errors)
+    if (patch := _QUOTED_PATCH.search(errors)) and re.search("Secret|[dD]ata/", patch[0]):
+        errors = errors.replace(patch[0], "a patch of a Secret")
+    return hidden_in_text(errors, set(_staged_values(staged)))
+
+
+def _staged_values(staged: Staged) -> Iterator[str]:
+    for content in staged.secrets:
+        for line in content.decode(errors="replace").splitlines():
+            yield line.partition("=")[2] or line
+    for text in (*(document.text for document in staged.inputs.values()), *staged.edits):
+        for found in filter(is_secret, readable_objects(text, None, b"Secret")):
+            yield from filter(None, data_of(found).values())
+            yield from map(_as_text, map_at(found.body, "data").values())

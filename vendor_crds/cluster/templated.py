@@ -1,0 +1,99 @@
+"""Owners that fill templates in from what only the cluster knows: ResourceSets, ApplicationSets."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+
+from vendor_crds.cluster.applying import with_common_metadata
+from vendor_crds.cluster.checkout import Checkout
+from vendor_crds.cluster.flux_kustomization import folder_of
+from vendor_crds.cluster.model import OWNER_KINDS, Gap, Owner, Resource
+from vendor_crds.cluster.scope import Output, Scope, digest
+from vendor_crds.kube.values import Json, list_at, text_at
+
+_TEMPLATE = "<<"
+_PATH = re.compile(r"""\bpath["']?: *["']?([\w./-]*)(<<|\{\{|\*|)""")
+_HEADER = re.compile(r"""(?m)^(apiVersion|kind): *["']?([^"'\n]*)""")
+
+
+def reconcile_resource_set(definition: Resource, scope: Scope) -> Output:
+    """Its plain objects are known. The templated ones are a gap."""
+    owner = Owner.defined_by(definition)
+    spec, resources, templates = owner.spec, [], []
+    for index, item in enumerate(list_at(spec, "resources")):
+        if _TEMPLATE in json.dumps(item):
+            templates.append(item)
+        elif text_at(item, "apiVersion") and text_at(item, "kind"):
+            resources.append(_member(definition, owner, ("spec", "resources", index), item))
+    text = text_at(spec, "resourcesTemplate")
+    if not templates and not text and not spec.get("steps"):
+        return Output(owner, resources)
+    rest = spec | {"resources": templates}
+    gap = Gap(
+        owner,
+        "its templates are filled in on the cluster",
+        remedy="Review them yourself; only its plain objects are judged.",
+        origin=definition.origin,
+        inputs=digest(rest, files_digest(scope.checkout, _folders_named_in(rest))),
+        kinds=None if spec.get("steps") else _kinds(templates, text),
+    )
+    return Output(owner, resources, [gap])
+
+
+def reconcile_application_set(definition: Resource, scope: Scope) -> Output:
+    owner = Owner.defined_by(definition)
+    gap = Gap(
+        owner,
+        "its Applications are generated on the cluster",
+        remedy="Review what they apply, and whether they prune CRDs.",
+        origin=definition.origin,
+        inputs=digest(owner.spec, files_digest(scope.checkout, _folders_named_in(owner.spec))),
+    )
+    return Output(owner, gaps=[gap])
+
+
+def _member(definition: Resource, owner: Owner, at: tuple[str | int, ...], body: Json) -> Resource:
+    unknown_paths = tuple(
+        unknown._replace(path=unknown.path[len(at) :])
+        for unknown in definition.unknown_paths
+        if unknown.path[: len(at)] == at
+    )
+    return Resource(
+        with_common_metadata(body, owner.spec),
+        definition.origin.at(*at),
+        owner,
+        unknown_paths,
+        definition.missed_patches,
+        secrets=definition.secrets,
+    )
+
+
+def _kinds(templates: list[Json], text: str) -> frozenset[tuple[str, str]] | None:
+    """None when it may hold anything: a kind is a template, or is an owner of more objects."""
+    headers = [(text_at(item, "apiVersion"), text_at(item, "kind")) for item in templates]
+    for document in re.split(r"(?m)^---", text):
+        if fields := dict(_HEADER.findall(document)):
+            headers.append((fields.get("apiVersion", ""), fields.get("kind", "").strip()))
+        elif re.search("kind|include|toYaml", document):
+            return None
+    kinds = frozenset((api.rpartition("/")[0], kind) for api, kind in headers)
+    is_open = any(_TEMPLATE in f"{group}{kind}" or not kind for group, kind in kinds)
+    return None if is_open or not kinds.isdisjoint(OWNER_KINDS) else kinds
+
+
+def _folders_named_in(spec: Json) -> Iterator[str]:
+    """The fixed start of each `path`. A change below it may reach the cluster through the gap."""
+    for path, wildcard in _PATH.findall(json.dumps(spec).replace('\\"', '"')):
+        if folder := folder_of(path.rpartition("/")[0] if wildcard else path):
+            yield folder
+
+
+def files_digest(checkout: Checkout, paths: Iterable[str]) -> str:
+    whole = sha256()
+    for path in sorted(set(paths)):
+        for name in (path, *checkout.artifact.below(path)):
+            whole.update(name.encode(errors="replace") + (checkout.read_name(name) or b""))
+    return whole.hexdigest()

@@ -1,0 +1,57 @@
+"""All that the builds of one run share: programs, downloads, parsed documents and the cache."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from vendor_crds.cluster.cache import Cache
+from vendor_crds.cluster.downloads import Downloads
+from vendor_crds.cluster.kustomize import Kustomize
+from vendor_crds.cluster.parsing import Parser
+from vendor_crds.cluster.programs import Programs
+from vendor_crds.cluster.sandbox import Sandbox
+from vendor_crds.fetch.network import Network
+
+
+class Progress:
+    """Counts the owners of every cluster and revision that is being built."""
+
+    def __init__(self, show: Callable[[int, int, str], None]) -> None:
+        self._show = show
+        self._done = self._total = 0
+        self._lock = threading.Lock()
+
+    def expect(self, owners: int) -> None:
+        with self._lock:
+            self._total += owners
+
+    def finish(self, label: str) -> None:
+        with self._lock:
+            self._done += 1
+            self._show(self._done, self._total, label)
+
+
+class Toolbox(NamedTuple):
+    network: Network
+    downloads: Downloads
+    programs: Programs
+    parser: Parser
+    kustomize: Kustomize
+    progress: Progress
+
+
+@contextmanager
+def open_toolbox(
+    network: Network, *, offline: bool, show_progress: Callable[[int, int, str], None]
+) -> Iterator[Toolbox]:
+    with Cache() as cache, network, Sandbox() as sandbox:
+        downloads = Downloads(network, cache, offline=offline)
+        programs, parser = Programs(sandbox, cache), Parser(cache)
+        kustomize = Kustomize(programs, parser, downloads)
+        try:
+            yield Toolbox(network, downloads, programs, parser, kustomize, Progress(show_progress))
+        finally:
+            show_progress(0, 0, "")

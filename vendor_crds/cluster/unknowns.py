@@ -1,0 +1,55 @@
+"""Values that only the cluster knows, and how they are marked in an object."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from vendor_crds.cluster.model import UnknownValue
+from vendor_crds.kube.values import FieldPath, Json
+
+# Unlike `${NAME}`, this stays plain text through YAML, templates and further substitution.
+_MARKER = re.compile(r"__unknown_(\w*?)__", re.IGNORECASE)
+_CERTAIN = re.compile(rf"{_MARKER.pattern}|^ENC\[.*", re.IGNORECASE)
+# Where git does not show what applies an object, any tool may still fill these in: Flux's and
+# Kustomize's variables, templates, and Argo CD's vault plugin.
+_POSSIBLE = re.compile(
+    rf"{_CERTAIN.pattern}|\$\{{[A-Za-z_][^}}]{{0,200}}\}}|\$\([A-Z_]\w*\)|\{{\{{.{{0,500}}?\}}\}}"
+    r"|\{%.{0,500}?%\}|<path:[^>#]{1,200}#[^>]{0,200}>"
+)
+
+
+def marker(variable: str) -> str:
+    return f"__unknown_{re.sub('_+', '_', variable).strip('_')}__"
+
+
+def readable(text: str) -> str:
+    """With each marker spelled as the variable that it stands for."""
+    return _MARKER.sub(r"${\1}", text) if "__" in text else text
+
+
+def is_marked(text: str) -> bool:
+    return _CERTAIN.search(text) is not None
+
+
+def find(body: Json, text: bytes, *, is_final: bool = True) -> tuple[UnknownValue, ...]:
+    """`text` is the object's YAML, which saves searching the many that hold no unknown value."""
+    hints = [b"__unknown_", b"__UNKNOWN_", b"ENC["]
+    if not is_final:
+        hints += (b"${", b"$(", b"{{", b"{%", b"<path:")
+    if not any(hint in text for hint in hints):
+        return ()
+    return tuple(_search(body, (), _CERTAIN if is_final else _POSSIBLE))
+
+
+def _search(value: Json, path: FieldPath, pattern: re.Pattern[str]) -> Iterator[UnknownValue]:
+    if isinstance(value, dict):
+        for key, child in value.items():
+            if pattern.search(key):
+                yield UnknownValue((*path, key), is_key=True)
+            yield from _search(child, (*path, key), pattern)
+    elif isinstance(value, list):
+        for index, child in enumerate(value):
+            yield from _search(child, (*path, index), pattern)
+    elif isinstance(value, str) and pattern.search(value):
+        yield UnknownValue(path, is_whole=not pattern.sub("", value).strip("-.0123456789"))
