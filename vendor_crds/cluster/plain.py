@@ -16,7 +16,7 @@ from vendor_crds.cluster.parsing import Parser, placed
 from vendor_crds.cluster.staging import Input, Staged
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.objects import CRD_KIND, KubeObject, Origin, unwrap
+from vendor_crds.kube.objects import CRD_KIND, CRD_MARK, KubeObject, Origin, unwrap
 from vendor_crds.kube.values import JsonObject, dig, merged, text_at
 from vendor_crds.kube.yamlio import Document
 
@@ -31,6 +31,7 @@ _ODD_IN_JSON = re.compile(
 _MAY_BE_ODD = re.compile(
     rb"(?:\d|true|false|null|~) *:[\s,}]|\d{4}-\d|\.(?:inf|nan)", re.IGNORECASE
 )
+_DECLARES_CRD = re.compile(rb"""kind["']?\s*:\s*["']?""" + CRD_MARK)
 _TAG_OR_MARKER = re.compile(rb"!!|\n---")
 
 
@@ -120,6 +121,11 @@ def _is_odd(text: bytes, value: JsonObject) -> bool:
     if not _MAY_BE_ODD.search(text):
         return False
     return _ODD_IN_JSON.search(json.dumps(value, separators=(",", ":"))) is not None
+
+
+def declares_crd(text: bytes) -> bool:
+    """Judged by the text alone, so a CRD that does not parse counts too."""
+    return CRD_MARK in text and _DECLARES_CRD.search(text) is not None
 
 
 def has_variables(text: bytes) -> bool:

@@ -72,6 +72,8 @@ class Staged:
     edits: list[bytes] = field(default_factory=list)
     secrets: list[bytes] = field(default_factory=list)
     checkout_files: set[Path] = field(default_factory=set)
+    # The content of those among them that are listed as resources, in the order of the build.
+    listed: dict[Path, bytes] = field(default_factory=dict)
     holes: list[Hole] = field(default_factory=list)
     # Why Kustomize would fail. Staging goes on around these, to learn what else there is.
     failures: list[Failure] = field(default_factory=list)
@@ -149,7 +151,9 @@ class Stager:
         home = f"{STAGED}{number}"
         rewritten = self._rewritten(body, place, home)
         if len(place.above) == 1:
-            rewritten["buildMetadata"] = ["originAnnotations"]
+            # The other options write the scratch copy's names into the objects.
+            label = [name for name in list_at(body, "buildMetadata") if name == "managedByLabel"]
+            rewritten["buildMetadata"] = ["originAnnotations", *label]
         self._put(f"{home}/kustomization.yaml", yamlio.dump(rewritten))
         return f"../{home}"
 
@@ -213,6 +217,8 @@ class Stager:
         if (folder := self._folder(entry, place)) is not None:
             return [self._kustomization(folder)]
         data, origin = self._file(entry, place)
+        if origin.file and not origin.inside:
+            self._staged.listed[origin.file] = data
         with _blaming(origin):
             # Kustomize refuses some valid YAML, and has to see it whole to say so.
             is_odd = yamlio.is_too_odd_for_kustomize(data)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from pathlib import Path
 
 from vendor_crds.files.transaction import write_files
 from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Finding, Report, Table, count, shown
-from vendor_crds.inventory.survey import repository_root
 from vendor_crds.onboarding.origin import find_origin
 from vendor_crds.onboarding.setup_files import Outcome, outcomes
+from vendor_crds.sources.paths import repository_root
 
 _NEXT_STEPS = (
     "Next: run `pre-commit install`, commit, and push.",
@@ -18,7 +19,7 @@ _NEXT_STEPS = (
 
 
 def run(args: Namespace) -> Report:
-    root = repository_root()
+    root = repository_root(Path.cwd())
     results = list(outcomes(WorkTree(), root, find_origin(args.origin)))
     rows = [[shown(it.file), _verb(it)] for it in results]
     written = {it.file: it.content for it in results if it.content is not None}

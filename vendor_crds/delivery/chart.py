@@ -11,9 +11,9 @@ import re
 from collections.abc import Sequence
 from importlib import resources
 
+from vendor_crds.cluster.parts import EXPORT_MARKER
 from vendor_crds.delivery.payload import as_json
 from vendor_crds.findings import Failure
-from vendor_crds.inventory.survey import EXPORT_MARKER
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import dig

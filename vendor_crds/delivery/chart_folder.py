@@ -7,11 +7,11 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from vendor_crds.cluster.parts import EXPORT_MARKER
 from vendor_crds.delivery.chart import OWN_FILES
 from vendor_crds.files.digest import sha256
 from vendor_crds.files.trees import WorkTree, join
 from vendor_crds.findings import Failure, shown
-from vendor_crds.inventory.survey import EXPORT_MARKER
 from vendor_crds.sources.lock import with_lf
 from vendor_crds.sources.paths import require_plain
 

@@ -10,13 +10,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from vendor_crds.files.kustomizations import NAMES, is_remote
+from vendor_crds.cluster.kustomize import local_kustomize
+from vendor_crds.delivery.building import objects_at
+from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.files.trees import WorkTree
-from vendor_crds.findings import Failure, Finding, Level, count, located, shown, some
-from vendor_crds.inventory.crd_sets import CrdSet, no_crds, require_one_copy, set_of, sets_at
-from vendor_crds.kube import build, yamlio
+from vendor_crds.findings import Failure, Finding, Level, count, shown, some
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.objects import KubeObject, objects_in
 from vendor_crds.kube.values import JsonObject, map_at, text_at
 from vendor_crds.rules import Rule
 from vendor_crds.sync.checking import check
@@ -33,19 +32,19 @@ _SET_BY_SERVER = (
 
 
 def collect(paths: Sequence[Path]) -> tuple[list[Crd], list[Finding]]:
-    sets = [it for path in paths for it in sets_at(path)]
-    notes = [it for path in paths for it in _drift(path)]
-    objects = [found for crd_set in sets for found in _built(crd_set)]
-    crds = require_one_copy(
-        (Crd(it) for it in objects if it.is_crd), "Give the PATH of the one that is meant."
-    )
+    notes = [finding for path in paths for finding in _drift(path)]
+    with local_kustomize() as kustomize:
+        objects = [found for path in paths for found in objects_at(path, kustomize)]
+    crds = _one_copy_of_each(Crd(found) for found in objects if found.is_crd)
     if not crds:
-        raise no_crds(paths)
+        places = ", ".join(f"`{shown(path)}`" for path in paths)
+        remedy = "Run `vendor-crds sync` first, or give the path of a file or folder of CRDs."
+        raise Failure("no-crds", f"there is no CRD in {places}", remedy)
     for crd in crds:
         if gap := next(crd.gaps(), None):
             cause, remedy = f"the CRD {crd.name} {gap}", "Correct it, or pin a newer version."
             raise Failure("content-invalid", cause, remedy, crd.object.file)
-    if others := [it.label for it in objects if not it.is_crd]:
+    if others := [found.label for found in objects if not found.is_crd]:
         cause = f"left out {count(len(others), 'object')} of other kinds: {some(others, 3)}"
         notes.append(Finding("notice", "other-objects", cause))
     return [_cleaned(crd, notes) for crd in crds], notes
@@ -61,33 +60,21 @@ def _drift(path: Path) -> Iterator[Finding]:
                 yield finding._replace(level="warning", fatal=False)
 
 
-def _built(crd_set: CrdSet) -> Iterable[KubeObject]:
-    file, survey = crd_set.kustomization, crd_set.survey
-    if file is None:
-        return crd_set.parse(crd_set.documents())
-    members = list(build.members(survey, file))
-    features = set[str]()
-    for member in members:
-        owner = member.via[-1]
-        if not survey.is_file(member.file):
-            cause = f"it lists {shown(member.file)}, which does not exist"
-            raise Failure("file-missing", cause, "Run `vendor-crds sync`.", owner.file)
-        if member.file == owner.file:
-            features |= owner.transformations
-            if remote := next(filter(is_remote, owner.entries), None):
-                cause = f"it lists `{remote}`, which is not vendored"
-                raise Failure("remote-entry", cause, "Run `vendor-crds adopt`.", owner.file)
-    if not features:
-        whole = set_of(survey, file)
-        return whole.parse(whole.documents())
-    with located(file):
-        built = build.run_kustomize(file.parent, because=some(sorted(features)), confined=False)
-        found = [it for document in yamlio.split(built) for it in objects_in(document, file)]
-    # Lines of the build are no lines of any file.
-    return [
-        replace(it, origin=it.origin._replace(document=it.document._replace(line=0)))
-        for it in found
-    ]
+def _one_copy_of_each(crds: Iterable[Crd]) -> list[Crd]:
+    copies: dict[str, Crd] = {}
+    for crd in crds:
+        first = copies.setdefault(crd.name, crd)
+        if first.spec != crd.spec:
+            places = " and ".join(_built_from(one) for one in (first, crd))
+            cause = f"{places} hold different copies of {crd.name}"
+            raise Failure("crd-ambiguous", cause, "Give the PATH of the one that is meant.")
+    return list(copies.values())
+
+
+def _built_from(crd: Crd) -> str:
+    """Two kustomizations may patch the same file differently, so they are named instead."""
+    origin = crd.object.origin
+    return shown(origin.via[0] if origin.via else origin.file or Path())
 
 
 def _cleaned(crd: Crd, notes: list[Finding]) -> Crd:
@@ -118,6 +105,6 @@ def as_json(crds: Iterable[Crd]) -> bytes:
     listed: JsonObject = {
         "apiVersion": "v1",
         "kind": "List",
-        "items": [it.object.body for it in crds],
+        "items": [crd.object.body for crd in crds],
     }
     return json.dumps(listed, separators=(",", ":"), sort_keys=True).encode()

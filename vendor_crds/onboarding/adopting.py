@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
+from vendor_crds.cluster import kustomization
+from vendor_crds.cluster.artifact import join
+from vendor_crds.cluster.checkout import working_tree
 from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.fetch.network import is_loopback
 from vendor_crds.files.kustomizations import is_remote
-from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding, some
-from vendor_crds.inventory.appliers import FLUX_MARK, applied_folder
-from vendor_crds.inventory.survey import Survey, repository_root
-from vendor_crds.kube.values import map_at
+from vendor_crds.kube.values import map_at, text_at
 from vendor_crds.onboarding.declaring import end_of_list, source_comments
 from vendor_crds.sources import paths
 from vendor_crds.sources.comments import is_renovate, read_declarations
@@ -26,6 +28,8 @@ from vendor_crds.sync.upstream.filters import Fetched
 _GENERATORS = {"configMapGenerator", "secretGenerator", "generators", "vars"}
 _RENAMERS = {"namePrefix", "nameSuffix", "namespace", "configurations", "crds"}
 _INERT_KEYS = {"apiVersion", "kind", "metadata", "resources", "bases", "sortOptions"}
+_FLUX_TRANSFORMERS = {"patches", "components", "targetNamespace", "namePrefix", "nameSuffix"}
+_FLUX_MARK = b"kustomize.toolkit.fluxcd.io/v"
 
 
 class Candidate(NamedTuple):
@@ -80,20 +84,24 @@ def would_build_differently(layout: Layout, fetched: Fetched) -> str:
 
 def _is_transformed(layout: Layout) -> bool:
     """By itself, by an overlay or by Flux. Any of them may name objects as upstream first did."""
-    survey = Survey(WorkTree(), repository_root(layout.file.parent))
-    everywhere = survey.kustomizations_mentioning(["resources", "bases"])
-    folders, keys = [layout.file.parent], set(layout.sections)
-    for folder in folders:
-        overlays = [it for it in everywhere if folder in it.local_paths]
-        keys.update(key for it in overlays for key in it.transformations)
-        folders += (it.file.parent for it in overlays if it.file.parent not in folders)
-    for flux in find_objects(survey, survey.files, FLUX_MARK):
-        spec = map_at(flux.body, "spec")
-        if applied_folder(survey, spec) in folders:
-            keys.update(
-                spec.keys()
-                & {"patches", "components", "targetNamespace", "namePrefix", "nameSuffix"}
-            )
+    checkout = working_tree(paths.repository_root(layout.file.parent), named=[layout.file])
+    own = checkout.real_name(checkout.name_of(layout.file))
+
+    def includes_ours(folder: str) -> bool:
+        return own in map(checkout.real_name, kustomization.reach(checkout.artifact, folder))
+
+    keys = set(layout.sections)
+    for name in checkout.kustomizations:
+        if includes_ours(posixpath.dirname(name)):
+            with suppress(Failure):
+                body = kustomization.parse(checkout.read_name(name) or b"")
+                keys.update(key for key, value in body.items() if value)
+    manifests = (checkout.root / name for name in checkout.manifests)
+    for found in find_objects(checkout, manifests, _FLUX_MARK):
+        spec = map_at(found.body, "spec")
+        transformers = spec.keys() & _FLUX_TRANSFORMERS
+        if transformers and includes_ours(join("", text_at(spec, "path").lstrip("/"))):
+            keys.update(transformers)
     return bool(keys - _INERT_KEYS)
 
 

@@ -78,7 +78,7 @@ class Release(NamedTuple):
 
 def releases(topology: Topology) -> Iterator[Release]:
     survey = topology.survey
-    resolver, patches = flux.ChartResolver(survey, survey.root), patch_files(survey)
+    resolver, patches = flux.PinsAsWritten(survey, survey.root), patch_files(survey)
     for found in find_objects(survey, survey.files, b"helm.toolkit.fluxcd.io/v"):
         if not flux.is_helmrelease(found) or found.file in patches:
             continue

@@ -1,4 +1,4 @@
-"""The chart that a Flux HelmRelease pins."""
+"""The chart that a Flux HelmRelease pins, as its file has it."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.files.kustomizations import kustomization_in
-from vendor_crds.files.trees import Tree
+from vendor_crds.files.trees import Tree, join
 from vendor_crds.findings import Failure, located, shown
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.build import Kustomization
 from vendor_crds.kube.crd import is_dns_subdomain
 from vendor_crds.kube.objects import KubeObject, objects_in
-from vendor_crds.kube.values import dig, map_at, text_at
+from vendor_crds.kube.values import dig, map_at, text_at, texts_at
 from vendor_crds.sources.manifests import find_objects
 
 _EXACT_VERSION = re.compile(r"=?\s*(v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?)")
@@ -53,16 +52,21 @@ def release_namespace(tree: Tree, release: KubeObject) -> str:
     namespace, path = release.namespace, release.file or Path()
     for folder in path.parents:
         if file := kustomization_in(tree, folder):
-            kustomization = Kustomization.read(tree, file)
-            if path not in kustomization.local_paths:
+            with located(file):
+                body = yamlio.load_first(tree.read(file) or b"")
+            keys = ("resources", "bases", "components")
+            if path not in (join(folder, entry) for key in keys for entry in texts_at(body, key)):
                 break
-            namespace, path = text_at(kustomization.body, "namespace") or namespace, folder
+            namespace, path = text_at(body, "namespace") or namespace, folder
     namespace = text_at(release.body, "spec", "targetNamespace") or namespace
     return namespace if is_dns_subdomain(namespace) else ""
 
 
-class ChartResolver:
-    """Follows references through one repository, which it searches at most once."""
+class PinsAsWritten:
+    """Reads chart pins from a repository's files, which it searches at most once.
+
+    `check` builds nothing, so no patch or substitution is taken into account.
+    """
 
     def __init__(self, tree: Tree, root: Path) -> None:
         self._tree = tree

@@ -18,7 +18,7 @@ from vendor_crds.sources.paths import named_by_renovate, repository_root
 from vendor_crds.sources.request import Request
 
 if TYPE_CHECKING:
-    from vendor_crds.sources.helmrelease import ChartResolver
+    from vendor_crds.sources.helmrelease import PinsAsWritten
 
 
 class Pin(NamedTuple):
@@ -41,7 +41,7 @@ class Pin(NamedTuple):
 class PinReader:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._resolvers: dict[Path, ChartResolver] = {}
+        self._resolvers: dict[Path, PinsAsWritten] = {}
 
     def read(self, kustomization: Path, source: Source) -> Pin:
         options, inputs = source.options, {}
@@ -80,11 +80,11 @@ class PinReader:
             pin.source.line,
         )
 
-    def _charts(self, kustomization: Path) -> ChartResolver:
-        from vendor_crds.sources.helmrelease import ChartResolver  # Loads the YAML parser.
+    def _charts(self, kustomization: Path) -> PinsAsWritten:
+        from vendor_crds.sources.helmrelease import PinsAsWritten  # Loads the YAML parser.
 
         root = repository_root(kustomization.parent)
-        return self._resolvers.setdefault(root, ChartResolver(self._tree, root))
+        return self._resolvers.setdefault(root, PinsAsWritten(self._tree, root))
 
     def _follow_helmrelease(self, kustomization: Path, request: Request) -> Request:
         from vendor_crds.sources import helmrelease

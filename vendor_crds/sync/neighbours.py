@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from vendor_crds.cluster import plain
+from vendor_crds.cluster.kustomize import local_kustomize
+from vendor_crds.cluster.tree_artifact import place_on_disk
 from vendor_crds.files.kustomizations import kustomization_in
-from vendor_crds.files.trees import Tree, join
-from vendor_crds.kube import build
-from vendor_crds.kube.objects import CRD_MARK
-from vendor_crds.kube.values import list_at, text_at, texts_at
+from vendor_crds.files.trees import Tree
+from vendor_crds.kube.objects import KubeObject
 from vendor_crds.sources.manifests import find_objects
 from vendor_crds.sync.plan import Plan
 
@@ -16,26 +17,27 @@ from vendor_crds.sync.plan import Plan
 def local_objects(tree: Tree, plan: Plan) -> dict[str, Path]:
     """CRDs by name, and other objects by identity, as in a lock."""
     project = plan.project
-    direct, nested = [], list[Path]()
+    files, crds = [], []
     for path in sorted(project.listed.keys() - project.owned - plan.files.keys()):
         if tree.is_file(path):
-            direct.append(path)
-        elif kustomization := kustomization_in(tree, path):
-            members = build.resource_files(tree, kustomization, strict=False)
-            nested += (it.file for it in members if not any(_deletes(tree, k) for k in it.via))
-    # Another kustomization may rename its objects, but never a CRD.
-    crds = (it for it in find_objects(tree, nested, CRD_MARK) if it.is_crd)
+            files.append(path)
+        elif kustomization_in(tree, path):
+            crds += _crds_built_by(tree, path)
     return {
         found.name if found.is_crd else found.identity: found.file
-        for found in (*crds, *find_objects(tree, direct, b"kind"))
+        for found in (*crds, *find_objects(tree, files, b"kind"))
         if found.file
     }
 
 
-def _deletes(tree: Tree, kustomization: build.Kustomization) -> bool:
-    """Then what it lists need not be in its build."""
-    file, body = kustomization
-    names = [text_at(it, "path") for it in list_at(body, "patches")]
-    names += (it for it in texts_at(body, "patchesStrategicMerge") if "\n" not in it)
-    texts = (tree.read(it) or b"" for it in (file, *(join(file.parent, it) for it in names)))
-    return any(b"$patch" in text for text in texts)
+def _crds_built_by(tree: Tree, folder: Path) -> list[KubeObject]:
+    with local_kustomize() as kustomize:
+        staged = kustomize.stage(place_on_disk(tree, folder))
+        if not any(map(plain.declares_crd, staged.listed.values())):
+            return []
+        build = kustomize.build_staged(staged)
+    # After a failure the CRDs stand as they are written, and a patch may delete any of them.
+    if build.failure and any(b"$patch" in edit for edit in staged.edits):
+        return []
+    objects = (KubeObject(built.body, built.origin) for built in build.objects)
+    return [found for found in objects if found.is_crd]

@@ -1,0 +1,108 @@
+"""The objects at a PATH that the user gave: a kustomization, a file, or a folder of either."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from vendor_crds.cluster import parts, plain
+from vendor_crds.cluster.checkout import Checkout
+from vendor_crds.cluster.kustomize import Kustomize
+from vendor_crds.cluster.parsing import Parser
+from vendor_crds.cluster.plain import Built
+from vendor_crds.cluster.staging import Input, Staged
+from vendor_crds.cluster.tree_artifact import place_on_disk
+from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES, kustomization_in
+from vendor_crds.files.trees import WorkTree
+from vendor_crds.findings import Failure, located
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.objects import CRD_MARK, KubeObject, Origin
+from vendor_crds.kube.yamlio import Document
+
+
+def objects_at(path: Path, kustomize: Kustomize) -> list[KubeObject]:
+    disk = WorkTree()
+    if path.is_file():
+        if path.name not in NAMES:
+            return _as_written({path: disk.read(path) or b""})
+        return _built(kustomize.stage(place_on_disk(disk, path.parent)), kustomize)
+    if kustomization_in(disk, path):
+        staged = kustomize.stage(place_on_disk(disk, path))
+        if staged.failures or any(map(plain.declares_crd, staged.listed.values())):
+            return _built(staged, kustomize)
+    return _objects_below(path, kustomize)
+
+
+def _objects_below(folder: Path, kustomize: Kustomize) -> list[KubeObject]:
+    """Those of the kustomizations that list CRDs themselves, or else of the loose CRD files."""
+    disk = WorkTree()
+    files = disk.search(folder, (*MANIFEST_ENDINGS, *NAMES, parts.EXPORT_MARKER))
+    names = (file.relative_to(folder).as_posix() for file in files)
+    checkout = Checkout(folder, dict.fromkeys(names), lambda name: disk.read(folder / name))
+    folders = sorted({(folder / name).parent for name in checkout.kustomizations})
+
+    def stage(own: Path) -> Staged:
+        return kustomize.stage(place_on_disk(disk, own))
+
+    if with_crds := [own for own in folders if parts.lists_crds(checkout, checkout.name_of(own))]:
+        return [found for own in with_crds for found in _built(stage(own), kustomize)]
+    # No kustomization lists a CRD, so a file that one of them reads is at most a patch of one.
+    patches = {file for own in folders for file in stage(own).checkout_files}
+    loose = {
+        folder / name: checkout.read_name(name) or b""
+        for name in checkout.manifests
+        if parts.mentions_crd(checkout, name)
+        and not parts.is_stray_crd_file(checkout, name)
+        and not _is_chart_template(folder / name)
+        and folder / name not in patches
+    }
+    return _as_written(loose)
+
+
+def _is_chart_template(file: Path) -> bool:
+    templates = (folder for folder in file.parents if folder.name == "templates")
+    return any((folder.parent / "Chart.yaml").is_file() for folder in templates)
+
+
+def _built(staged: Staged, kustomize: Kustomize) -> list[KubeObject]:
+    """A build with a part missing is refused: some of the CRDs must not pass for all."""
+    if failures := [*staged.failures, *(hole.failure for hole in staged.holes)]:
+        raise _reworded(failures[0], staged)
+    if not staged.features:
+        # So an exported chart keeps upstream's bytes, whether Kustomize is installed or not.
+        return _as_written(staged.listed)
+    build = kustomize.build_staged(staged)
+    if build.failure:
+        raise _reworded(build.failure, staged)
+    return [_with_built_text(built) for built in build.objects]
+
+
+def _as_written(files: Mapping[Path, bytes]) -> list[KubeObject]:
+    """Only a document that may be a CRD has to be readable."""
+    staged, parser = Staged(), Parser(None)
+    for file, data in files.items():
+        with located(file):
+            for document in yamlio.split(data):
+                if CRD_MARK in document.text:
+                    parser.value(document)
+                staged.inputs[len(staged.inputs)] = Input(document.text, Origin(file, document))
+    return [KubeObject(built.body, built.origin) for built in plain.as_written(staged, parser)]
+
+
+def _with_built_text(built: Built) -> KubeObject:
+    """`export` writes a document's text, which has to hold the patches."""
+    written = built.origin.document
+    document = Document(built.text, written.line if written else 0)
+    return KubeObject(built.body, Origin(built.origin.file, document, via=built.origin.via))
+
+
+def _reworded(failure: Failure, staged: Staged) -> Failure:
+    """With the rules and remedies of `apply` and `export`."""
+    finding = failure.finding
+    if finding.rule == "remote-entry":
+        finding = finding._replace(remedy="Run `vendor-crds adopt`.")
+    elif finding.rule == "not-built":
+        finding = finding._replace(rule="render-failed", remedy="Name the plain CRD files instead.")
+    elif finding.rule == "build-failed":
+        finding = finding._replace(rule="render-failed")
+    return Failure.of(finding.at(staged.kustomizations.get(0, Origin()).file))
