@@ -14,8 +14,10 @@ from vendor_crds.cluster import plain, secrets
 from vendor_crds.cluster.parsing import Parser, placed
 from vendor_crds.cluster.plain import Built
 from vendor_crds.cluster.programs import Programs
+from vendor_crds.cluster.references import Place
 from vendor_crds.cluster.sandbox import SCRATCH, Sandbox
-from vendor_crds.cluster.staging import STAGED, TOP, Place, Staged, Stager
+from vendor_crds.cluster.staged import STAGED, TOP, Staged
+from vendor_crds.cluster.staging import Stager
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin

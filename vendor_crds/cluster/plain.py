@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from vendor_crds.cluster.parsing import Parser, placed
-from vendor_crds.cluster.staging import Input, Staged
+from vendor_crds.cluster.staged import Input, Staged
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import CRD_KIND, CRD_MARK, KubeObject, Origin, unwrap

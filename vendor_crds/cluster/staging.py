@@ -8,95 +8,30 @@ own downloads. Kustomize then runs with its load restrictions on, so it refuses 
 from __future__ import annotations
 
 import json
-import posixpath
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import cached_property
-from hashlib import sha256
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from vendor_crds import limits
 from vendor_crds.cluster import file_fields, kustomization
-from vendor_crds.cluster.artifact import SUBMODULE_MARK, Artifact, join
 from vendor_crds.cluster.parsing import placed
+from vendor_crds.cluster.references import Place, References, submodule_failure
 from vendor_crds.cluster.sandbox import exceeded
-from vendor_crds.fetch.address import Address, parse_address
-from vendor_crds.files.kustomizations import is_remote
+from vendor_crds.cluster.staged import STAGED, Hole, Input, Staged, is_build_failure
 from vendor_crds.findings import Failure, shown
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin, unwrap
 from vendor_crds.kube.values import JsonObject, list_at
 from vendor_crds.kube.yamlio import Document
-from vendor_crds.parallel import parallel_map
 
 if TYPE_CHECKING:
     from vendor_crds.cluster.downloads import Downloads
 
-# Everything in the scratch copy is named so, with a number.
-STAGED = "staged-"
-TOP = f"{STAGED}0"
+__all__ = ["Hole", "Input", "Place", "Staged", "Stager", "is_build_failure", "submodule_failure"]
 
-_DOWNLOADS_AT_ONCE = 8
 _DEEPEST = 100
-
-
-class Input(NamedTuple):
-    """One document of a file that a kustomization lists."""
-
-    text: bytes
-    origin: Origin
-
-
-class Hole(NamedTuple):
-    """An entry that was left out, because it cannot be had from here."""
-
-    entry: str
-    failure: Failure
-    origin: Origin
-
-
-@dataclass
-class Staged:
-    files: dict[str, bytes] = field(default_factory=dict)
-    # By the number in a staged name: the documents, the kustomizations, and what users call each.
-    inputs: dict[int, Input] = field(default_factory=dict)
-    kustomizations: dict[int, Origin] = field(default_factory=dict)
-    labels: dict[int, str] = field(default_factory=dict)
-    # The fields that make it more than a plain list of resources.
-    features: set[str] = field(default_factory=set)
-    # It is a plain list, but in a form on which only Kustomize can rule.
-    is_unusual: bool = False
-    # The text of patches and the like, and of the values that generators put into Secrets.
-    edits: list[bytes] = field(default_factory=list)
-    secrets: list[bytes] = field(default_factory=list)
-    checkout_files: set[Path] = field(default_factory=set)
-    # The content of those among them that are listed as resources, in the order of the build.
-    listed: dict[Path, bytes] = field(default_factory=dict)
-    holes: list[Hole] = field(default_factory=list)
-    # Why Kustomize would fail. Staging goes on around these, to learn what else there is.
-    failures: list[Failure] = field(default_factory=list)
-
-    @cached_property
-    def digest(self) -> str:
-        whole = sha256()
-        for name, content in self.files.items():
-            whole.update(b"%s %d " % (name.encode(), len(content)))
-            whole.update(content)
-        return whole.hexdigest()
-
-
-class Place(NamedTuple):
-    """A folder of an artifact, and how the build got there."""
-
-    artifact: Artifact
-    folder: str
-    # What stands for downloaded files: the line of the checkout that refers to them.
-    anchor: Origin
-    via: tuple[Path, ...] = ()
-    above: tuple[tuple[Artifact, str], ...] = ()
-
+_CORRECT = "Correct the kustomization."
 
 # Builds a folder of plugin configurations, which Kustomize allows to be a kustomization too.
 BuildConfigs = Callable[[Place], list[JsonObject]]
@@ -109,6 +44,7 @@ class Stager:
         self._downloads = downloads
         self._build_configs = build_configs
         self._staged = Staged()
+        self._references = References(downloads, self._staged.checkout_files)
         self._bytes = 0
 
     def stage(self, place: Place, edit: Callable[[JsonObject | None], JsonObject] | None) -> Staged:
@@ -164,7 +100,7 @@ class Stager:
         if len(names) > 1 and place.above:
             cause = f"`{place.folder}` has two kustomizations"
             raise Failure("build-failed", cause, "Merge them into one.")
-        data, origin = self._read(place, names[0])
+        data, origin = self._references.read(place, names[0])
         if not origin.inside and origin.file:
             origin = origin._replace(via=(*place.via, origin.file))
         with _blaming(origin):
@@ -175,7 +111,7 @@ class Stager:
 
     def _rewritten(self, body: JsonObject, place: Place, home: str) -> JsonObject:
         result = dict(body)
-        self._prefetch(body, place)
+        self._references.prefetch(body, place)
         for key in (*kustomization.ENTRY_FIELDS, *kustomization.PLUGIN_FIELDS):
             if body.get(key) is None:
                 continue
@@ -201,7 +137,9 @@ class Stager:
             content = b""
             with self._noting(place.anchor, reference):
                 is_inline = use == "merge-patch" and ("\n" in reference or reference[:1] == "{")
-                content = reference.encode() if is_inline else self._file(reference, place)[0]
+                content = (
+                    reference.encode() if is_inline else self._references.file(reference, place)[0]
+                )
             if use == "secret":
                 self._staged.secrets.append(content)
             elif use != "data":
@@ -214,9 +152,9 @@ class Stager:
         return file_fields.rewritten(body, kind, copy)
 
     def _entry(self, entry: str, place: Place, home: str) -> list[str]:
-        if (folder := self._folder(entry, place)) is not None:
+        if (folder := self._references.folder(entry, place)) is not None:
             return [self._kustomization(folder)]
-        data, origin = self._file(entry, place)
+        data, origin = self._references.file(entry, place)
         if origin.file and not origin.inside:
             self._staged.listed[origin.file] = data
         with _blaming(origin):
@@ -237,11 +175,11 @@ class Stager:
     def _plugins(self, entry: str, place: Place, home: str) -> list[str]:
         """The configurations of generators and transformers name files too."""
         is_inline = "\n" in entry or entry[:1] == "{"
-        if not is_inline and (folder := self._folder(entry, place)) is not None:
+        if not is_inline and (folder := self._references.folder(entry, place)) is not None:
             configs = self._build_configs(folder)
             self._staged.checkout_files.update(_files_below(folder))
         else:
-            data = entry.encode() if is_inline else self._file(entry, place)[0]
+            data = entry.encode() if is_inline else self._references.file(entry, place)[0]
             values = (yamlio.load(document) for document in yamlio.split(data))
             configs = [config for value in values for config, _ in unwrap(value)]
         names = []
@@ -254,98 +192,6 @@ class Stager:
                 names.append(f"{STAGED}{self._number(kind)}.yaml")
                 self._put(f"{home}/{names[-1]}", content)
         return names
-
-    def _folder(self, entry: str, place: Place) -> Place | None:
-        """None when the entry stands for a file."""
-        name = join(place.folder, entry)
-        if (
-            place.artifact.is_folder(name)
-            and f"{name}/{SUBMODULE_MARK}" not in place.artifact.files
-        ):
-            return place._replace(folder=name)
-        if name in place.artifact.files or not is_remote(entry):
-            return None
-        address, anchor = self._remote(entry, place)
-        if address.kind != "git":
-            return None
-        artifact = self._repository(address)
-        if address.member in artifact.files:
-            return None
-        if not artifact.is_folder(address.member):
-            cause = f"`{entry}` names a folder that this version does not have"
-            raise Failure("build-failed", cause, "Check whether upstream moved it.")
-        return place._replace(artifact=artifact, folder=address.member, anchor=anchor)
-
-    def _file(self, reference: str, place: Place) -> tuple[bytes, Origin]:
-        name = join(place.folder, reference)
-        if name in place.artifact.files:
-            return self._read(place, name)
-        if not is_remote(reference):
-            raise self._missing(reference, name, place.artifact)
-        address, anchor = self._remote(reference, place)
-        assert self._downloads
-        if address.kind == "git":
-            remote = place._replace(artifact=self._repository(address), anchor=anchor)
-            if address.member not in remote.artifact.files:
-                raise self._missing(reference, address.member, remote.artifact)
-            return self._read(remote, address.member)
-        return self._downloads.file(address), anchor._replace(inside=reference, via=place.via)
-
-    def _read(self, place: Place, name: str) -> tuple[bytes, Origin]:
-        file, anchor = place.artifact.files[name], place.anchor
-        data = place.artifact.read(name) or b""
-        if file.address:
-            return data, anchor._replace(inside=f"{name} of {file.address}", via=place.via)
-        self._staged.checkout_files.add(file.path)
-        return data, Origin(file.path, via=place.via)
-
-    def _missing(self, reference: str, name: str, artifact: Artifact) -> Failure:
-        if name.startswith(("../", "/")) or name == "..":
-            cause = f"it refers to `{reference}`, which is outside the repository"
-            return Failure("path-unsafe", cause, "Flux cannot read it either. Move it inside.")
-        if failure := submodule_failure(artifact, name):
-            return failure
-        cause = f"it refers to `{reference}`, which is missing, or leads out of the repository"
-        remedy = (
-            "Restore it, or remove the entry. Flux gets no file that git or .sourceignore ignores."
-        )
-        if name.startswith("vendor/") or "/vendor/" in name:
-            remedy = "Run `vendor-crds sync`."
-        return Failure("file-missing", cause, remedy)
-
-    def _remote(self, entry: str, place: Place) -> tuple[Address, Origin]:
-        if self._downloads is None:
-            raise Failure("remote-entry", f"it refers to `{entry}`, which is not vendored")
-        address = parse_address(entry)
-        if address.kind not in ("file", "git"):
-            cause = f"Kustomize cannot read `{entry}`"
-            raise Failure("build-failed", cause, "Vendor it with `vendor-crds add`.")
-        anchor = place.anchor
-        if not anchor.dependency:
-            anchor = anchor._replace(dependency=address.dependency, version=address.version)
-        return address, anchor
-
-    def _repository(self, address: Address) -> Artifact:
-        assert self._downloads
-        revision = address.version or "HEAD"
-        return self._downloads.git_revision(address.location, revision, floating=address.floating)
-
-    def _prefetch(self, body: JsonObject, place: Place) -> None:
-        """Download side by side. Failures are remembered, and met again entry by entry."""
-        entries = [entry for key in kustomization.ENTRY_FIELDS for entry in list_at(body, key)]
-        entries = [entry for entry in entries if isinstance(entry, str)]
-
-        def download(entry: str) -> None:
-            with suppress(Failure):
-                address = self._remote(entry, place)[0]
-                if address.kind == "git":
-                    self._repository(address)
-                elif self._downloads:
-                    self._downloads.file(address)
-
-        with suppress(Failure):
-            place.artifact.preload(join(place.folder, entry) for entry in entries)
-        parallel_map(download, list(filter(is_remote, entries)), _DOWNLOADS_AT_ONCE)
 
     @contextmanager
     def _noting(self, origin: Origin, entry: str = "") -> Iterator[None]:
@@ -371,24 +217,6 @@ class Stager:
         if self._bytes > limits.UNPACKED_BYTES:
             raise exceeded(f"{limits.UNPACKED_BYTES // limits.MIB} MiB of input")
         self._staged.files[name] = content
-
-
-_CORRECT = "Correct the kustomization."
-
-
-def is_build_failure(failure: Failure) -> bool:
-    """Would Flux fail on it too? Otherwise the fault may lie with where we run."""
-    return failure.finding.rule in ("build-failed", "file-missing", "path-unsafe", "unreadable")
-
-
-def submodule_failure(artifact: Artifact, name: str) -> Failure | None:
-    """Its cause names the commit, so that a bump of the submodule changes the gap."""
-    while name:
-        if commit := artifact.read(f"{name}/{SUBMODULE_MARK}"):
-            cause = f"`{name}` is a git submodule, at {commit.decode()[:12]}, which is not read"
-            return Failure("not-built", cause, "Give it a GitRepository of its own.")
-        name = posixpath.dirname(name).strip("/")
-    return None
 
 
 def _is_unusual(body: JsonObject, *, is_top: bool) -> bool:

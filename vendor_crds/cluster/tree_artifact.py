@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from vendor_crds.cluster.artifact import Artifact, File
-from vendor_crds.cluster.staging import Place
+from vendor_crds.cluster.references import Place
 from vendor_crds.files import git
 from vendor_crds.files.trees import Tree
 from vendor_crds.kube.objects import Origin

@@ -10,7 +10,7 @@ from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.kustomize import Kustomize
 from vendor_crds.cluster.parsing import Parser
 from vendor_crds.cluster.plain import Built
-from vendor_crds.cluster.staging import Input, Staged
+from vendor_crds.cluster.staged import Input, Staged
 from vendor_crds.cluster.tree_artifact import place_on_disk
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES, kustomization_in
 from vendor_crds.files.trees import WorkTree
