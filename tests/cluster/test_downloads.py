@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import json
 import os
@@ -262,7 +263,12 @@ def test_preload_is_one_fetch_and_threads_share_a_repository(host, upstream, mon
     host.release("v1.0.0", files)
     with run() as downloads:
         assert contents(downloads.git(GIT, V1)) == files
-    assert sum(b"command=fetch" in request.body for request in upstream.seen) == 2
+    # One fetch for the commit, and one for all files. git compresses a request that is long.
+    bodies = (
+        gzip.decompress(seen.body) if seen.headers.get("Content-Encoding") == "gzip" else seen.body
+        for seen in upstream.seen
+    )
+    assert sum(b"command=fetch" in body for body in bodies) == 2
     with run() as downloads, ThreadPoolExecutor(8) as pool:
         texts = pool.map(lambda name: downloads.git(GIT, V1).read(name).decode(), files)
         assert list(texts) == list(files.values())

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -169,3 +170,40 @@ def test_linked_folders_empty_files_and_folders_of_transformers(repo, host):
     repo.declare(source(ADDRESS), source(ADDRESS.replace("config/crd", "plain")))
     repo.run("sync")
     assert "a: b" in repo.read(WIDGET) and len(repo.vendored()) == 2
+
+
+def test_built_bytes_are_kustomizes_own(repo, host):
+    needs.programs("kustomize")
+    patch = [{"op": "add", "path": "/metadata/annotations", "value": {"a": "two\n\nlines"}}]
+    files = with_kustomization(
+        resources=["widget.yaml", "../other"],
+        patches=[{"target": {"name": "gadgets.*"}, "patch": json.dumps(patch)}],
+        buildMetadata=["managedByLabel"],
+    ) | {"config/other/kustomization.yaml": "resources: [gadget.yaml]"}
+    host.publish("acme/widgets", "v1.0.0", files)
+    repo.declare(source(ADDRESS))
+    repo.run("sync")
+    for name, text in files.items():
+        repo.write(f"copy/{name}", text)
+    vendored = [repo.read(f"vendor/{name}") for name in repo.vendored()]
+    assert "---\n".join(vendored) == repo.build("copy/config/crd")
+
+
+@pytest.mark.parametrize("field", ["file", "inline", "folder"])
+@pytest.mark.parametrize("target", ["address", "path"])
+def test_transformer_reaches_nothing_outside_the_repository(repo, upstream, host, field, target):
+    repo.write("../private.yaml", "do-not-print")
+    path = f"{upstream.url}/patch.yaml" if target == "address" else str(repo / "../private.yaml")
+    head = {"apiVersion": "builtin", "kind": "PatchTransformer", "metadata": {"name": "a"}}
+    config = dump(head | {"path": path})
+    entry = {"file": "../more/config.yaml", "inline": config, "folder": "../more"}[field]
+    files = with_kustomization(resources=["widget.yaml"], transformers=[entry]) | {
+        "config/more/config.yaml": config,
+        "config/more/kustomization.yaml": "resources: [config.yaml]",
+    }
+    host.publish("acme/widgets", "v1.0.0", files)
+    repo.declare(source(ADDRESS))
+    message = repo.refuses("sync").one("path-unsafe")["message"]
+    assert "config/crd/kustomization.yaml" in message and "cannot be locked" in message
+    assert "do-not-print" not in message
+    assert "/patch.yaml" not in [seen.path for seen in upstream.seen]

@@ -3,7 +3,17 @@ import shutil
 
 import pytest
 
-from tests.support.samples import WIDGETS, WIDGETS_LOCK, bundle, crd, described, release, source
+from tests.support import needs
+from tests.support.samples import (
+    WIDGETS,
+    WIDGETS_LOCK,
+    bundle,
+    crd,
+    described,
+    dump,
+    release,
+    source,
+)
 
 GADGETS = "gadgets.acme.example"
 
@@ -127,3 +137,15 @@ def test_deleting_files_lock_and_entries_by_hand_is_no_consent(synced, left, fla
     synced.run("sync", "--allow-removal")
     assert synced.run("sync", "--commit").json["commit"]
     assert synced.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(("deleted", "status"), [("gizmo", 0), ("gadget", 1)])
+def test_crd_may_move_to_a_base_that_really_builds_it(synced, deleted, status):
+    needs.programs("kustomize")
+    patch = f"$patch: delete\n{crd(deleted)}"
+    synced.write("base/crds.yaml", bundle("gadget", "gizmo"))
+    body = {"resources": ["crds.yaml"], "patches": [{"patch": patch}]}
+    synced.write("base/kustomization.yaml", dump(body))
+    synced.declare("- base", source(release("v2.0.0"), entry=WIDGETS))
+    removed = synced.run("sync", expect=status).findings("crd-removed")
+    assert [finding["crd"] for finding in removed] == [GADGETS] * status

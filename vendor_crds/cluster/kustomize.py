@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,7 +16,7 @@ from vendor_crds.cluster.plain import Built
 from vendor_crds.cluster.programs import Programs
 from vendor_crds.cluster.references import Place
 from vendor_crds.cluster.sandbox import SCRATCH, Sandbox
-from vendor_crds.cluster.staged import STAGED, TOP, Staged
+from vendor_crds.cluster.staged import STAGED, TOP, Input, Staged
 from vendor_crds.cluster.staging import Stager
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube import yamlio
@@ -91,8 +91,7 @@ class Kustomize:
             staged, self._parser, is_substituted=is_substituted
         )
 
-    def _plugin_configs(self, place: Place) -> list[JsonObject]:
-        staged = self.stage(place)
+    def _plugin_configs(self, staged: Staged) -> list[JsonObject]:
         if staged.holes:
             raise staged.holes[0].failure
         if staged.features or staged.failures:
@@ -134,19 +133,17 @@ class Kustomize:
             raise Failure("build-failed", cause, "Correct it, or keep its file out of the build.")
         if number in staged.kustomizations:
             return Built(body, staged.kustomizations[number], text)
-        if number in staged.inputs and b"items" not in staged.inputs[number].text:
-            return Built(body, staged.inputs[number].origin, text)
-        # It is an item of a List, or a patch has replaced the annotation that names its file.
-        candidates = [staged.inputs[number]] if number in staged.inputs else staged.inputs.values()
-        fallback = next(iter(candidates)).origin if number in staged.inputs else None
-        if fallback and found.kind.encode() in _top_kinds(staged.inputs[number or 0].text):
-            return Built(body, fallback, text)
-        origins = self._origins_of(found, list(candidates))
-        return Built(body, next(origins, fallback or staged.kustomizations[0]), text)
+        source = None if number is None else staged.inputs.get(number)
+        if source is None:
+            # A patch has replaced the annotation that names its file.
+            origins = self._origins_of(found, staged.inputs.values())
+            return Built(body, next(origins, staged.kustomizations[0]), text)
+        if b"items" in source.text and found.kind.encode() not in _top_kinds(source.text):
+            # It is an item of a List.
+            return Built(body, next(self._origins_of(found, [source]), source.origin), text)
+        return Built(body, source.origin, text)
 
-    def _origins_of(
-        self, found: KubeObject, inputs: list[tuple[bytes, Origin]]
-    ) -> Iterator[Origin]:
+    def _origins_of(self, found: KubeObject, inputs: Iterable[Input]) -> Iterator[Origin]:
         """Those of the same name first, then those whose name may have gained a prefix."""
         kind = found.kind.encode()
         written = [

@@ -116,7 +116,14 @@ class References:
 
         with suppress(Failure):
             place.artifact.preload(join(place.folder, entry) for entry in entries)
-        parallel_map(download, list(filter(is_remote, entries)), _DOWNLOADS_AT_ONCE)
+        remote = [entry for entry in entries if is_remote(entry) and not _is_local(entry, place)]
+        parallel_map(download, remote, _DOWNLOADS_AT_ONCE)
+
+
+def _is_local(entry: str, place: Place) -> bool:
+    """A folder may be named like an address, such as `github.com/acme`."""
+    name = join(place.folder, entry)
+    return name in place.artifact.files or place.artifact.is_folder(name)
 
 
 def _missing(reference: str, name: str, artifact: Artifact) -> Failure:

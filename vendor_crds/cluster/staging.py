@@ -10,6 +10,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,18 +35,28 @@ _DEEPEST = 100
 _CORRECT = "Correct the kustomization."
 
 # Builds a folder of plugin configurations, which Kustomize allows to be a kustomization too.
-BuildConfigs = Callable[[Place], list[JsonObject]]
+BuildConfigs = Callable[[Staged], list[JsonObject]]
+
+
+@dataclass
+class _Spent:
+    """What counts against the limits. A folder of plugin configurations shares its build's."""
+
+    kustomizations: int = 0
+    size: int = 0
 
 
 class Stager:
     """Without `downloads`, every remote entry is a hole."""
 
-    def __init__(self, downloads: Downloads | None, build_configs: BuildConfigs) -> None:
+    def __init__(
+        self, downloads: Downloads | None, build_configs: BuildConfigs, spent: _Spent | None = None
+    ) -> None:
         self._downloads = downloads
         self._build_configs = build_configs
         self._staged = Staged()
         self._references = References(downloads, self._staged.checkout_files)
-        self._bytes = 0
+        self._spent = spent or _Spent()
 
     def stage(self, place: Place, edit: Callable[[JsonObject | None], JsonObject] | None) -> Staged:
         """`edit` gets the top kustomization, or None if there is none, and gives the one to use."""
@@ -60,11 +71,12 @@ class Stager:
     def _kustomization(
         self, place: Place, edit: Callable[[JsonObject | None], JsonObject] | None = None
     ) -> str:
-        staged, (artifact, folder) = self._staged, place[:2]
+        staged, artifact, folder = self._staged, place.artifact, place.folder
         if (artifact, folder) in place.above:
             cause = f"`{folder or '.'}` includes itself"
             raise Failure("build-failed", cause, "Remove the entry that closes the circle.")
-        if len(staged.kustomizations) >= limits.KUSTOMIZATIONS or len(place.above) > _DEEPEST:
+        self._spent.kustomizations += 1
+        if self._spent.kustomizations > limits.KUSTOMIZATIONS or len(place.above) > _DEEPEST:
             raise exceeded(f"{limits.KUSTOMIZATIONS:,} kustomizations, nested {_DEEPEST} deep")
         own, origin = self._read_kustomization(place)
         if own is None and edit is None:
@@ -74,7 +86,7 @@ class Stager:
         place = place._replace(
             anchor=origin, via=origin.via, above=(*place.above, (artifact, folder))
         )
-        number = self._number(f"{folder or '.'}")
+        number = self._number(folder or ".")
         staged.kustomizations[number] = origin
         staged.features.update(
             key for key, value in body.items() if value and key not in kustomization.PLAIN_FIELDS
@@ -111,17 +123,19 @@ class Stager:
 
     def _rewritten(self, body: JsonObject, place: Place, home: str) -> JsonObject:
         result = dict(body)
+        # A generated or downloaded kustomization has no lines of its own to point at.
+        is_written = bool(place.via) and place.anchor.file == place.via[-1]
         self._references.prefetch(body, place)
         for key in (*kustomization.ENTRY_FIELDS, *kustomization.PLUGIN_FIELDS):
             if body.get(key) is None:
                 continue
             stage = self._entry if key in kustomization.ENTRY_FIELDS else self._plugins
             result[key] = []
-            for index, entry in enumerate(body[key] if isinstance(body[key], list) else [None]):
-                is_written = place.anchor.file in place.via[-1:]
+            entries = body[key] if isinstance(body[key], list) else [body[key]]
+            for index, entry in enumerate(entries):
                 here = place._replace(anchor=place.anchor.at(key, index)) if is_written else place
                 with self._noting(here.anchor, str(entry)):
-                    if not isinstance(entry, str):
+                    if not isinstance(body[key], list) or not isinstance(entry, str):
                         raise Failure("build-failed", f"`{key}` is not a list of paths", _CORRECT)
                     result[key] += stage(entry, here, home)
         if charts := [result.pop(key) for key in kustomization.HELM_FIELDS if key in result]:
@@ -134,12 +148,13 @@ class Stager:
 
     def _with_files(self, body: JsonObject, kind: str, place: Place, home: str) -> JsonObject:
         def copy(reference: str, use: file_fields.Use) -> str:
+            is_inline = use == "merge-patch" and _is_inline(reference)
             content = b""
-            with self._noting(place.anchor, reference):
-                is_inline = use == "merge-patch" and ("\n" in reference or reference[:1] == "{")
-                content = (
-                    reference.encode() if is_inline else self._references.file(reference, place)[0]
-                )
+            if is_inline:
+                content = reference.encode()
+            else:
+                with self._noting(place.anchor, reference):
+                    content, _ = self._references.file(reference, place)
             if use == "secret":
                 self._staged.secrets.append(content)
             elif use != "data":
@@ -174,14 +189,7 @@ class Stager:
 
     def _plugins(self, entry: str, place: Place, home: str) -> list[str]:
         """The configurations of generators and transformers name files too."""
-        is_inline = "\n" in entry or entry[:1] == "{"
-        if not is_inline and (folder := self._references.folder(entry, place)) is not None:
-            configs = self._build_configs(folder)
-            self._staged.checkout_files.update(_files_below(folder))
-        else:
-            data = entry.encode() if is_inline else self._references.file(entry, place)[0]
-            values = (yamlio.load(document) for document in yamlio.split(data))
-            configs = [config for value in values for config, _ in unwrap(value)]
+        configs = self._plugin_configs(entry, place)
         names = []
         for config in configs:
             with self._noting(place.anchor, json.dumps(config)):
@@ -192,6 +200,18 @@ class Stager:
                 names.append(f"{STAGED}{self._number(kind)}.yaml")
                 self._put(f"{home}/{names[-1]}", content)
         return names
+
+    def _plugin_configs(self, entry: str, place: Place) -> list[JsonObject]:
+        if _is_inline(entry):
+            return _objects_in(entry.encode())
+        folder = self._references.folder(entry, place)
+        if folder is None:
+            data, origin = self._references.file(entry, place)
+            with _blaming(origin):
+                return _objects_in(data)
+        staged = Stager(self._downloads, self._build_configs, self._spent).stage(folder, None)
+        self._staged.checkout_files.update(staged.checkout_files)
+        return self._build_configs(staged)
 
     @contextmanager
     def _noting(self, origin: Origin, entry: str = "") -> Iterator[None]:
@@ -213,8 +233,8 @@ class Stager:
         return number
 
     def _put(self, name: str, content: bytes) -> None:
-        self._bytes += len(content)
-        if self._bytes > limits.UNPACKED_BYTES:
+        self._spent.size += len(content)
+        if self._spent.size > limits.UNPACKED_BYTES:
             raise exceeded(f"{limits.UNPACKED_BYTES // limits.MIB} MiB of input")
         self._staged.files[name] = content
 
@@ -242,6 +262,11 @@ def _blaming(origin: Origin) -> Iterator[None]:
         raise placed(failure, origin) from None
 
 
-def _files_below(place: Place) -> Iterator[Path]:
-    files = (place.artifact.files[name] for name in kustomization.reach(*place[:2]))
-    return (file.path for file in files if not file.address)
+def _is_inline(reference: str) -> bool:
+    """Some fields take either a path, or the YAML itself."""
+    return "\n" in reference or reference.startswith("{")
+
+
+def _objects_in(data: bytes) -> list[JsonObject]:
+    values = (yamlio.load(document) for document in yamlio.split(data))
+    return [body for value in values for body, _ in unwrap(value)]

@@ -22,7 +22,7 @@ def run(args: Namespace) -> Report:
     if args.dry_run:
         cause = "it is above etcd's default limit of 1.5 MiB, which a dry run does not test"
         findings += (
-            payload.about(it, "warning", "too-large", cause) for it in rollout.oversized(crds)
+            payload.about(crd, "warning", "too-large", cause) for crd in rollout.oversized(crds)
         )
         new = sum(crd.name not in before for crd in crds)
         return Report(
@@ -35,7 +35,9 @@ def run(args: Namespace) -> Report:
         )
     after, problems = rollout.wait(kubectl, crds)
     outcomes = {crd.name: _outcome(before.get(crd.name), after.get(crd.name)) for crd in crds}
-    summary = ", ".join(f"{number} {it}" for it, number in Counter(outcomes.values()).items())
+    summary = ", ".join(
+        f"{number} {outcome}" for outcome, number in Counter(outcomes.values()).items()
+    )
     state = f"{len(problems)} not usable" if problems else "all Established"
     verdict = f"Applied {count(len(crds), 'CRD')}: {summary}; {state}."
     return Report(verdict, findings + problems, data={"crds": outcomes})
@@ -44,6 +46,6 @@ def run(args: Namespace) -> Report:
 def _outcome(before: JsonObject | None, after: JsonObject | None) -> str:
     if before is None:
         return "created"
-    marks = ("generation", "labels", "annotations")
-    old, new = ([map_at(it, "metadata").get(mark) for mark in marks] for it in (before, after))
-    return "unchanged" if old == new else "updated"
+    old, new = map_at(before, "metadata"), map_at(after, "metadata")
+    fields = ("generation", "labels", "annotations")
+    return "updated" if any(old.get(field) != new.get(field) for field in fields) else "unchanged"

@@ -21,19 +21,19 @@ _NEXT_STEPS = (
 def run(args: Namespace) -> Report:
     root = repository_root(Path.cwd())
     results = list(outcomes(WorkTree(), root, find_origin(args.origin)))
-    rows = [[shown(it.file), _verb(it)] for it in results]
-    written = {it.file: it.content for it in results if it.content is not None}
+    rows = [[shown(outcome.file), _verb(outcome)] for outcome in results]
+    written = {outcome.file: outcome.content for outcome in results if outcome.content is not None}
     write_files(root, written)
     findings = [
         Finding(
             "warning",
             "manual-step",
-            f"not changed: {it.why_not}",
-            f"Add this by hand:\n```\n{it.by_hand.rstrip()}\n```",
-            it.file,
+            f"not changed: {outcome.why_not}",
+            f"Add this by hand:\n```\n{outcome.by_hand.rstrip()}\n```",
+            outcome.file,
         )
-        for it in results
-        if it.by_hand
+        for outcome in results
+        if outcome.by_hand
     ]
     verdict = f"Wrote {count(len(written), 'file')}." if written else "Nothing to write."
     return Report(

@@ -18,6 +18,7 @@ from vendor_crds.findings import Failure, located
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import CRD_MARK, KubeObject, Origin
 from vendor_crds.kube.yamlio import Document
+from vendor_crds.sources.scan import settings_for, without_excluded
 
 
 def objects_at(path: Path, kustomize: Kustomize) -> list[KubeObject]:
@@ -37,6 +38,7 @@ def _objects_below(folder: Path, kustomize: Kustomize) -> list[KubeObject]:
     """Those of the kustomizations that list CRDs themselves, or else of the loose CRD files."""
     disk = WorkTree()
     files = disk.search(folder, (*MANIFEST_ENDINGS, *NAMES, parts.EXPORT_MARKER))
+    files = without_excluded(files, folder, settings_for(disk, [folder]))
     names = (file.relative_to(folder).as_posix() for file in files)
     checkout = Checkout(folder, dict.fromkeys(names), lambda name: disk.read(folder / name))
     folders = sorted({(folder / name).parent for name in checkout.kustomizations})

@@ -21,7 +21,7 @@ def changes(
 ) -> dict[Path, bytes | None]:
     """`overrides` are the keys of Chart.yaml that the user gave as flags."""
     disk, earlier = WorkTree(), _earlier_export(folder)
-    generated = {name: it for name, it in files.items() if name not in OWN_FILES}
+    generated = {name: content for name, content in files.items() if name not in OWN_FILES}
     wanted: dict[str, bytes | None] = {**dict.fromkeys(earlier), **generated}
     for name, content in wanted.items():
         present = disk.read(folder / name)
@@ -38,7 +38,11 @@ def changes(
     wanted[EXPORT_MARKER] = f"{json.dumps(record, indent=2, sort_keys=True)}\n".encode()
     for name in wanted:
         require_plain(folder / EXPORT_MARKER, folder / name)
-    return {folder / name: it for name, it in wanted.items() if disk.read(folder / name) != it}
+    return {
+        folder / name: content
+        for name, content in wanted.items()
+        if disk.read(folder / name) != content
+    }
 
 
 def _digest(content: bytes) -> str:

@@ -107,7 +107,9 @@ def _is_transformed(layout: Layout) -> bool:
 
 def with_sources(layout: Layout, adopted: Mapping[Candidate, Fetched]) -> bytes:
     splice = Splice(layout)
-    local = (layout.file.parent / it.value for it in layout.entries if not is_remote(it.value))
+    local = (
+        layout.file.parent / entry.value for entry in layout.entries if not is_remote(entry.value)
+    )
     allocator = paths.Allocator(local)
     for (entry, address), fetched in adopted.items():
         comment, own_line = _renovate_comment(layout, entry, address)
@@ -116,7 +118,7 @@ def with_sources(layout: Layout, adopted: Mapping[Candidate, Fetched]) -> bytes:
         path = allocator.allocate(folder, [name] if name else paths.default_names(address))
         comments = source_comments(address, renovate_comment=comment)[-1 if own_line else 0 :]
         splice.insert_after(
-            own_line or entry.line - 1, (layout.indent(entry.line) + it for it in comments)
+            own_line or entry.line - 1, (layout.indent(entry.line) + text for text in comments)
         )
         remark = splice.line(entry.line)[entry.end :]
         value = paths.entry_for(layout.file, path)
@@ -129,7 +131,9 @@ def with_sources(layout: Layout, adopted: Mapping[Candidate, Fetched]) -> bytes:
     meant.update(address.text for _, address in adopted)
     for source in read_declarations(read_layout(layout.file, data)).sources:
         if source.address.text not in meant:
-            line = next(it.line for it in layout.comments if source.address.text in it.text)
+            line = next(
+                written.line for written in layout.comments if source.address.text in written.text
+            )
             cause = "once the entry below is vendored, this comment would be read as a source"
             remedy = (
                 "Move it away from the Renovate comment, or start it with a word such as `see`."
@@ -141,7 +145,9 @@ def with_sources(layout: Layout, adopted: Mapping[Candidate, Fetched]) -> bytes:
 def _renovate_comment(layout: Layout, entry: Entry, address: Address) -> tuple[str, int | None]:
     """The one that covers the entry; with its line, if no other entry stands between them."""
     comments = {comment.line: comment for comment in layout.comments}
-    entries = {it.line: it for section in layout.sections.values() for it in section.entries}
+    entries = {
+        other.line: other for section in layout.sections.values() for other in section.entries
+    }
     if is_renovate(comments.get(entry.line)):
         return f"# {comments[entry.line].text}", None
     is_shared = False

@@ -101,7 +101,9 @@ class PinsAsWritten:
         spec = _chart_spec(holder)
         chart, version = text_at(spec, "chart"), exact_version(holder, spec.get("version"))
         repositories = self._find(holder, map_at(spec, "sourceRef"), ("HelmRepository",))
-        return _only(holder, {_repository_pin(it, chart, version): it for it in repositories})
+        return _only(
+            holder, {_repository_pin(found, chart, version): found for found in repositories}
+        )
 
     def version(self, holder: KubeObject) -> str:
         """Unlike `chart`, this needs no HelmRepository."""
@@ -111,7 +113,9 @@ class PinsAsWritten:
             return exact_version(holder, reference.get("semver") or tag)
         if reference := map_at(holder.body, "spec", "chartRef"):
             targets = self._find(holder, reference, ("OCIRepository", "HelmChart"))
-            return _only(holder, {ChartPin(self.version(it)): it for it in targets}).address
+            return _only(
+                holder, {ChartPin(self.version(target)): target for target in targets}
+            ).address
         return exact_version(holder, _chart_spec(holder).get("version"))
 
     @cached_property
@@ -143,11 +147,11 @@ class PinsAsWritten:
             if (found.kind, found.name) == (kind, name)
         ]
         # Kustomize often sets the namespace, so one that is not written matches any.
-        fitting = [it for it in named if not namespace or it.namespace in ("", namespace)]
-        beside = [it for it in fitting if _folder(it) == _folder(holder)]
-        exact = [it for it in fitting if namespace and it.namespace == namespace]
+        fitting = [found for found in named if not namespace or found.namespace in ("", namespace)]
+        beside = [found for found in fitting if _folder(found) == _folder(holder)]
+        exact = [found for found in fitting if namespace and found.namespace == namespace]
         if not fitting:
-            others = "".join(f"\nIn another namespace: {_place(it)}" for it in named)
+            others = "".join(f"\nIn another namespace: {_place(found)}" for found in named)
             raise _unresolved(
                 f"{_place(holder)} refers to {kind} `{name}`, which this repository lacks{others}",
                 "Add it, or give the chart's own address as the source.",

@@ -55,7 +55,7 @@ def find_kustomizations(
     for path in paths:
         if not tree.is_file(path):
             below = kustomizations_below(tree, path)
-            found += _without_excluded(below, path, settings) if settings else below
+            found += without_excluded(below, path, settings) if settings else below
         elif path.name in NAMES:
             found.append(path)
         else:
@@ -64,7 +64,7 @@ def find_kustomizations(
     return sorted(set(found))
 
 
-def _without_excluded(files: list[Path], searched: Path, settings: Settings) -> list[Path]:
+def without_excluded(files: list[Path], searched: Path, settings: Settings) -> list[Path]:
     """`files` were found below the folder `searched`."""
     if not settings.exclude:
         return files
@@ -109,7 +109,7 @@ def abandoned_locks(tree: Tree, paths: Iterable[Path], settings: Settings) -> It
         if tree.is_file(path):
             continue
         locks = [lock for lock in tree.search(path, (LOCK_NAME,)) if lock.name == LOCK_NAME]
-        for lock in _without_excluded(locks, path, settings):
+        for lock in without_excluded(locks, path, settings):
             vendor_folders = (folder for folder in lock.parents if folder.name == VENDOR)
             if not any(kustomization_in(tree, vendor.parent) for vendor in vendor_folders):
                 cause = "no kustomization owns this lock"
