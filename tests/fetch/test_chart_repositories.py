@@ -9,7 +9,7 @@ import yaml
 from tests.support import needs
 from tests.support.registry import running_registry
 from tests.support.samples import chart_files, crd, dump, source, tarball
-from tests.support.server import Server, status
+from tests.support.server import Server, reach_directly, status
 
 INDEX = "https://charts.acme.example/stable/index.yaml"
 WIDGET = "acme_widgets/widgets.acme.example.yaml"
@@ -80,6 +80,7 @@ def test_bad_index_answers(repo, upstream, index):
 
 
 def test_oci_by_tag_and_by_digest(repo, registry):
+    reach_directly(repo, f"http://{registry.host}")
     digest = registry.digests["2.0.0"]
     for pin, version in (
         (":1.1.0+b1", "1.1.0+b1"),
@@ -120,6 +121,7 @@ def gate(repo, upstream, registry):
 
     with Server() as storage:
         gate = storage
+        reach_directly(repo, storage.url)
         gate.private, gate.tamper = False, lambda path, body: body
         storage["/*"] = lambda handler: relay(handler, handler.path)
         upstream["https://ghcr.io/v2/*"], upstream["https://ghcr.io/token"] = guard, grant
@@ -129,7 +131,7 @@ def gate(repo, upstream, registry):
 
 def test_anonymous_token_stays_off_the_blob_host(repo, gate):
     repo.run("sync")
-    assert [it.headers.get("Authorization") for it in gate.seen] == [None]
+    assert [seen.headers.get("Authorization") for seen in gate.seen] == [None]
 
 
 @pytest.mark.parametrize("store", ["helm", "docker", "helper"])

@@ -8,7 +8,8 @@ import pytest
 from tests.support import needs
 from tests.support.apiserver import free_ports
 from tests.support.samples import WIDGETS, crd, release, source
-from tests.support.server import Server, in_turn, status
+from tests.support.server import Server, in_turn, reach_directly, status
+from vendor_crds.fetch.network import Network, PlainHttp
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def test_passing_fault_is_retried(pinned, upstream, fault):
         (status(429, Retry_After=3600), "the limit is 60 s", 1),
         (status(302, Location=release()), "10 redirects", 11),
         (status(302, Location="file:///etc/hostname"), "cannot be sent", 1),
-        (status(302, Location="http://plain.invalid/x?key=hunter2"), "allow-http", 1),
+        (status(302, Location="http://plain.invalid/x?key=hunter2"), "HTTP 404", 2),
     ],
 )
 def test_lasting_fault_is_explained(pinned, upstream, fault, cause, requests):
@@ -90,15 +91,23 @@ def test_blob_page_becomes_the_raw_file(repo, upstream):
     assert repo.vendored() == ["acme_gears/crds.yaml", "acme_widgets/crds.yaml"]
 
 
-def test_plain_http_needs_permission_and_uses_the_proxy(repo, upstream):
-    address = "http://files.invalid/v1.0.0/crds.yaml"
-    upstream[address] = crd()
-    proxy = {"HTTP_PROXY": upstream.url}
-    repo.declare(source(address))
-    assert "allow-http" in repo.refuses("sync", env=proxy).output
-    repo.declare(source(address, "allow-http"))
-    repo.run("sync", env=proxy)
-    assert [it.path for it in upstream.seen] == [address]
+def test_plain_http_needs_permission(monkeypatch):
+    """A mirror is a permission too, so this asks only for the route, which sends nothing."""
+    monkeypatch.delenv("VENDOR_CRDS_MIRRORS", raising=False)
+    address, network = "http://files.invalid/crds.yaml?key=hunter2", Network([], 1, 1)
+    with pytest.raises(PlainHttp) as refusal:
+        network.route(address, allow_http=False)
+    assert "allow-http" in refusal.value.finding.remedy
+    assert "hunter2" not in refusal.value.finding.cause
+    assert network.route(address, allow_http=True) == address
+
+
+def test_proxy_is_used(pinned, upstream):
+    mirrored = release().replace("https://", f"{upstream.url}/")
+    with Server() as proxy:
+        proxy[mirrored] = crd()
+        pinned.run("sync", env={"HTTP_PROXY": proxy.url})
+    assert [seen.path for seen in proxy.seen] == [mirrored] and upstream.seen == []
 
 
 def test_netrc_is_used_and_the_token_never_reaches_a_mirror(pinned, upstream, tmp_path):
@@ -140,6 +149,7 @@ def test_private_github_file(repo, upstream, path):
         return serve
 
     with Server() as github:
+        reach_directly(repo, github.url)
         api, stored = "/api/v3/repos/acme/widgets", status(302, Location=f"{upstream.url}/stored")
         assets = {"assets": [{"id": 6, "name": "other"}, {"id": 7, "name": "crds.yaml"}]}
         github[f"{api}/releases/tags/v1.0.0"] = private(lambda it: it.answer(200, assets))

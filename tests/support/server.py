@@ -84,6 +84,11 @@ class Server(ThreadingHTTPServer):
         return file.read_bytes() if file and file.is_file() else None
 
 
+def reach_directly(repo, url):
+    """Let the product reach a second loopback server. Every other address stays mirrored."""
+    repo.env["VENDOR_CRDS_MIRRORS"] += f" {url}/={url}/"
+
+
 def status(code, **headers):
     named = {name.replace("_", "-"): value for name, value in headers.items()}
     return lambda handler: handler.answer(code, "no", named)

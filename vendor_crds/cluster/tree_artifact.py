@@ -43,11 +43,17 @@ class _Files(Mapping[str, File]):
         self._tree = tree
         self._root = root
         self._real_root = os.path.realpath(root)
+        self._found: dict[str, File | None] = {}
 
     def __getitem__(self, name: str) -> File:
-        if not self._is_inside(name) or not self._tree.is_file(self._root / name):
+        if name not in self._found:
+            path = self._root / name
+            is_file = self._is_inside(name) and self._tree.is_file(path)
+            self._found[name] = File(self._tree, path) if is_file else None
+        file = self._found[name]
+        if file is None:
             raise KeyError(name)
-        return File(self._tree, self._root / name)
+        return file
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.below(""))
