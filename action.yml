@@ -23,8 +23,14 @@ inputs:
   allow-removal:
     description: Let any CRD leave. Prefer `allow-removal=` in the kustomization, which is reviewed.
     default: "false"
+  strict:
+    description: Also fail when the verdict is `unknown`. Set it wherever a green run leads to automerge.
+    default: "false"
 
 outputs:
+  verdict:
+    description: "`safe`, `unknown` or `unsafe`."
+    value: ${{ steps.run.outputs.verdict }}
   changed:
     description: "`true` when `sync` changed a file."
     value: ${{ steps.run.outputs.changed }}
@@ -53,4 +59,5 @@ runs:
         VENDOR_CRDS_INPUT_PUSH: ${{ inputs.push }}
         VENDOR_CRDS_INPUT_COMMENT: ${{ inputs.comment }}
         VENDOR_CRDS_INPUT_ALLOW_REMOVAL: ${{ inputs.allow-removal }}
+        VENDOR_CRDS_INPUT_STRICT: ${{ inputs.strict }}
       run: '"$RUNNER_TEMP/vendor-crds/bin/python" -I -m vendor_crds.action'

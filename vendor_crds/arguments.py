@@ -59,6 +59,12 @@ def _network(parser: Parser) -> None:
     )
 
 
+def _building(parser: Parser) -> None:
+    parser.add_argument("--cluster", metavar="NAME", help="only this cluster (default: all)")
+    _flag(parser, "--offline", "use the cache alone")
+    _network(parser)
+
+
 def _writing(parser: Parser) -> None:
     _flag(parser, "--dry-run", "fetch and verify, but write nothing")
     _flag(parser, "--commit", "commit the kustomizations and the vendored files")
@@ -126,6 +132,8 @@ def _diff(parser: Parser) -> None:
         help="the manifests to judge; repeatable (default: the repository)",
     )
     _flag(parser, "--allow-removal", "make a removed CRD a warning")
+    _flag(parser, "--strict", "also fail when the verdict is unknown")
+    _building(parser)
 
 
 def _validate(parser: Parser) -> None:
@@ -137,11 +145,13 @@ def _validate(parser: Parser) -> None:
         metavar="PATH",
         help="a file, folder or kustomization of CRDs; repeatable (default: the repository's)",
     )
+    _building(parser)
 
 
 def _audit(parser: Parser) -> None:
     _paths(parser)
     _flag(parser, "--fix", "add the patch that protects the CRDs to their kustomization")
+    _building(parser)
 
 
 def _apply(parser: Parser) -> None:
@@ -176,9 +186,10 @@ COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
     "add": ("declare a source, then sync it", _add),
     "adopt": ("turn live remote entries into vendored sources", _adopt),
     "init": ("set up the workflows, Renovate and pre-commit", _init),
-    "diff": ("say what a change of CRDs does to the cluster and the manifests", _diff),
+    "diff": ("say whether a change is safe for each cluster's CRDs and their objects", _diff),
     "validate": ("say whether the API server would accept the manifests", _validate),
     "audit": ("say who owns each CRD, and which settings endanger it", _audit),
+    "build": ("print the objects that a cluster receives", _building),
     "apply": ("apply the CRDs to a cluster, and wait until they are usable", _apply),
     "export": ("write the CRDs as a CRD-only Helm chart", _export),
     "demo": ("play the whole loop on a built-in upstream, with no network", _demo),

@@ -64,7 +64,16 @@ def main(argv: list[str]) -> int:
         "Stopped. No files were changed." if args.command in _WRITERS else "Stopped.",
     )
     try:
-        print(output.render(report, args.format, args.verbose), end="", flush=True)
+        # The objects of `build` are for a pipe, and must not be mixed with its report.
+        is_aside = args.command == "build" and args.format != "json"
+        stream = sys.stderr if is_aside else sys.stdout
+        print(report.output, end="", flush=True)
+        print(
+            output.render(report, args.format, args.verbose, stream),
+            end="",
+            file=stream,
+            flush=True,
+        )
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):

@@ -60,6 +60,8 @@ class Report(NamedTuple):
     is_strict: bool = False
     # With several clusters, each finding says which of them it is about.
     names_clusters: bool = False
+    # What `build` prints. The report then goes to standard error.
+    output: str = ""
 
     @property
     def exit_status(self) -> int:

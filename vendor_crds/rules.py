@@ -91,6 +91,8 @@ Rule = Literal[
     "unclassified",
     "build-failed",
     "not-built",
+    "unapplied",
+    "consent-unused",
     # Ownership
     "prune-unprotected",
     "force-unprotected",

@@ -29,3 +29,4 @@ jobs:
         with:
           mode: check
           comment: false
+          strict: true

@@ -18,6 +18,7 @@ class Context(NamedTuple):
     push: bool
     comment: bool
     allow_removal: bool
+    strict: bool
     repository: str
     event: Json
 
@@ -72,6 +73,7 @@ def read_context() -> Context:
         _choice("push", "true", "false") == "true",
         _choice("comment", "true", "false") == "true",
         _choice("allow-removal", "false", "true") == "true",
+        _choice("strict", "false", "true") == "true",
         os.environ.get("GITHUB_REPOSITORY", ""),
         json.loads(Path(event_file).read_bytes()) if event_file else {},
     )

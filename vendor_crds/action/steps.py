@@ -25,7 +25,10 @@ def main() -> int:
     _append("GITHUB_STEP_SUMMARY", markdown.render(report, _SUMMARY_BYTES))
     data = report.data or {}
     changed = str(bool(data.get("changed"))).lower()
-    _append("GITHUB_OUTPUT", f"changed={changed}\ncommit={data.get('commit') or ''}\n")
+    # A run that could not get as far as a comparison has given no all-clear.
+    verdict = data.get("verdict") or ("unsafe" if report.exit_status == 1 else "unknown")
+    outputs = {"changed": changed, "commit": data.get("commit") or "", "verdict": verdict}
+    _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
     return report.exit_status
 
 
@@ -61,7 +64,8 @@ def _run() -> Report:
             # Renovate opens its pull request only after it has pushed.
             pull_request = pull_request or _find_pull_request(api, context)
             if pull_request:
-                news = bool(report.exit_status or (report.table and report.table.rows))
+                is_safe = (report.data or {}).get("verdict") == "safe" and not report.exit_status
+                news = not is_safe or bool(report.table and report.table.rows)
                 body = markdown.render(report, _COMMENT_BYTES)
                 api.keep_comment(pull_request["number"], body, create=news)
     # A failed comment is only a warning. A failed status is an error, since it blocks the merge.
@@ -94,7 +98,10 @@ def _judge(context: Context, base: str, syncs: bool, pushes: bool) -> Report:
             verdict = f"The CRDs could not be vendored: {tally(synced.findings)}."
             return Report(verdict, synced.findings, data=data | {"commit": None})
     checked = _command("check", *paths)
-    compared = _command("diff", f"--base={base}", *removal)
+    strict = ["--strict"] if context.strict else []
+    compared = _command("diff", f"--base={base}", *removal, *strict)
+    if not checked.exit_status:
+        data["verdict"] = (compared.data or {}).get("verdict")
     # The comparison says more about a removal than the sync did.
     own = [
         finding

@@ -60,7 +60,11 @@ def output_of(
         defined_at = owner.definition.origin if owner.definition else Origin()
         origin = staged.kustomizations.get(0, defined_at)
         causes = [other.finding.cause for other in staged.failures]
-        gaps.append(Gap.of(owner, failure, kind, origin, digest(staged.digest, causes, inputs)))
+        gap = Gap.of(owner, failure, kind, origin, digest(staged.digest, causes, inputs))
+        if kind == "as-written":
+            # A patch changes objects, and brings no new kind.
+            gap = replace(gap, kinds=frozenset(resource.key[:2] for resource in resources))
+        gaps.append(gap)
     return Output(owner, resources, gaps, staged.checkout_files)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -50,6 +50,13 @@ OwnerId = tuple[OwnerKind, str]
 ResourceId = tuple[str, Key]
 
 
+class Release(NamedTuple):
+    """What a HelmRelease installs."""
+
+    chart: str
+    version: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Owner:
     """What applies objects to a cluster, and may delete them."""
@@ -61,6 +68,7 @@ class Owner:
     definition: Resource | None = None
     # The other cluster that it applies to, through `kubeConfig` or Argo CD's `destination`.
     destination: str = ""
+    release: Release | None = None
 
     @classmethod
     def defined_by(cls, definition: Resource) -> Owner:
@@ -85,6 +93,11 @@ class Owner:
         if self.definition:
             return f"{self.kind} {self.name}"
         return "the loose files" if self.kind == "Loose" else self.name or "."
+
+    @property
+    def is_applied(self) -> bool:
+        """Does git show that it applies its objects?"""
+        return self.definition is not None
 
     @property
     def spec(self) -> JsonObject:
@@ -191,6 +204,8 @@ class Cluster:
     # What each owner's earlier spec builds from this revision. A Flux Kustomization can meet a
     # new commit before its parent has updated it, and then prunes by its earlier spec.
     interim: Mapping[OwnerId, frozenset[Key]] = field(default_factory=dict)
+    # The CRDs of kustomizations that no cluster applies. They are not among `resources`.
+    bootstrap: tuple[Resource, ...] = ()
 
     @cached_property
     def crds(self) -> list[Resource]:
@@ -246,9 +261,12 @@ class Declarations(NamedTuple):
     manifests: Mapping[Path, Sequence[Path]] = {}
     problems: Sequence[Finding] = ()
 
-    def options_of(self, resource: Resource) -> Options:
-        found = (self.options[file] for file in resource.origin.via if file in self.options)
+    def options_of(self, origin: Origin) -> Options:
+        found = (self.options[file] for file in origin.via if file in self.options)
         return Options(tuple(option for options in found for option in options.given))
+
+    def manifests_of(self, origin: Origin) -> list[Path]:
+        return [path for file in origin.via for path in self.manifests.get(file, ())]
 
 
 class Skipped(NamedTuple):
@@ -268,7 +286,20 @@ class Revision:
     # The objects in files that no cluster builds, as they are written.
     unapplied: tuple[Resource, ...] = ()
     skipped: tuple[Skipped, ...] = ()
-    kustomizations: frozenset[Path] = frozenset()
+    # The names of the repository's files.
+    files: Collection[str] = ()
+
+    def has_file(self, file: Path) -> bool:
+        root = self.settings.file.parent
+        return not file.is_relative_to(root) or file.relative_to(root).as_posix() in self.files
+
+    def version_of(self, dependency: str) -> str | None:
+        return self._versions.get(dependency)
+
+    @cached_property
+    def _versions(self) -> Mapping[str, str | None]:
+        crds = (copy for cluster in self.clusters for copy in (*cluster.crds, *cluster.bootstrap))
+        return dict((*map(self.dependency_of, crds), *self.declarations.vendored.values()))
 
     def dependency_of(self, resource: Resource) -> Dependency:
         """Failing a lock or an address, a CRD is known by its group and its version label."""

@@ -44,23 +44,33 @@ class RevisionBuilder:
         self._skipped: list[Skipped] = []
         self.reconcilers: dict[str, Reconciler] = {}
 
-    def find_clusters(self, earlier_roots: Sequence[Root] = ()) -> None:
-        """`earlier_roots` are those of the base revision, which are live until someone acts."""
+    def find_clusters(self) -> None:
         finder = RootFinder(self._checkout, self._tools.parser)
         declared = finder.declared(self._settings)
-        paths = {root.path for root in declared}
-        found = _without_nested([self._settled(root) for root in declared])
-        for root in earlier_roots:
-            is_left = root.path not in paths and self._checkout.artifact.is_folder(root.path)
-            if root.definition and root.definition.origin.file and is_left:
-                found.append(self._settled(root))
+        found = _without_nested(parallel_map(self._settled, declared, self._tools.network.jobs))
         undeclared = finder.undeclared(self._applied(found), has_others=bool(found))
         found += (self._settled(root, finder) for root in undeclared)
         if not found and (last_resort := finder.last_resort()):
             found.append(self._settled(last_resort, finder))
-        if not found:
-            self._has_root, self._named = False, [""]
-            found.append(self._settled(finder.stand_in()))
+        self._has_root = bool(found)
+        self._name_clusters(found or [self._settled(finder.stand_in())])
+
+    def keep_roots_of(self, base: RevisionBuilder) -> None:
+        """A root that is no longer found here goes on applying its folder until someone acts."""
+        found = list(self.reconcilers.values()) if self._has_root else []
+        applied, artifact = self._applied(found), self._checkout.artifact
+        left = [
+            root
+            for root in (reconciler.root for reconciler in base.reconcilers.values())
+            if root.definition and artifact.is_folder(root.path)
+            if not any(other.root.path == root.path or _holds(other, root) for other in found)
+            if applied.isdisjoint(artifact.below(root.path))
+        ]
+        if left:
+            self._has_root = True
+            self._name_clusters([*found, *map(self._settled, left)])
+
+    def _name_clusters(self, found: list[Reconciler]) -> None:
         names = names_of([reconciler.root for reconciler in found])
         self.reconcilers = dict(sorted(zip(names, found, strict=True), key=lambda pair: pair[0]))
 
@@ -73,7 +83,7 @@ class RevisionBuilder:
         for name, reconciler in self.reconcilers.items():
             reconciler.configure(self._settings.cluster(name))
             reconciler.settle()
-        self._add_named(list(chosen.values()))
+        self._add_named(self._named if self._has_root else ["", *self._named], [*chosen.values()])
         applied = self._applied(self.reconcilers.values())
         bootstrap = list(self._bootstrap(applied))
         clusters = tuple(
@@ -90,7 +100,7 @@ class RevisionBuilder:
             read_declarations(self._checkout),
             tuple(unapplied.resources),
             tuple(self._skipped),
-            frozenset(self._checkout.root / name for name in self._checkout.kustomizations),
+            self._checkout.artifact.files.keys(),
         )
 
     def interim(self, name: str, earlier: Cluster) -> dict[OwnerId, frozenset[Key]]:
@@ -127,24 +137,25 @@ class RevisionBuilder:
         outputs = (output for reconciler in reconcilers for output in reconciler.outputs)
         return {self._checkout.name_of(file) for output in outputs for file in output.files}
 
-    def _add_named(self, reconcilers: list[Reconciler]) -> None:
+    def _add_named(self, named: list[str], reconcilers: list[Reconciler]) -> None:
         """The named files that no cluster builds go to every cluster, as they would be built."""
-        if not self._named or not reconcilers:
+        if not named or not reconcilers:
             return
         checkout, applied = self._checkout, self._applied(self.reconcilers.values())
         unapplied = (name for name in checkout.kustomizations if name not in applied)
         folders = [
             folder
             for folder, reached in parts.outermost(checkout, unapplied).items()
-            if any(parts.is_below(name, self._named) for name in reached - applied)
+            if any(parts.is_below(name, named) for name in reached - applied)
         ]
         outputs = reconcilers[0].add(folders, ())
         applied.update(checkout.name_of(file) for output in outputs for file in output.files)
-        exact = [name for name in self._named if name in checkout.artifact.files]
+        exact = [name for name in named if name in checkout.artifact.files]
+        exact = [name for name in exact if name not in checkout.kustomizations]
         files = [
             name
             for name in dict.fromkeys((*checkout.manifests, *exact))
-            if name not in applied and parts.is_below(name, self._named)
+            if name not in applied and parts.is_below(name, named)
             if name in exact or not self._is_stray_crd_file(name)
         ]
         owner = Owner("Loose", "")
@@ -177,19 +188,14 @@ class RevisionBuilder:
 
     def _cluster(self, name: str, reconciler: Reconciler, bootstrap: list[Output]) -> Cluster:
         outputs = reconciler.outputs
-        own = {
-            resource.name for output in outputs for resource in output.resources if resource.is_crd
-        }
-        for output in bootstrap:
-            lent = [crd for crd in output.resources if crd.name not in own]
-            outputs = [*outputs, output._replace(resources=lent)]
         return Cluster(
             name,
             tuple(resource for output in outputs for resource in output.resources),
-            tuple(gap for output in outputs for gap in output.gaps),
+            tuple(gap for output in (*outputs, *bootstrap) for gap in output.gaps),
             tuple(output.owner for output in outputs),
             reconciler.root.path,
             self._has_root,
+            bootstrap=tuple(crd for output in bootstrap for crd in output.resources),
         )
 
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from pathlib import Path
 
+from vendor_crds.cluster.repository import build_working_tree
+from vendor_crds.commands import building
 from vendor_crds.files.transaction import write_files
-from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Finding, Report, Table, count, shown, tally
-from vendor_crds.inventory.crd_sets import no_crds
-from vendor_crds.inventory.survey import Survey, repository_root
 from vendor_crds.kube.values import JsonObject
-from vendor_crds.ownership.auditing import audit
+from vendor_crds.ownership import protection
+from vendor_crds.ownership.auditing import Audit, audit
+from vendor_crds.sources.paths import repository_root
 from vendor_crds.sources.scan import existing_paths
 
 _CHART_STATES = {True: "installs them too", False: "has them off", None: "may, by default"}
@@ -18,32 +20,52 @@ _CHART_STATES = {True: "installs them too", False: "has them off", None: "may, b
 
 def run(args: Namespace) -> Report:
     paths = existing_paths(args.paths)
-    root = repository_root(paths[0])
-    result = audit(Survey(WorkTree(), root), paths, fix=args.fix)
-    details = [f"Added the protecting patch to {shown(file)}." for file in result.fixes]
-    if result.fixes:
-        write_files(root, result.fixes)
-        result = audit(Survey(WorkTree(), root), paths)
-    if not result.dependencies:
-        nothing = no_crds(paths).finding
-        return Report(
-            "Nothing to audit.",
-            [Finding("warning", nothing.rule, nothing.cause, "Run `vendor-crds sync` first.")],
-        )
-    several = len({it["file"] for it in result.dependencies}) > 1
-    header = ["Dependency", "Version", "CRDs", "Manifests", "Chart", *["In"] * several]
-    rows = [_row(it)[: len(header)] for it in result.dependencies]
-    details.append(
-        "A CRD that manifests use has to be there first. A chart could manage the others."
-    )
-    crds = count(sum(len(it["crds"]) for it in result.dependencies), "CRD")
+    root = repository_root(paths[0] if paths[0].is_dir() else paths[0].parent)
+    with building.toolbox(args) as tools:
+        revision = build_working_tree(root, tools, cluster=args.cluster)
+        result = audit(revision, paths)
+        fixes = _fixes(result) if args.fix else {}
+        if fixes:
+            write_files(root, fixes)
+            result = audit(build_working_tree(root, tools, cluster=args.cluster), paths)
+    details = [f"Added the protecting patch to {shown(file)}." for file in fixes]
+    report = _report(result, details) if result.dependencies else _nothing(result, paths)
+    return report._replace(names_clusters=len(revision.clusters) > 1)
+
+
+def _fixes(result: Audit) -> dict[Path, bytes]:
+    fixes = {}
+    for file, owners in result.unprotected.items():
+        data = file.read_bytes()
+        for_flux, for_argo = owners != {"Application"}, "Application" in owners
+        patched = protection.with_patch(file, data, for_flux=for_flux, for_argo=for_argo)
+        if patched != data:
+            fixes[file] = patched
+    return fixes
+
+
+def _nothing(result: Audit, paths: list[Path]) -> Report:
+    cause = building.no_crds(paths).finding.cause
+    nothing = Finding("warning", "no-crds", cause, "Run `vendor-crds sync` first.")
+    return Report("Nothing to audit.", result.findings or [nothing], data={"dependencies": []})
+
+
+def _report(result: Audit, details: list[str]) -> Report:
+    header = ["Dependency", "Version", "CRDs", "Manifests", "Chart"]
+    if len({entry["file"] for entry in result.dependencies}) > 1:
+        header.append("In")
+    table = Table(header, [_row(entry)[: len(header)] for entry in result.dependencies])
+    advice = "A CRD that manifests use has to be there first. A chart could manage the others."
+    crds = count(len({name for entry in result.dependencies for name in entry["crds"]}), "CRD")
     verdict = f"Audited {crds}: {tally(result.findings) or 'no warning'}."
     data = {"dependencies": result.dependencies}
-    return Report(verdict, result.findings, Table(header, rows), details, data=data)
+    return Report(verdict, result.findings, table, [*details, advice], data)
 
 
 def _row(entry: JsonObject) -> list[str]:
-    charts = (f"{it['chart']} {_CHART_STATES[it['installs_crds']]}" for it in entry["charts"])
+    charts = (
+        f"{chart['chart']} {_CHART_STATES[chart['installs_crds']]}" for chart in entry["charts"]
+    )
     numbers = [str(len(entry["crds"])), str(entry["manifests"])]
     listed = ", ".join(dict.fromkeys(charts)) or "none"
     return [entry["dependency"], entry["version"] or "-", *numbers, listed, entry["file"]]

@@ -1,92 +1,129 @@
-"""One pass over a repository: a row for each dependency, and every warning."""
+"""`audit`: one revision in, and out a row for each dependency and every warning."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.cluster.model import Cluster, OwnerKind, Resource, Revision
 from vendor_crds.findings import Finding, shown
-from vendor_crds.inventory.appliers import Topology, may_share_cluster
-from vendor_crds.inventory.crd_sets import CrdSet, sets_in
-from vendor_crds.inventory.manifests import Manifests
-from vendor_crds.inventory.patches import as_built
-from vendor_crds.inventory.survey import Survey
-from vendor_crds.kube.build import Kustomization
 from vendor_crds.kube.values import JsonObject
-from vendor_crds.ownership import charts, ordering, protection
-from vendor_crds.ownership.holdings import Holding, holdings_of
+from vendor_crds.ownership import charts, duplicates, ordering, protection
+from vendor_crds.ownership.groups import (
+    CrdGroup,
+    Hazard,
+    groups_of,
+    kustomization_of,
+    place_of,
+    warnings,
+)
+from vendor_crds.validation import reporting
+from vendor_crds.validation.catalog import Catalog
+from vendor_crds.validation.coverage import identity
+from vendor_crds.validation.reporting import Decisions
 
 
 class Audit(NamedTuple):
     dependencies: list[JsonObject]
     findings: list[Finding]
-    # What each kustomization that lacks protection would be with it.
-    fixes: dict[Path, bytes]
+    # Each kustomization that lacks protection, with the kinds of owner that it needs it against.
+    unprotected: dict[Path, set[OwnerKind]]
 
 
-def audit(survey: Survey, paths: Sequence[Path], *, fix: bool = False) -> Audit:
-    topology = Topology(survey)
-    everywhere = [
-        it for it in sets_in(survey) if not it.is_loose or any(map(topology.appliers_of, it.files))
-    ]
-    sets = [it for it in everywhere if any(map(it.place.is_relative_to, paths))]
-    releases = list(charts.releases(topology))
-    groups = {crd.group for it in sets for crd in it.crds}
-    by_kind = Manifests(survey, [survey.root]).by_kind(groups)
-    result = Audit([], list(ordering.vendored_twice(topology, sets)), {})
-    for crd_set in sets:
-        appliers = list(
-            dict.fromkeys(it for file in crd_set.files for it in topology.appliers_of(file))
-        )
-        dangers = [it for applier in appliers for it in protection.dangers(crd_set, applier)]
-        users = [
-            (crd, found)
-            for crd in crd_set.crds
-            for found in by_kind[crd.group, crd.kind]
-            if crd_set.serves(found.file)
-            and may_share_cluster(*map(topology.clusters_of, (found.file, crd.object.file)))
+class _Use(NamedTuple):
+    """A group of CRDs in one cluster."""
+
+    cluster: Cluster
+    group: CrdGroup
+    users: list[Resource]
+    charts: list[charts.Related]
+
+
+def audit(revision: Revision, paths: Sequence[Path] = ()) -> Audit:
+    """With `paths`, only the CRDs that are written or built there."""
+    findings = list(revision.declarations.problems)
+    uses: defaultdict[object, list[_Use]] = defaultdict(list)
+    unprotected: defaultdict[Path, set[OwnerKind]] = defaultdict(set)
+    for cluster in revision.clusters:
+        catalog = Catalog(cluster, revision.declarations)
+        decisions = Decisions(revision, cluster.name)
+        crds = [
+            crd
+            for crd in (*cluster.crds, *cluster.bootstrap)
+            if crd.owner.kind != "Loose" and (not paths or crd.is_within(paths))
         ]
-        result.findings.extend(dangers)
-        result.findings.extend(ordering.applied_too_early(topology, crd_set, users, everywhere))
-        for holding in holdings_of(crd_set):
-            related = charts.related(topology, holding, releases)
-            result.findings.extend(
-                it for release in related for it in charts.conflicts(holding, release)
+        found = list(duplicates.applied_twice(cluster, revision.declarations, decisions))
+        found = [finding for finding in found if any(finding.crd == crd.name for crd in crds)]
+        hazards = [*_protection_hazards(crds), *ordering.applied_too_early(cluster, catalog)]
+        for group in groups_of(crds, revision):
+            related = list(charts.related(group, cluster, revision.declarations))
+            if group.owner.kind != "Bootstrap" or group.crds[0].id not in cluster.by_id:
+                hazards += (
+                    hazard for chart in related for hazard in charts.conflicts(group, chart)
+                )
+            use = _Use(cluster, group, list(_users(group, cluster, catalog)), related)
+            uses[group.place, group.dependency].append(use)
+        audited = set(crds)
+        for hazard in hazards:
+            hazard = hazard._replace(crds=[crd for crd in hazard.crds if crd in audited])
+            found += warnings(hazard, decisions)
+        for crd in _in_need_of_patch(crds, hazards, decisions):
+            if kustomization := kustomization_of(crd):
+                unprotected[kustomization].add(crd.owner.kind)
+        for gap in cluster.gaps:
+            found.append(decisions.weigh_gap(reporting.gap_finding(gap, "warning"), gap))
+        findings += reporting.in_cluster(found, cluster)
+    return Audit(list(map(_described, uses.values())), reporting.finished(findings), unprotected)
+
+
+def _protection_hazards(crds: Sequence[Resource]) -> Iterator[Hazard]:
+    together = defaultdict(list)
+    for crd in crds:
+        together[crd.owner, place_of(crd)].append(crd)
+    for members in together.values():
+        yield from protection.hazards(members)
+
+
+def _in_need_of_patch(
+    crds: Sequence[Resource], hazards: Sequence[Hazard], decisions: Decisions
+) -> Iterator[Resource]:
+    for hazard in hazards:
+        if hazard.rule in protection.FIXABLE and hazard.culprit.kind != "ResourceSet":
+            yield from (
+                crd
+                for crd in hazard.crds
+                if not decisions.accepts(hazard.rule, crd.name, crd.origin)
             )
-            names = {crd.name for crd in holding.crds}
-            result.dependencies.append(
-                _describe(holding, sum(it.name in names for it, _ in users), related)
-            )
-        result.findings.extend(crd_set.option_problems)
-        in_danger = any(it.level == "warning" and it.rule in protection.FIXABLE for it in dangers)
-        file = crd_set.kustomization
-        # With no applier in sight, Flux is set up elsewhere, and may well prune.
-        if fix and file and (in_danger or (not appliers and _is_unprotected(crd_set, file))):
-            kinds = {it.is_flux for it in appliers} or {True}
-            data = survey.read(file) or b""
-            patched = protection.with_patch(
-                file, data, for_flux=True in kinds, for_argo=False in kinds
-            )
-            result.fixes.update({file: patched} if patched != data else {})
-    return result
+    # With no owner in sight, Flux is set up elsewhere, and may well prune.
+    yield from (crd for crd in crds if not crd.owner.is_applied and protection.is_prunable(crd))
 
 
-def _is_unprotected(crd_set: CrdSet, file: Path) -> bool:
-    via = [Kustomization.read(crd_set.survey, file)]
-    built = (as_built(crd_set.survey, crd.object, via) for crd in crd_set.crds)
-    return any(it and protection.flux_setting(it, "prune") != "disabled" for it in built)
+def _users(group: CrdGroup, cluster: Cluster, catalog: Catalog) -> Iterator[Resource]:
+    for copy in group.crds:
+        for resource in cluster.by_kind.get((copy.crd.group, copy.crd.kind), ()):
+            if copy in catalog.copies_for(resource):
+                yield resource
 
 
-def _describe(holding: Holding, manifests: int, related: list[charts.Release]) -> JsonObject:
+def _described(uses: Sequence[_Use]) -> JsonObject:
+    group = uses[0].group
+    related = {
+        (chart.release.chart, chart.owner.name.rpartition("/")[2], chart.installs): None
+        for use in uses
+        for chart in use.charts
+    }
     return {
-        "file": shown(holding.crd_set.place),
-        "dependency": holding.origin.dependency,
-        "version": holding.origin.version,
-        "crds": sorted(crd.name for crd in holding.crds),
-        "manifests": manifests,
+        "file": shown(group.place),
+        "dependency": group.dependency.name,
+        "version": group.dependency.version,
+        "crds": sorted({crd.name for use in uses for crd in use.group.crds}),
+        "manifests": len({identity(user) for use in uses for user in use.users}),
         "charts": [
-            {"chart": it.chart, "release": it.written.name, "installs_crds": it.crd_settings()[0]}
-            for it in related
+            {"chart": chart, "release": release, "installs_crds": installs}
+            for chart, release, installs in related
         ],
+        "owners": sorted({use.group.owner.label for use in uses if use.group.owner.is_applied}),
+        "clusters": sorted({use.cluster.name for use in uses if use.cluster.has_root}),
     }

@@ -6,107 +6,117 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from vendor_crds.findings import Finding, shown
-from vendor_crds.inventory.appliers import Applier
-from vendor_crds.inventory.crd_sets import CrdSet
-from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import dig, map_at, texts_at
-from vendor_crds.ownership.holdings import warnings
-from vendor_crds.rules import Rule
+from vendor_crds.cluster.model import Owner, Resource
+from vendor_crds.findings import shown
+from vendor_crds.ownership import deletion
+from vendor_crds.ownership.deletion import ARGO_OPTIONS, FLUX, argo_options
+from vendor_crds.ownership.groups import Hazard, kustomization_of, place_of
 from vendor_crds.sources.layout import read_layout
 from vendor_crds.sources.splice import Splice
 
 FIXABLE = ("prune-unprotected", "substitution-unprotected", "client-side-too-large")
 
-_FLUX = "kustomize.toolkit.fluxcd.io"
-_ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
 _CLIENT_SIDE_BYTES = 262_144
 _NAME = "name: all"
 _FIX = "Run `vendor-crds audit --fix`, which adds a patch that protects them."
 
-# A rule, the CRDs it hits, the applier's field that is to blame, the cause and the way out.
-Danger = tuple[Rule, list[Crd], tuple[str, ...], str, str]
 
-
-def dangers(crd_set: CrdSet, applier: Applier) -> Iterator[Finding]:
-    crds = [
-        Crd(applier.as_applied(it.object)) for it in crd_set.crds if it.object.file in applier.files
-    ]
-    for rule, hit, field, cause, remedy in (_of_flux if applier.is_flux else _of_argo)(
-        applier, crds
-    ):
-        if remedy == _FIX and not crd_set.kustomization:
+def hazards(crds: list[Resource]) -> Iterator[Hazard]:
+    """Of CRDs that have one owner and one place."""
+    owner, first = crds[0].owner, crds[0]
+    find = {"Kustomization": _of_flux, "Application": _of_argo, "ResourceSet": _of_resource_set}
+    for hazard in find[owner.kind](owner, crds) if owner.kind in find else ():
+        cause = hazard.cause.replace("{crds}", f"{{crds}} of {shown(place_of(first))}")
+        remedy = hazard.remedy
+        if remedy == _FIX and not kustomization_of(first):
             remedy = "List them in a kustomization, then run `vendor-crds audit --fix`."
-        cause = cause.replace("{crds}", f"{{crds}} of {shown(crd_set.place)}")
-        yield from warnings(crd_set, hit, rule, applier.written, ("spec", *field), cause, remedy)
+            if first.origin.inside:
+                remedy = f"Under `patches`, annotate them with `{_mark_against(hazard)}`."
+        yield hazard._replace(cause=cause, remedy=remedy)
 
 
-def flux_setting(found: KubeObject, name: str) -> str:
-    """Flux reads its settings from labels and annotations alike."""
-    return str(found.marks.get(f"{_FLUX}/{name}")).lower()
+def _mark_against(hazard: Hazard) -> str:
+    if hazard.rule == "substitution-unprotected":
+        return f"{FLUX}/substitute: disabled"
+    if hazard.rule == "client-side-too-large":
+        return f"{ARGO_OPTIONS}: ServerSideApply=true"
+    return deletion.protecting_mark(hazard.culprit)
 
 
-def _of_flux(applier: Applier, crds: list[Crd]) -> Iterator[Danger]:
-    spec = applier.spec
-    prunes = spec.get("prune") is True
-    if prunes or spec.get("deletionPolicy") in ("Delete", "WaitForTermination"):
-        setting = "prune: true" if prunes else f"deletionPolicy: {spec['deletionPolicy']}"
-        hit = [it for it in crds if flux_setting(it.object, "prune") != "disabled"]
+def is_prunable(crd: Resource, *, by_cascade: bool = False) -> bool:
+    is_patched = _may_be_patched(crd, "prune", "disabled") or _may_be_patched(crd, "Prune", "false")
+    return not is_patched and not deletion.is_spared(crd, by_cascade=by_cascade)
+
+
+def _may_be_patched(crd: Resource, *words: str) -> bool:
+    """Without Kustomize, a protecting patch shows only by its words."""
+    return (crd.missed_patches or frozenset()).issuperset(words)
+
+
+def _of_flux(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
+    spec = owner.spec
+    if deletion.prunes(owner) or spec.get("deletionPolicy") in ("Delete", "WaitForTermination"):
+        field = "prune" if deletion.prunes(owner) else "deletionPolicy"
+        setting = "prune: true" if field == "prune" else f"deletionPolicy: {spec[field]}"
         cause = (
             f"with `{setting}`, Flux deletes {{crds}} and all their objects if they leave its build"
         )
-        yield "prune-unprotected", hit, (setting.partition(":")[0],), cause, _FIX
-    forced = [
-        it
-        for it in crds
-        if spec.get("force") is True or flux_setting(it.object, "force") == "enabled"
-    ]
+        yield Hazard(
+            "prune-unprotected", [*filter(is_prunable, crds)], owner, (field,), cause, _FIX
+        )
+    forced = [crd for crd in crds if deletion.is_forced(crd)]
     cause = "with `force`, a refused update makes Flux delete {crds} and all their objects"
     remedy = (
         "No patch prevents that. Set `force: false`, or give the CRDs a Kustomization of their own."
     )
-    yield "force-unprotected", forced, ("force",), cause, remedy
-    if map_at(spec, "postBuild"):
-        holding = (it for it in crds if b"${" in it.object.document.text)
-        hit = [it for it in holding if flux_setting(it.object, "substitute") != "disabled"]
-        cause = "`postBuild` rewrites the `${...}` in {crds}, or fails on it"
-        yield "substitution-unprotected", hit, ("postBuild",), cause, _FIX
+    yield Hazard("force-unprotected", forced, owner, ("force",), cause, remedy)
+    rewritten = [
+        crd
+        for crd in crds
+        if crd.is_substituted and not _may_be_patched(crd, "substitute", "disabled")
+    ]
+    cause = "`postBuild` rewrites the `${...}` in {crds}, or fails on it"
+    yield Hazard("substitution-unprotected", rewritten, owner, ("postBuild",), cause, _FIX)
 
 
-def _of_argo(applier: Applier, crds: list[Crd]) -> Iterator[Danger]:
-    policy = map_at(applier.spec, "syncPolicy")
-
-    def options(crd: Crd) -> set[str]:
-        own = str(crd.object.annotations.get(_ARGO_OPTIONS, "")).replace(" ", "").split(",")
-        return {*texts_at(policy, "syncOptions"), *own}
-
-    finalizers = texts_at(applier.written.body, "metadata", "finalizers")
-    if dig(policy, "automated", "prune") is True:
-        hit = [it for it in crds if not {"Prune=false", "Prune=confirm"} & options(it)]
+def _of_argo(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
+    if deletion.prunes(owner):
         cause = "with `prune: true`, Argo CD may delete {crds} and all their objects"
-        yield "prune-unprotected", hit, ("syncPolicy", "automated", "prune"), cause, _FIX
-    if any(it.startswith("resources-finalizer.argocd.argoproj.io") for it in finalizers):
-        hit = [it for it in crds if not {"Delete=false", "Delete=confirm"} & options(it)]
+        field = ("syncPolicy", "automated", "prune")
+        yield Hazard("prune-unprotected", [*filter(is_prunable, crds)], owner, field, cause, _FIX)
+    if deletion.cascades(owner):
+        exposed = [crd for crd in crds if is_prunable(crd, by_cascade=True)]
         cause = "with its resources finalizer, deleting it deletes {crds} and all their objects"
-        yield "prune-unprotected", hit, (), cause, _FIX
+        yield Hazard("prune-unprotected", exposed, owner, (), cause, _FIX)
+    forced = [crd for crd in crds if "Force=true" in argo_options(crd)]
     cause = "with `Force=true`, Argo CD may delete and recreate {crds}, losing all their objects"
-    forced = [it for it in crds if "Force=true" in options(it)]
-    yield "force-unprotected", forced, ("syncPolicy", "syncOptions"), cause, "Remove that option."
-    hit = [
-        it
-        for it in crds
-        if not {"ServerSideApply=true", "Replace=true"} & options(it)
-        and len(json.dumps(it.object.body, separators=(",", ":"))) > _CLIENT_SIDE_BYTES
+    options = ("syncPolicy", "syncOptions")
+    yield Hazard("force-unprotected", forced, owner, options, cause, "Remove that option.")
+    too_large = [
+        crd
+        for crd in crds
+        if argo_options(crd).isdisjoint(("ServerSideApply=true", "Replace=true"))
+        and not _may_be_patched(crd, "ServerSideApply")
+        and len(json.dumps(crd.body, separators=(",", ":"))) > _CLIENT_SIDE_BYTES
     ]
     cause = "without `ServerSideApply=true`, {crds} cannot be applied: the limit is 256 KiB"
-    yield "client-side-too-large", hit, ("syncPolicy",), cause, _FIX
+    yield Hazard("client-side-too-large", too_large, owner, ("syncPolicy",), cause, _FIX)
+
+
+def _of_resource_set(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
+    cause = "Flux Operator deletes {crds} and all their objects if they leave it"
+    remedy = f"Annotate them with `{deletion.protecting_mark(owner)}`."
+    exposed = list(filter(is_prunable, crds))
+    yield Hazard("prune-unprotected", exposed, owner, ("resources",), cause, remedy)
 
 
 def with_patch(file: Path, data: bytes, *, for_flux: bool, for_argo: bool) -> bytes:
-    annotations = [f"{_FLUX}/prune: disabled", f"{_FLUX}/substitute: disabled"] * for_flux
-    annotations += [f"{_ARGO_OPTIONS}: Prune=false,Delete=false,ServerSideApply=true"] * for_argo
-    if _NAME.encode() in data and all(it.encode() in data for it in annotations):
+    annotations: list[str] = []
+    if for_flux:
+        annotations += (f"{FLUX}/prune: disabled", f"{FLUX}/substitute: disabled")
+    if for_argo:
+        annotations.append(f"{ARGO_OPTIONS}: Prune=false,Delete=false,ServerSideApply=true")
+    if all(line.encode() in data for line in (_NAME, *annotations)):
         return data
     splice = Splice(read_layout(file, data))
     splice.append_to_list(
@@ -121,7 +131,7 @@ def with_patch(file: Path, data: bytes, *, for_flux: bool, for_argo: bool) -> by
             "    metadata:",
             f"      {_NAME}",
             "      annotations:",
-            *(f"        {it}" for it in annotations),
+            *(f"        {line}" for line in annotations),
         ],
     )
     edited = splice.result()

@@ -21,15 +21,16 @@ def _width(stream: TextIO) -> int | None:
     return None
 
 
-def terminal_style(verbose: bool = False) -> text.Style:
-    wanted = sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+def terminal_style(verbose: bool = False, stream: TextIO | None = None) -> text.Style:
+    stream = stream or sys.stdout
+    wanted = stream.isatty() and os.environ.get("TERM") != "dumb"
     colour = (wanted or bool(os.environ.get("FORCE_COLOR"))) and not os.environ.get("NO_COLOR")
-    return text.Style(colour, _width(sys.stdout), verbose)
+    return text.Style(colour, _width(stream), verbose)
 
 
-def render(report: Report, form: str, verbose: bool = False) -> str:
+def render(report: Report, form: str, verbose: bool = False, stream: TextIO | None = None) -> str:
     if form == "text":
-        return text.render(report, terminal_style(verbose))
+        return text.render(report, terminal_style(verbose, stream))
     from vendor_crds.report import machine, markdown
 
     if form == "markdown":

@@ -48,7 +48,9 @@ def render(report: Report, style: Style) -> str:
     blocks = [list(block) for block in _findings(with_clusters_named(report), style)]
     if report.table and report.table.rows:
         blocks.append(list(_table(report.table, style)))
-    role = "error" if report.exit_status else "ok"
+    role = "warning" if any(finding.is_undecided for finding in report.findings) else "ok"
+    if report.exit_status:
+        role = "error"
     details = [line for detail in report.details for line in style.fold(detail)]
     blocks.append([*details, *(style.paint(line, role) for line in style.fold(report.verdict))])
     return inert("\n\n".join("\n".join(block) for block in blocks)) + "\n"

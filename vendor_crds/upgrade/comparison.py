@@ -1,141 +1,106 @@
-"""From pairs of CRDs to the report: a verdict, a row for each dependency, and the findings."""
+"""`diff`: two revisions in, a report out. Nothing here reads or builds."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from vendor_crds import versions
-from vendor_crds.findings import Finding, Report, Table, count, some, tally
-from vendor_crds.inventory.coverage import key_of
-from vendor_crds.inventory.crd_sets import Origin
-from vendor_crds.inventory.manifests import Manifests
-from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.objects import KubeObject
-from vendor_crds.upgrade.impact import User
-from vendor_crds.upgrade.pairing import Pair, Sides, pairs
-from vendor_crds.upgrade.review import Review, review
-
-# A dependency, with its old and new version.
-Bump = tuple[str, str | None, str | None]
+from vendor_crds.cluster.model import Resource, Revision
+from vendor_crds.findings import Finding, Report, count, shown, some
+from vendor_crds.upgrade import gaps, pins, removals, summary
+from vendor_crds.upgrade.change import ClusterChange, cluster_changes
+from vendor_crds.upgrade.review import CrdOutcome, Review
+from vendor_crds.upgrade.summary import Bump
+from vendor_crds.validation import reporting
+from vendor_crds.validation.coverage import Coverage
+from vendor_crds.validation.reporting import Decisions
 
 
 def compare(
-    all_sides: Sequence[Sides],
-    manifests: Manifests,
-    earlier: Callable[[KubeObject], KubeObject | None],
-    *,
-    allow_removal: bool,
+    base: Revision, head: Revision, paths: Sequence[Path] = (), *, allow_removal: bool = False
 ) -> Report:
-    changed = pairs(all_sides)
-    groups = {Crd(pair.old).group for pair in changed if pair.old and pair.old.is_crd}
-    by_kind = manifests.by_kind(groups)
-    bumps: defaultdict[Bump, list[Review]] = defaultdict(list)
-    for pair in changed:
-        crd, scope = Crd(pair.old or pair.either), pair.scope
-        candidates = by_kind[crd.group, crd.kind] if pair.old else []
-        users = [User(it, earlier(it)) for it in candidates if scope.serves(it.file)]
-        result = review(pair, users, manifests, allow_removal=allow_removal)
-        if pair.either.is_crd or result.findings:
-            bumps[_bump(pair)].append(result)
-    reviews = [it for group in bumps.values() for it in group]
-    findings = [it for result in reviews for it in result.findings]
-    findings += _downgrades(bumps)
-    for sides in dict.fromkeys(pair.sides for pair in changed):
-        findings += sides.new.option_problems
-    rows = [_row(bump, group) for bump, group in sorted(bumps.items(), key=lambda it: it[0][0])]
-    table = Table(["Dependency", "Version", "CRDs changed", "Manifests affected"], rows)
-    details = [_coverage(reviews, manifests), *manifests.coverage.as_lines()] if reviews else []
-    findings += manifests.coverage.notes
+    """With `paths`, only the objects that are written or built there are judged."""
+    changes, vanished = cluster_changes(base, head)
+    coverage = Coverage(head)
+    reviews = [
+        Review(change, coverage, paths).run(allow_removal=allow_removal) for change in changes
+    ]
+
+    findings: list[Finding] = []
+    bumps: defaultdict[Bump, list[CrdOutcome]] = defaultdict(list)
+    for change, review in zip(changes, reviews, strict=True):
+        own: defaultdict[Bump, list[CrdOutcome]] = defaultdict(list)
+        for outcome in review.outcomes:
+            own[summary.bump_of(outcome, base, head)].append(outcome)
+        for bump, outcomes in own.items():
+            bumps[bump] += outcomes
+        findings += reporting.in_cluster(
+            [*review.findings, *_downgrades(own, change)], change.built
+        )
+    findings += (gaps.vanished(cluster, Decisions(head, cluster.name)) for cluster in vanished)
+    findings += pins.unsynced(base, head)
+    findings += removals.unused_consent(base, head)
+    findings += _unapplied([found for review in reviews for found in review.broken_unapplied])
+    findings += _newly_unreadable(base, head)
+    outcomes = [outcome for review in reviews for outcome in review.outcomes]
+    # A misspelt decision must not look as if it had been taken.
+    known_problems = () if outcomes else base.declarations.problems
+    findings += (found for found in head.declarations.problems if found not in known_problems)
+    findings = reporting.finished(findings)
+
+    broken = summary.number_of(found for review in reviews for found in review.broken)
     return Report(
-        _verdict(reviews, findings), findings, table, details, manifests.coverage.as_data()
+        summary.last_line(findings, outcomes, broken),
+        findings,
+        summary.table(bumps),
+        _details(outcomes, coverage),
+        {"verdict": summary.verdict_of(findings), **coverage.as_data()},
+        names_clusters=len(changes) > 1,
     )
 
 
-def _bump(pair: Pair) -> Bump:
-    old, new = pair.sides.old, pair.moved_to or pair.sides.new
-    before = old.origin(pair.old) if pair.old else None
-    after = new.origin(pair.new) if pair.new else None
-    dependency = (after or before or Origin("")).dependency
-    if before and after and before.dependency != after.dependency:
-        before = None  # Two projects' version numbers have nothing to do with each other.
-    return (
-        dependency,
-        before.version if before else old.version_of(dependency),
-        after.version if after else new.version_of(dependency),
-    )
-
-
-def _downgrades(bumps: dict[Bump, list[Review]]) -> Iterator[Finding]:
-    for (dependency, old, new), reviews in bumps.items():
-        if versions.is_downgrade(old, new):
-            crd_set = reviews[0].pair.sides.new
+def _downgrades(bumps: dict[Bump, list[CrdOutcome]], change: ClusterChange) -> Iterator[Finding]:
+    for (dependency, old, new), outcomes in bumps.items():
+        crds = [outcome.new for outcome in outcomes if outcome.new]
+        if crds and versions.is_downgrade(old, new):
             cause = (
                 f"goes back from {old} to {new}; stored objects may use what the older CRDs lack"
             )
             remedy = "Check the cluster's stored versions and objects first."
-            file = crd_set.kustomization or reviews[0].pair.either.file
+            origin = crds[0].origin
+            file = origin.via[-1] if origin.via and not origin.inside else origin.file
             finding = Finding(
-                "warning", "downgrade", cause, remedy, file, None, None, "risk", dependency
+                "warning", "downgrade", cause, remedy, file, impact="risk", subject=dependency
             )
-            yield crd_set.options.weigh(finding, (it.pair.either.name for it in reviews))
+            yield change.decisions.weigh(finding, origin, [crd.name for crd in crds])
 
 
-def _affected(reviews: Sequence[Review]) -> int:
-    return len({key_of(found) for result in reviews for found in result.affected})
-
-
-def _verb(pair: Pair) -> str:
-    if not pair.old:
-        return "added"
-    if not pair.new:
-        return "removed"
-    return "moved" if pair.moved_to else "changed"
-
-
-def _tally_crds(reviews: Sequence[Review]) -> str:
-    pairs = {
-        (it.pair.either.file, it.pair.either.name): it.pair
-        for it in reviews
-        if it.pair.either.is_crd
-    }
-    verbs = Counter(map(_verb, pairs.values()))
-    return ", ".join(
-        f"{verbs[it]} {it}" for it in ("changed", "added", "removed", "moved") if verbs[it]
-    )
-
-
-def _row(bump: Bump, reviews: list[Review]) -> list[str]:
-    version = versions.transition(*bump[1:]) if any(bump[1:]) else "-"
-    return [bump[0], version, _tally_crds(reviews) or "none", f"{_affected(reviews):,}"]
-
-
-def _coverage(reviews: Sequence[Review], manifests: Manifests) -> str:
-    descriptions = sum(result.descriptions for result in reviews)
-    reworded = f" {count(descriptions, 'description')} changed." if descriptions else ""
-    return (
-        f"Checked {count(manifests.coverage.checked, 'manifest')} of the changed kinds.{reworded}"
-    )
-
-
-def _verdict(reviews: Sequence[Review], findings: Sequence[Finding]) -> str:
-    errors = [it for it in findings if it.level == "error"]
-    if not reviews and not errors:
-        return "No CRD changed."
-    if not errors:
-        affected = _affected(reviews)
-        outcome = (
-            f"{count(affected, 'manifest')} affected, as accepted"
-            if affected
-            else "No manifest here breaks"
+def _unapplied(broken: Sequence[Resource]) -> Iterator[Finding]:
+    if files := sorted({shown(resource.file) for resource in broken if resource.file}):
+        cause = (
+            f"the change would break {count(len(files), 'file')} that no cluster builds: "
+            f"{some(files, 10)}"
         )
-        return f"{outcome}{f'; {tally(findings)} to review' if tally(findings) else ''}."
-    refused = {it.crd for it in errors if it.impact == "rejected"}
-    removed = {it.crd for it in errors if it.rule == "crd-removed"}
-    broken = _affected([it for it in reviews if any(f.level == "error" for f in it.findings)])
-    parts = [
-        refused and f"the API server will refuse {count(len(refused), 'CRD')}",
-        removed and f"it removes {count(len(removed), 'CRD')}",
-        broken and f"it breaks {count(broken, 'manifest')}",
-    ]
-    return f"Do not merge yet: {some(str(it) for it in parts if it) or tally(findings)}."
+        remedy = "If a cluster does apply them, give its `path` in vendor-crds.toml."
+        yield Finding("notice", "unapplied", cause, remedy)
+
+
+def _newly_unreadable(base: Revision, head: Revision) -> Iterator[Finding]:
+    """A loose file that stops parsing may hold anything."""
+    known = {skipped.finding.file for skipped in base.skipped}
+    for reason, finding in head.skipped:
+        if reason == "unreadable" and finding.file not in known:
+            yield finding._replace(is_undecided=True)
+
+
+def _details(outcomes: Sequence[CrdOutcome], coverage: Coverage) -> list[str]:
+    if not outcomes and not coverage.checked:
+        return []
+    reworded = {(outcome.new.name, outcome.descriptions) for outcome in outcomes if outcome.new}
+    descriptions = sum(number for _, number in reworded)
+    line = f"Checked {count(coverage.checked, 'manifest')} that the change touches."
+    if descriptions:
+        line += f" {count(descriptions, 'description')} changed."
+    return [line, *coverage.as_lines()]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from vendor_crds.findings import Finding, Impact, Level, some
 from vendor_crds.kube.crd import Crd
@@ -19,7 +19,7 @@ _RECREATE = "Stay on the old version, or back up every object and recreate the C
 
 
 def about(crd: Crd, rule: Rule, impact: Impact | None, cause: str, remedy: str = "") -> Finding:
-    place = (crd.object.file, crd.object.document.line)
+    place = (crd.object.file, crd.object.line_of())
     return Finding(
         _LEVELS.get(impact, "error"), rule, cause, remedy, *place, crd.name, impact, crd.name
     )
@@ -88,15 +88,23 @@ def versions_changed(old: Crd, new: Crd) -> Iterator[Finding]:
                 "Check that `kubectl get crd NAME -o jsonpath={.status.storedVersions}` lacks it."
             )
             yield about(new, "version-removed", "risk", cause, remedy)
-        elif name in old.served and name not in new.served:
-            yield about(new, "version-unserved", "unused", f"{name} is no longer served")
-        elif new.versions[name].get("deprecated") and not old.versions[name].get("deprecated"):
+        elif name in new.served and _is_deprecated(new, name) and not _is_deprecated(old, name):
             warning = text_at(new.versions[name], "deprecationWarning")
             yield about(
                 new, "version-deprecated", None, f"{name} is now deprecated. {warning}".strip()
             )
     if added := [name for name in new.served if name not in old.served]:
         yield about(new, "version-added", None, f"now also serves {some(added)}")
+
+
+def _is_deprecated(crd: Crd, version: str) -> bool:
+    return bool(crd.versions[version].get("deprecated"))
+
+
+def unserved(old: Crd, new: Crd, except_for: Collection[str]) -> Iterator[Finding]:
+    for name in old.served:
+        if name in new.versions and name not in (*new.served, *except_for):
+            yield about(new, "version-unserved", "unused", f"{name} is no longer served")
 
 
 def storage_changed(old: Crd, new: Crd) -> Iterator[Finding]:

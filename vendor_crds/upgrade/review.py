@@ -1,135 +1,174 @@
-"""All the findings about one object that was added, removed, moved or changed."""
+"""All that a change does to one cluster."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
-from vendor_crds.findings import Finding, count, shown, some
-from vendor_crds.inventory.manifests import Manifests
-from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.objects import KubeObject
+from vendor_crds.cluster.model import Resource
+from vendor_crds.findings import Finding
 from vendor_crds.kube.values import FieldPath
-from vendor_crds.upgrade import crd_changes, impact, schema_changes
-from vendor_crds.upgrade.crd_changes import about
-from vendor_crds.upgrade.impact import User
-from vendor_crds.upgrade.pairing import Pair
-from vendor_crds.validation.schema import schema_path
+from vendor_crds.upgrade import gaps
+from vendor_crds.upgrade.change import ClusterChange, counterpart
+from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.impact import effects
+from vendor_crds.upgrade.removals import removals
+from vendor_crds.validation import validating
+from vendor_crds.validation.catalog import Catalog
+from vendor_crds.validation.certainty import at_object
+from vendor_crds.validation.coverage import Coverage
 
-_INCOMPATIBLE = ("field-removed", "schema-tightened")
+Verb = Literal["changed", "added", "removed", "moved"]
 
 
-class Review(NamedTuple):
-    pair: Pair
-    findings: list[Finding]
-    affected: list[KubeObject]
+@dataclass
+class CrdOutcome:
+    """What becomes of one CRD, for the report's table."""
+
+    verb: Verb
+    old: Resource | None
+    new: Resource | None
+    affected: list[Resource] = field(default_factory=list)
     descriptions: int = 0
 
 
-def review(
-    pair: Pair, users: Sequence[User], manifests: Manifests, *, allow_removal: bool
-) -> Review:
-    if not pair.either.is_crd:
-        result = Review(pair, list(_other_object(pair)), [])
-    elif crds := pair.crds:
-        result = _changed(pair, *crds, users, manifests)
-    elif pair.new:
-        crd = Crd(pair.new)
-        result = Review(
-            pair, [about(crd, "crd-added", None, "new CRD"), *crd_changes.invalid(None, crd)], []
-        )
-    else:
-        result = _removed(pair, [user.manifest for user in users], manifests, allow_removal)
-    if pair.moved_to and pair.either.is_crd:
-        cause = f"moves from {shown(pair.sides.old.place)} to {shown(pair.moved_to.place)}"
-        remedy = "The old owner may prune it before the new one applies. Disable pruning first."
-        result.findings.append(about(Crd(pair.either), "crd-moved", "risk", cause, remedy))
-    options = pair.scope.options
-    return result._replace(findings=[options.weigh(it) for it in result.findings])
+class Review:
+    """With `paths`, only the objects that are written or built there are judged."""
 
+    def __init__(self, change: ClusterChange, coverage: Coverage, paths: Sequence[Path]) -> None:
+        self._change = change
+        self._coverage = coverage
+        self._paths = paths
+        self._updates: dict[tuple[Resource | None, Resource], CrdUpdate] = {}
+        self._hurt: defaultdict[CrdUpdate, set[tuple[str, FieldPath]]] = defaultdict(set)
+        self._affected: defaultdict[CrdUpdate, list[Resource]] = defaultdict(list)
+        self.findings: list[Finding] = []
+        self.outcomes: list[CrdOutcome] = []
+        # The objects with an error that is not accepted.
+        self.broken: list[Resource] = []
+        # The objects that no cluster builds, and that would be hurt if one did.
+        self.broken_unapplied: list[Resource] = []
 
-def _other_object(pair: Pair) -> Iterator[Finding]:
-    if pair.new and not pair.old:
-        cause = "a new object that is no CRD will be applied along with them"
-        remedy = "Review it, or keep it out with `# vendor-crds: only=crds`."
-        place = (pair.new.file, pair.new.document.line)
-        yield Finding(
-            "warning", "object-added", cause, remedy, *place, None, "risk", pair.new.label
-        )
+    def run(self, *, allow_removal: bool) -> Review:
+        change = self._change
+        updates = list(self._crd_updates())
+        for resource in filter(self._is_judged, change.after.resources):
+            self._judge(resource)
+        for update in updates:
+            self._report(update)
+        narrowed = [update.new for update in updates if update.accepts_less]
+        narrowed += self._report_removals(allow_removal=allow_removal)
+        self.findings += gaps.findings(change, narrowed)
+        self.broken_unapplied += filter(self._would_break, change.head.unapplied)
+        return self
 
+    def _is_judged(self, resource: Resource) -> bool:
+        return not resource.is_crd and (not self._paths or resource.is_within(self._paths))
 
-def _removed(pair: Pair, users: list[KubeObject], manifests: Manifests, allowed: bool) -> Review:
-    crd = Crd(pair.either)
-    cause = "the CRD is removed; pruning it deletes every object of its kind"
-    remedy = "If you mean it, add `# vendor-crds: allow-removal=NAME` to the kustomization."
-    if not pair.scope.kustomization:
-        remedy = "If you mean it, or nothing applies this file, pass --allow-removal."
-    findings = [about(crd, "crd-removed", "data-loss", cause, remedy)]
-    if (kustomization := pair.sides.new.kustomization) and not pair.sides.new.survey.is_file(
-        crd.object.file or Path()
-    ):
-        findings[0] = findings[0]._replace(file=kustomization, line=None)
-    for user in users:
-        manifests.coverage.add(user)
-        cause, remedy = (
-            f"its CRD, {crd.name}, is removed",
-            "Keep the CRD, or replace these objects.",
-        )
-        place = (user.file, user.line_of("kind"), crd.name)
-        findings.append(
-            Finding("error", "crd-removed", cause, remedy, *place, "data-loss", user.label)
-        )
-    if allowed or pair.scope.options.allows_removal(crd.name):
-        findings = [
-            it._replace(level="warning", remedy="The removal is allowed.") for it in findings
+    def _crd_updates(self) -> Iterator[CrdUpdate]:
+        before, after = self._change.before, self._change.after
+        lent = defaultdict(list)
+        for copy in before.bootstrap:
+            lent[copy.name].append(copy)
+        for new in (*after.crds, *after.bootstrap):
+            if new.owner.kind == "Bootstrap" and new.id in after.by_id:
+                continue  # The cluster has its own.
+            update = self._update(counterpart(new, before.by_id.get(new.id) or lent[new.name]), new)
+            if update.is_change:
+                yield update
+
+    def _update(self, old: Resource | None, new: Resource) -> CrdUpdate:
+        if (old, new) not in self._updates:
+            self._updates[old, new] = CrdUpdate(old, new)
+        return self._updates[old, new]
+
+    def _updates_for(self, resource: Resource, earlier: Resource | None) -> Iterator[CrdUpdate]:
+        change = self._change
+        for new in change.new_crds.serving(resource):
+            copies = change.old_crds.copies_for(earlier or resource)
+            yield self._update(counterpart(new, copies), new)
+
+    def _judge(self, resource: Resource) -> None:
+        change = self._change
+        earlier = change.earlier(resource)
+        is_edited = earlier is None or earlier.body != resource.body
+        self.findings += self._health_checks(resource, earlier)
+        updates = list(self._updates_for(resource, earlier))
+        if is_edited and not updates and resource.key[:2] not in change.old_crds.by_kind:
+            self._coverage.skip("no-crd", resource)
+            self.findings += validating.misspelt_kind(resource, change.new_crds)
+        if earlier is None:
+            self.findings += self._brought_along(resource)
+        for update in updates:
+            if is_edited or update.is_change:
+                self._record(update, resource, earlier)
+
+    def _record(self, update: CrdUpdate, resource: Resource, earlier: Resource | None) -> None:
+        result = effects(update, resource, earlier)
+        self._coverage.add(resource)
+        if result.has_unchecked_rules:
+            self._coverage.skip("cel", resource)
+        weigh = self._change.decisions.weigh
+        found = [
+            weigh(finding, update.new.origin, [update.new.name])
+            for finding in (*result.errors, *result.doubts)
         ]
-    return Review(pair, findings, users)
+        self.findings += found
+        self._hurt[update].update((resource.version, path) for path in result.paths)
+        if result.errors:
+            self._affected[update].append(resource)
+        if any(finding.level == "error" for finding in found):
+            self.broken.append(resource)
 
+    def _health_checks(self, resource: Resource, earlier: Resource | None) -> Iterator[Finding]:
+        def unserved(found: Resource | None, catalog: Catalog) -> dict[str, Finding]:
+            return dict(validating.unserved_health_checks(found, catalog)) if found else {}
 
-def _changed(pair: Pair, old: Crd, new: Crd, users: Sequence[User], manifests: Manifests) -> Review:
-    findings = [finding for rule in crd_changes.RULES for finding in rule(old, new)]
-    is_rejected = any(finding.impact == "rejected" for finding in findings)
-    affected, hurt = [], set[tuple[str, FieldPath]]()
-    for user in users:
-        manifest = user.manifest
-        effects = impact.effects(manifests, old, new, user, pair.scope.manifest_paths)
-        affected += [manifest] * bool(effects)
-        hurt.update((manifest.version, path) for _, path in effects)
-        # A refused CRD is what the user meets first.
-        findings += (it._replace(impact="rejected") if is_rejected else it for it, _ in effects)
-    used = {f"{version} is no longer served" for version, path in hurt if path == ("apiVersion",)}
-    findings = [it for it in findings if it.cause not in used]
-    changes = {
-        version: list(schema_changes.changes(old.schema(version), new.schema(version)))
-        for version in new.versions
-        if version in old.versions and (version in new.served or version == new.storage)
-    }
-    findings += _about_schemas(new, changes, hurt)
-    descriptions = sum(it.kind == "description" for found in changes.values() for it in found)
-    return Review(pair, findings, affected, descriptions)
+        known = unserved(earlier, self._change.old_crds)
+        for named, finding in unserved(resource, self._change.new_crds).items():
+            if named not in known:
+                yield self._change.decisions.weigh(finding._replace(impact="risk"), resource.origin)
 
+    def _brought_along(self, resource: Resource) -> Iterator[Finding]:
+        if resource.file in self._change.head.declarations.vendored:
+            cause = "a new object that is no CRD will be applied along with them"
+            remedy = "Review it, or keep it out with `# vendor-crds: only=crds`."
+            finding = Finding("warning", "object-added", cause, remedy, impact="risk")
+            yield self._change.decisions.weigh(at_object(resource, finding), resource.origin)
 
-def _about_schemas(
-    crd: Crd, changes: dict[str, list[schema_changes.Change]], hurt: set[tuple[str, FieldPath]]
-) -> Iterator[Finding]:
-    versions = defaultdict(list)
-    for version, found in changes.items():
-        for change in found:
-            # What hurts a manifest is told by that manifest's own finding.
-            is_told = any(used == version and change.covers(path) for used, path in hurt)
-            if not (is_told and change.kind in _INCOMPATIBLE):
-                versions[change].append(version)
-    added = sorted((it.path for it in versions if it.kind == "field-added"), key=len)
-    if added:
-        listed = some((f"`{schema_path(it)}`" for it in added), 8)
-        yield about(crd, "field-added", None, f"{count(len(added), 'new field')}: {listed}")
-    for (kind, path, detail), names in versions.items():
-        if kind == "unclassified":
-            finding = about(crd, kind, "risk", detail, "No rule judges this keyword; review it.")
-        elif kind != "description" and kind != "field-added":
-            finding = about(crd, kind, "unused" if kind in _INCOMPATIBLE else None, detail)
-        else:
-            continue
-        yield finding._replace(subject=f"{crd.kind} {'/'.join(names)} `{schema_path(path)}`")
+    def _report(self, update: CrdUpdate) -> None:
+        weigh = self._change.decisions.weigh
+        found = update.findings(self._hurt[update])
+        self.findings += (weigh(finding, update.new.origin) for finding in found)
+        verb: Verb = "changed" if update.old else "added"
+        affected = self._affected[update]
+        self.outcomes.append(
+            CrdOutcome(verb, update.old, update.new, affected, update.descriptions)
+        )
+
+    def _report_removals(self, *, allow_removal: bool) -> list[Resource]:
+        """Gives the CRDs that were found unused, which a gap may prove wrong."""
+        gone = []
+        for old, successor, findings, users in removals(self._change, allow_removal=allow_removal):
+            self.findings += findings
+            self.outcomes.append(
+                CrdOutcome("moved" if successor else "removed", old, successor, users)
+            )
+            for user in users:
+                self._coverage.add(user)
+            if any(finding.level == "error" for finding in findings):
+                self.broken += users
+            elif successor is None and all(finding.impact == "risk" for finding in findings):
+                gone.append(old)
+        return gone
+
+    def _would_break(self, resource: Resource) -> bool:
+        if not self._is_judged(resource):
+            return False
+        updates = self._updates_for(resource, resource)
+        return any(
+            update.is_change and effects(update, resource, resource).errors for update in updates
+        )

@@ -5,9 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from vendor_crds.kube.values import FieldPath, JsonObject, dig, map_at, texts_at
+from vendor_crds.cluster.model import UnknownValue
+from vendor_crds.kube.values import FieldPath, JsonObject, dig, list_at, map_at, text_at, texts_at
 from vendor_crds.upgrade.keywords import RULES, type_narrowed
-from vendor_crds.validation.schema import PRESERVE, RESOURCE_FIELDS, brief, subschemas
+from vendor_crds.validation.cel_rules import spellings
+from vendor_crds.validation.schema import (
+    JUNCTORS,
+    LIST_KEYS,
+    LIST_TYPE,
+    PRESERVE,
+    RESOURCE_FIELDS,
+    VALIDATIONS,
+    brief,
+    subschemas,
+)
 
 Kind = Literal[
     "description",
@@ -18,12 +29,33 @@ Kind = Literal[
     "unclassified",
 ]
 _WALKED = ("properties", "items", "required")
+_NOW_REQUIRED = "is now required"
 
 
 class Change(NamedTuple):
     kind: Kind
     path: tuple[str, ...]
     detail: str = ""
+    # For a tightening that depends on values below `path`: text that names them, or `*` for any.
+    reads: str = ""
+
+    @property
+    def is_incompatible(self) -> bool:
+        return self.kind in ("field-removed", "schema-tightened")
+
+    def may_refuse(self, unknown: UnknownValue) -> bool:
+        """Does it depend on that value whether the object still passes?"""
+        steps = ["[]" if isinstance(step, int) else step for step in unknown.path]
+        shared = zip(self.path, steps, strict=False)
+        is_on_the_way = all(ours in ("*", theirs) for ours, theirs in shared)
+        if self.kind != "schema-tightened" or not is_on_the_way or len(steps) < len(self.path):
+            return False
+        if len(steps) == len(self.path):
+            return self.detail != _NOW_REQUIRED and not unknown.is_key
+        names = [step for step in steps[len(self.path) :] if step != "[]"]
+        if not self.reads or not names or self.reads == "*":
+            return bool(self.reads)
+        return any(spelling in self.reads for spelling in spellings(names[0]))
 
     def covers(self, field: FieldPath) -> bool:
         """Is that field of an object this one, or directly inside it?"""
@@ -44,7 +76,7 @@ def changes(old: JsonObject, new: JsonObject, path: tuple[str, ...] = ()) -> Ite
     before, after = dict(subschemas(old)), dict(subschemas(new))
     for name in texts_at(new, "required"):
         if name not in texts_at(old, "required") and dig(after, name, "default") is None:
-            yield Change("schema-tightened", (*path, name), "is now required")
+            yield Change("schema-tightened", (*path, name), _NOW_REQUIRED)
     for step, child in before.items():
         if step in after:
             yield from changes(child, after[step], (*path, step))
@@ -57,9 +89,8 @@ def changes(old: JsonObject, new: JsonObject, path: tuple[str, ...] = ()) -> Ite
         if name not in before and (path or name not in RESOURCE_FIELDS):
             yield Change("field-added", (*path, name))
             if old.get(PRESERVE):
-                yield Change(
-                    "schema-tightened", (*path, name), "took any value, and now has a schema"
-                )
+                detail = "took any value, and now has a schema"
+                yield Change("schema-tightened", (*path, name), detail, "*")
 
 
 def means_the_same(old: JsonObject, new: JsonObject) -> bool:
@@ -88,10 +119,19 @@ def _of_keywords(old: JsonObject, new: JsonObject, path: tuple[str, ...]) -> Ite
             values = ("none" if value is None else brief(value) for value in (before, after))
             yield Change("default-changed", path, "default changed from {} to {}".format(*values))
         elif keyword in RULES:
-            yield from (
-                Change("schema-tightened", path, detail) for detail in RULES[keyword](old, new)
-            )
+            reads = _reads(keyword, old, new)
+            for detail in RULES[keyword](old, new):
+                yield Change("schema-tightened", path, detail, reads)
         else:
             yield Change(
                 "unclassified", path, f"unclassified change of `{keyword}` to {brief(after)}"
             )
+
+
+def _reads(keyword: str, old: JsonObject, new: JsonObject) -> str:
+    if keyword == VALIDATIONS and "additionalProperties" not in new:
+        added = (rule for rule in list_at(new, keyword) if rule not in list_at(old, keyword))
+        return " ".join(text_at(rule, "rule") for rule in added)
+    if keyword in (LIST_TYPE, LIST_KEYS):
+        return " ".join(texts_at(new, LIST_KEYS)) or "*"
+    return "*" if keyword in (VALIDATIONS, *JUNCTORS, "enum", "additionalProperties") else ""

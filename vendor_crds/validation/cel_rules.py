@@ -9,9 +9,18 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
 
-from vendor_crds.kube.values import FieldPath, Json, JsonObject, list_at, map_at, text_at
+from vendor_crds.kube.values import (
+    FieldPath,
+    Json,
+    JsonObject,
+    dig,
+    list_at,
+    map_at,
+    text_at,
+    texts_at,
+)
 from vendor_crds.validation import cel_engine, formats
-from vendor_crds.validation.schema import VALIDATIONS, Violation, children, field_schema
+from vendor_crds.validation.schema import LIST_KEYS, VALIDATIONS, Violation, children, field_schema
 
 _RESERVED = re.compile(
     "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package"
@@ -48,39 +57,48 @@ def spellings(name: str) -> list[str]:
 
 
 def violations(
-    schema: JsonObject, value: Json, path: FieldPath = (), *, reapplied: bool = False
+    schema: JsonObject, value: Json, previous: Json = None, path: FieldPath = ()
 ) -> Iterator[Violation]:
-    """With `reapplied`, the rules that compare with the stored object also run, on an equal one.
-
-    A rule with no answer gives a `not-checked`.
-    """
+    """`previous` is the stored value, if there is one. A rule with no answer is `not-checked`."""
     if value is None:
         return
     if rules := list_at(schema, VALIDATIONS):
-        subject = _as_cel(schema, value)
+        variables = {"self": _as_cel(schema, value)}
+        if previous is not None:
+            variables["oldSelf"] = _as_cel(schema, previous)
         for rule in rules:
-            yield from _run(rule, subject, path, reapplied, "additionalProperties" in schema)
+            yield from _run(rule, variables, path, "additionalProperties" in schema)
     for step, described, child in children(schema, value):
-        yield from violations(described, child, (*path, step), reapplied=reapplied)
+        stored = _stored_child(schema, previous, step, child)
+        yield from violations(described, child, stored, (*path, step))
 
 
-def _run(
-    rule: Json, subject: Json, path: FieldPath, reapplied: bool, is_map: bool
-) -> Iterator[Violation]:
+def _stored_child(schema: JsonObject, previous: Json, step: str | int, child: Json) -> Json:
+    """Of a list's items, only those of a map list can be matched with the stored ones."""
+    if isinstance(step, str):
+        return dig(previous, step)
+    keys = texts_at(schema, LIST_KEYS)
+    if not keys or not isinstance(previous, list):
+        return None
+    same = (item for item in previous if all(dig(item, key) == dig(child, key) for key in keys))
+    return next(same, None)
+
+
+def _run(rule: Json, variables: JsonObject, path: FieldPath, is_map: bool) -> Iterator[Violation]:
     text = text_at(rule, "rule")
     # Each expression, and whether an unchanged object gets away with failing it.
     attempts = [(text, True)]
     if uses_old_self(text):
         is_optional = rule.get("optionalOldSelf")
-        stored = _OLD_SELF.sub("optional.of(self)" if is_optional else "self", text)
-        attempts = [(stored, False)] if reapplied else []
+        stored = _OLD_SELF.sub("optional.of(oldSelf)", text) if is_optional else text
+        attempts = [(stored, False)] if "oldSelf" in variables else []
         attempts += [(_OLD_SELF.sub("optional.none()", text), True)] if is_optional else []
     for expression, is_ratcheted in attempts:
-        outcome = cel_engine.evaluate(expression, {"self": subject})
+        outcome = cel_engine.evaluate(expression, variables)
         if outcome.unknown:
             yield Violation("not-checked", path, outcome.unknown)
         elif outcome.value is not True:
-            cause = _message(rule, subject) + (f" ({outcome.error})" if outcome.error else "")
+            cause = _message(rule, variables) + (f" ({outcome.error})" if outcome.error else "")
             place = (*path, *field_path_steps(text_at(rule, "fieldPath")))
             # A rule on a map may read every value without naming a key.
             reads = "*" if is_map else _HAS.sub("", text)
@@ -89,9 +107,9 @@ def _run(
             return
 
 
-def _message(rule: JsonObject, subject: Json) -> str:
+def _message(rule: JsonObject, variables: JsonObject) -> str:
     if expression := text_at(rule, "messageExpression"):
-        computed = cel_engine.evaluate(expression, {"self": subject, "oldSelf": subject}).value
+        computed = cel_engine.evaluate(expression, {"oldSelf": variables["self"]} | variables).value
         if computed and isinstance(computed, str):
             return computed
     return text_at(rule, "message") or f"fails the rule `{' '.join(text_at(rule, 'rule').split())}`"

@@ -8,8 +8,8 @@ from vendor_crds.validation import cel_rules, coercion, constraints, metadata, s
 from vendor_crds.validation.schema import Violation
 
 
-def judge(crd: Crd, body: JsonObject, *, reapplied: bool = False) -> list[Violation]:
-    """As for a new object. `reapplied` adds what fails only when an equal one exists already."""
+def judge(crd: Crd, body: JsonObject, previous: JsonObject | None = None) -> list[Violation]:
+    """As for a new object. With the `previous` one, the rules that compare the two run as well."""
     version = text_at(body, "apiVersion").rpartition("/")[2]
     if version not in crd.served:
         state = "is not served" if version in crd.versions else "does not exist"
@@ -25,21 +25,27 @@ def judge(crd: Crd, body: JsonObject, *, reapplied: bool = False) -> list[Violat
     stored = coercion.with_defaults(schema, body)
     dropped = coercion.dropped_fields(schema, body)
     if stored != body and not found:
-        found += (it for it in shape.misfits(schema, stored) if it.rule == "list-key")
+        found += (misfit for misfit in shape.misfits(schema, stored) if misfit.rule == "list-key")
     later = [
-        *(Violation("field-dropped", it, "the CRD does not keep this field") for it in dropped),
+        *(Violation("field-dropped", path, "the CRD does not keep this field") for path in dropped),
         *metadata.violations(stored, (), is_namespaced=crd.spec.get("scope") == "Namespaced"),
         *constraints.violations(schema, stored),
     ]
     # One fault is told once, by the first stage that meets it.
-    told = {it.path for it in found if it.rule != "list-key"}
-    found += (it for it in later if it.path not in told)
-    found += cel_rules.violations(schema, stored, reapplied=reapplied)
+    told = {violation.path for violation in found if violation.rule != "list-key"}
+    found += (violation for violation in later if violation.path not in told)
+    live = previous and coercion.with_defaults(schema, previous)
+    found += cel_rules.violations(schema, stored, live)
     faults = [
-        it.path for it in found if it.rule in ("type-mismatch", "null-value", "field-required")
+        violation.path
+        for violation in found
+        if violation.rule in ("type-mismatch", "null-value", "field-required")
     ]
-    kept = (it for it in found if not _follows_from(it, faults))
-    return [it._replace(is_ratcheted=False) if _is_at_root(it) else it for it in kept]
+    kept = (violation for violation in found if not _follows_from(violation, faults))
+    return [
+        violation._replace(is_ratcheted=False) if _is_at_root(violation) else violation
+        for violation in kept
+    ]
 
 
 def _is_at_root(violation: Violation) -> bool:

@@ -160,11 +160,7 @@ def _about_default(schema: JsonObject) -> Iterator[str]:
         *(it for it in shape.misfits(holder, value) if "metadata" in it.path),
         *constraints.violations(holder, value),
         *_malformed_names(holder, value, ()),
-        *(
-            it
-            for it in cel_rules.violations(holder, value, reapplied=True)
-            if it.rule == "cel-failed"
-        ),
+        *(it for it in cel_rules.violations(holder, value, value) if it.rule == "cel-failed"),
     ]
     if broken:
         yield f"a default that breaks its own schema ({broken[0]})"

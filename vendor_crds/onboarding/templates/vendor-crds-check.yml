@@ -27,3 +27,4 @@ jobs:
         with:
           mode: check
           comment: false
+          strict: true

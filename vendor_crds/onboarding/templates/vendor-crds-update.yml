@@ -39,4 +39,5 @@ jobs:
       - uses: ./
         with:
           mode: sync
+          strict: true
           token: ${{ steps.app.outputs.token || github.token }}

@@ -1,0 +1,81 @@
+"""The entry to this folder: from the user's repository to one built revision, or to two."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from vendor_crds.cluster import checkout
+from vendor_crds.cluster.model import Revision
+from vendor_crds.cluster.revision import RevisionBuilder
+from vendor_crds.cluster.toolbox import Toolbox
+from vendor_crds.files.trees import GitTree, WorkTree
+from vendor_crds.findings import Failure
+from vendor_crds.parallel import parallel_map
+from vendor_crds.sources.settings import ClusterSettings, Settings, read_settings
+
+
+def build_working_tree(
+    root: Path, tools: Toolbox, named: Sequence[Path] = (), cluster: str | None = None
+) -> Revision:
+    """`named` paths are built even if no cluster applies them. `cluster` picks one."""
+    settings = read_settings(WorkTree(), root)
+    inside = [path for path in named if path.is_relative_to(root)]
+    files = checkout.working_tree(root, settings.exclusion(), inside)
+    builder = RevisionBuilder(files, settings, tools, inside, cluster)
+    builder.find_clusters()
+    _require_cluster(cluster, builder)
+    return builder.build()
+
+
+def build_base_and_head(
+    root: Path, commit: str, tools: Toolbox, named: Sequence[Path] = (), cluster: str | None = None
+) -> tuple[Revision, Revision]:
+    """The base is a commit, and the head is the working tree."""
+    settings = read_settings(WorkTree(), root)
+    is_excluded = settings.exclusion()
+    inside = [path for path in named if path.is_relative_to(root)]
+    head_files = checkout.working_tree(root, is_excluded, inside)
+    with GitTree(root, commit) as tree:
+        base_settings = _settings_at_base(tree, settings)
+        base_files = checkout.revision(tree, commit, head_files, base_settings.exclusion())
+        builders = (
+            RevisionBuilder(base_files, base_settings, tools, inside, cluster),
+            RevisionBuilder(head_files, settings, tools, inside, cluster),
+        )
+        parallel_map(RevisionBuilder.find_clusters, builders, tools.network.jobs)
+        builders[1].keep_roots_of(builders[0])
+        _require_cluster(cluster, *builders)
+        base, head = parallel_map(RevisionBuilder.build, builders, tools.network.jobs)
+    earlier = {found.path: found for found in base.clusters}
+    clusters = tuple(
+        replace(found, interim=builders[1].interim(found.name, earlier[found.path]))
+        if found.path in earlier
+        else found
+        for found in head.clusters
+    )
+    return base, replace(head, clusters=clusters)
+
+
+def _settings_at_base(tree: GitTree, head: Settings) -> Settings:
+    """A new stand-in or exclusion is no change to a cluster, so the base gets it too."""
+    try:
+        written = read_settings(tree, tree.root)
+    except Failure:
+        return head  # The change repairs the file.
+    clusters = dict(head.clusters)
+    for name, earlier in written.clusters.items():
+        now = head.clusters.get(name, ClusterSettings(substitute=earlier.substitute))
+        clusters[name] = now._replace(
+            path=now.path if earlier.path is None else earlier.path,
+            kube_version=earlier.kube_version or now.kube_version,
+        )
+    return head._replace(clusters=clusters)
+
+
+def _require_cluster(name: str | None, *builders: RevisionBuilder) -> None:
+    known = sorted({found for builder in builders for found in builder.reconcilers})
+    if name is not None and name not in known:
+        remedy = f"Use one of: {', '.join(known)}."
+        raise Failure("usage", f"there is no cluster `{name}`", remedy)

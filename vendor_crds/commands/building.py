@@ -1,0 +1,52 @@
+"""What `diff`, `validate`, `audit` and `build` share: the tools that their flags describe."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+from vendor_crds.cluster import named_paths
+from vendor_crds.cluster.model import Revision
+from vendor_crds.cluster.repository import build_working_tree
+from vendor_crds.cluster.toolbox import Toolbox, open_toolbox
+from vendor_crds.fetch.network import Network
+from vendor_crds.files import git
+from vendor_crds.findings import Failure, shown
+from vendor_crds.report.output import show_progress
+
+
+def toolbox(args: Namespace) -> AbstractContextManager[Toolbox]:
+    network = Network(args.mirrors, args.timeout, args.jobs)
+    progress = partial(show_progress, verb="Building")
+    return open_toolbox(network, offline=args.offline, show_progress=progress)
+
+
+def root_of(paths: Sequence[Path] = ()) -> Path:
+    """The repository of the first path. Outside git, the current folder stands in for one."""
+    return git.find_root(paths[0] if paths else Path.cwd()) or Path.cwd()
+
+
+def with_outside(revision: Revision, root: Path, paths: Sequence[Path], tools: Toolbox) -> Revision:
+    """Adds the manifests at those paths that lie outside the repository."""
+    outside = (path for path in paths if not path.is_relative_to(root))
+    named = [named_paths.read_manifests(path, tools) for path in outside]
+    return named_paths.with_manifests(revision, named) if named else revision
+
+
+def manifests_only(
+    root: Path, paths: Sequence[Path], tools: Toolbox, cluster: str | None
+) -> Revision:
+    """For when the CRDs come from elsewhere, so that the repository may not be needed at all."""
+    revision = named_paths.empty_revision(root)
+    if not paths or any(path.is_relative_to(root) for path in paths):
+        revision = build_working_tree(root, tools, paths, cluster)
+    return with_outside(revision, root, paths, tools)
+
+
+def no_crds(places: Sequence[Path]) -> Failure:
+    listed = ", ".join(f"`{shown(place)}`" for place in places)
+    remedy = "Run `vendor-crds sync` first, or give the path of a file or folder of CRDs."
+    return Failure("no-crds", f"there is no CRD in {listed}", remedy)

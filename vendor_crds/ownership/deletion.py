@@ -1,0 +1,69 @@
+"""When an owner deletes an object, and the marks that spare it."""
+
+from __future__ import annotations
+
+from vendor_crds.cluster.model import Owner, Resource
+from vendor_crds.kube.objects import KubeObject
+from vendor_crds.kube.values import dig, texts_at
+
+FLUX = "kustomize.toolkit.fluxcd.io"
+ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
+
+_OPERATOR = "fluxcd.controlplane.io"
+
+
+def flux_setting(found: KubeObject, name: str) -> str:
+    """Flux reads its settings from labels and annotations alike."""
+    return str(found.marks.get(f"{FLUX}/{name}")).lower()
+
+
+def argo_options(resource: Resource) -> set[str]:
+    own = str(resource.annotations.get(ARGO_OPTIONS, "")).replace(" ", "").split(",")
+    return {*texts_at(resource.owner.spec, "syncPolicy", "syncOptions"), *own}
+
+
+def prunes(owner: Owner) -> bool:
+    """Does it delete what leaves its build? What git does not show is assumed to."""
+    if owner.kind == "Kustomization":
+        return owner.spec.get("prune") is True
+    if owner.kind == "Application":
+        return dig(owner.spec, "syncPolicy", "automated", "prune") is True
+    return owner.kind != "Bootstrap"
+
+
+def cascades(owner: Owner) -> bool:
+    """Does deleting it delete what it has applied?"""
+    if owner.definition is None:
+        return False
+    if owner.kind == "Application":
+        finalizers = texts_at(owner.definition.body, "metadata", "finalizers")
+        return any(name.startswith("resources-finalizer.argocd.argoproj.io") for name in finalizers)
+    if owner.kind == "ResourceSet":
+        return bool(owner.definition.annotations.get(f"{_OPERATOR}/reconcile") != "disabled")
+    if owner.spec.get("suspend") is True:
+        return False
+    policy = owner.spec.get("deletionPolicy", "MirrorPrune")
+    return prunes(owner) if policy == "MirrorPrune" else bool(policy != "Orphan")
+
+
+def is_spared(resource: Resource, *, by_cascade: bool = False) -> bool:
+    """Do its marks keep its owner from deleting it?"""
+    kind = resource.owner.kind
+    if kind == "Application":
+        option = "Delete" if by_cascade else "Prune"
+        return not argo_options(resource).isdisjoint((f"{option}=false", f"{option}=confirm"))
+    if kind == "ResourceSet":
+        return bool(resource.marks.get(f"{_OPERATOR}/prune") == "disabled")
+    settings = (flux_setting(resource, name) for name in ("prune", "reconcile"))
+    return "disabled" in settings or flux_setting(resource, "ssa") == "ignore"
+
+
+def is_forced(resource: Resource) -> bool:
+    """Flux then deletes and recreates an object whose immutable field has changed."""
+    return resource.owner.spec.get("force") is True or flux_setting(resource, "force") == "enabled"
+
+
+def protecting_mark(owner: Owner) -> str:
+    if owner.kind == "Application":
+        return f"{ARGO_OPTIONS}: Prune=false,Delete=false"
+    return f"{_OPERATOR if owner.kind == 'ResourceSet' else FLUX}/prune: disabled"

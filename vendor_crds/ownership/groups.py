@@ -1,0 +1,74 @@
+"""The CRDs of one dependency in one place: the unit that `audit` speaks of."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vendor_crds.cluster.model import Dependency, Owner, Resource, Revision
+from vendor_crds.findings import Finding, count, some
+from vendor_crds.rules import Rule
+from vendor_crds.validation.reporting import Decisions
+
+
+class CrdGroup(NamedTuple):
+    owner: Owner
+    # The kustomization that lists them. Without one: their folder, or what refers to them.
+    place: Path
+    dependency: Dependency
+    crds: list[Resource]
+
+
+class Hazard(NamedTuple):
+    """A warning about some CRDs, at a field of the owner that is to blame."""
+
+    rule: Rule
+    crds: Sequence[Resource]
+    culprit: Owner
+    field: tuple[str, ...]
+    # `{crds}` stands for their number.
+    cause: str
+    remedy: str
+
+
+def kustomization_of(crd: Resource) -> Path | None:
+    return crd.origin.via[-1] if crd.origin.via and crd.owner.kind != "HelmRelease" else None
+
+
+def place_of(crd: Resource) -> Path:
+    file = crd.file or Path()
+    return kustomization_of(crd) or (file if crd.origin.inside else file.parent)
+
+
+def groups_of(crds: Iterable[Resource], revision: Revision) -> list[CrdGroup]:
+    grouped = defaultdict(list)
+    for crd in crds:
+        grouped[crd.owner, place_of(crd), revision.dependency_of(crd)].append(crd)
+    return [CrdGroup(*key, members) for key, members in grouped.items()]
+
+
+def warnings(hazard: Hazard, decisions: Decisions) -> Iterator[Finding]:
+    """One warning for the CRDs that `accept=` leaves, and one notice for those that it covers."""
+    by_level: defaultdict[bool, list[Resource]] = defaultdict(list)
+    for crd in hazard.crds:
+        by_level[decisions.accepts(hazard.rule, crd.name, crd.origin)].append(crd)
+    for crds in by_level.values():
+        names = list(dict.fromkeys(crd.name for crd in crds))
+        cause = hazard.cause.replace("{crds}", count(len(names), "CRD"))
+        definition = hazard.culprit.definition
+        file, line = crds[0].file, crds[0].line_of()
+        if definition and definition.file:
+            file, line = definition.file, definition.line_of("spec", *hazard.field)
+        finding = Finding(
+            "warning",
+            hazard.rule,
+            f"{cause}\nCRDs: {some(names, 3)}",
+            hazard.remedy,
+            file,
+            line,
+            crd=names[0] if len(names) == 1 else None,
+            subject=hazard.culprit.label,
+        )
+        yield decisions.weigh(finding, crds[0].origin, names)

@@ -1,0 +1,107 @@
+"""One CRD before and after, and the findings about it that need no object."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from vendor_crds.cluster.model import Resource
+from vendor_crds.findings import Finding, count, some
+from vendor_crds.kube.values import FieldPath
+from vendor_crds.upgrade import crd_changes, schema_changes
+from vendor_crds.upgrade.crd_changes import about
+from vendor_crds.upgrade.schema_changes import Change
+from vendor_crds.validation.schema import schema_path
+
+_APPROVAL = "api-approved.kubernetes.io"
+
+
+class CrdUpdate:
+    """Without `old`, the CRD is new."""
+
+    def __init__(self, old: Resource | None, new: Resource) -> None:
+        self.old, self.new = old, new
+
+    @cached_property
+    def is_change(self) -> bool:
+        old, new = self.old, self.new
+        if old is None:
+            return True
+        return old.body is not new.body and (
+            old.crd.spec != new.crd.spec
+            or old.version != new.version
+            or old.annotations.get(_APPROVAL) != new.annotations.get(_APPROVAL)
+        )
+
+    @cached_property
+    def schema_changes(self) -> dict[str, list[Change]]:
+        """For each version that both have, and that is in use."""
+        if self.old is None or not self.is_change:
+            return {}
+        old, new = self.old.crd, self.new.crd
+        return {
+            version: list(schema_changes.changes(old.schema(version), new.schema(version)))
+            for version in new.versions
+            if version in old.versions and (version in new.served or version == new.storage)
+        }
+
+    @cached_property
+    def accepts_less(self) -> bool:
+        """Of what a manifest can say. `status` is the operator's to write."""
+        if self.old is None or not self.is_change:
+            return False
+        changes = (change for found in self.schema_changes.values() for change in found)
+        return not set(self.old.crd.served) <= set(self.new.crd.served) or any(
+            change.is_incompatible and change.path[:1] != ("status",) for change in changes
+        )
+
+    @property
+    def descriptions(self) -> int:
+        changes = (change for found in self.schema_changes.values() for change in found)
+        return sum(change.kind == "description" for change in changes)
+
+    @cached_property
+    def _outside_schemas(self) -> list[Finding]:
+        new = self.new.crd
+        if self.old is None:
+            return [about(new, "crd-added", None, "new CRD"), *crd_changes.invalid(None, new)]
+        if not self.is_change:
+            return []
+        return [finding for rule in crd_changes.RULES for finding in rule(self.old.crd, new)]
+
+    @property
+    def is_rejected(self) -> bool:
+        return any(finding.impact == "rejected" for finding in self._outside_schemas)
+
+    def findings(self, hurt: Collection[tuple[str, FieldPath]]) -> Iterator[Finding]:
+        """`hurt` are the versions and fields about which an object has a finding of its own."""
+        unserved = {version for version, path in hurt if path == ("apiVersion",)}
+        yield from self._outside_schemas
+        if self.old and self.is_change:
+            yield from crd_changes.unserved(self.old.crd, self.new.crd, except_for=unserved)
+        yield from self._about_schemas(hurt)
+
+    def _about_schemas(self, hurt: Collection[tuple[str, FieldPath]]) -> Iterator[Finding]:
+        crd = self.new.crd
+        versions = defaultdict(list)
+        for version, changes in self.schema_changes.items():
+            for change in changes:
+                is_told = any(used == version and change.covers(path) for used, path in hurt)
+                if not (is_told and change.is_incompatible):
+                    versions[change].append(version)
+        added = [change.path for change in versions if change.kind == "field-added"]
+        if added:
+            listed = some((f"`{schema_path(path)}`" for path in sorted(added, key=len)), 8)
+            yield about(crd, "field-added", None, f"{count(len(added), 'new field')}: {listed}")
+        for change, names in versions.items():
+            kind, detail = change.kind, change.detail
+            if kind == "description" or kind == "field-added":
+                continue
+            if kind == "unclassified":
+                remedy = "No rule judges this keyword; review it."
+                finding = about(crd, kind, "risk", detail, remedy)
+            else:
+                finding = about(crd, kind, "unused" if change.is_incompatible else None, detail)
+            subject = f"{crd.kind} {'/'.join(names)} `{schema_path(change.path)}`"
+            yield finding._replace(subject=subject)

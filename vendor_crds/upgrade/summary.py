@@ -1,0 +1,102 @@
+"""The top of a `diff` report: a row for each dependency that changed, and the last line."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, get_args
+
+from vendor_crds import versions
+from vendor_crds.cluster.model import Resource, Revision
+from vendor_crds.findings import Finding, Table, count, has_errors, some, tally
+from vendor_crds.upgrade.review import CrdOutcome, Verb
+from vendor_crds.validation.coverage import identity
+
+Verdict = Literal["safe", "unknown", "unsafe"]
+
+
+class Bump(NamedTuple):
+    dependency: str
+    old: str | None
+    new: str | None
+
+
+def bump_of(outcome: CrdOutcome, base: Revision, head: Revision) -> Bump:
+    before = outcome.old and base.dependency_of(outcome.old)
+    after = outcome.new and head.dependency_of(outcome.new)
+    either = after or before
+    assert either
+    # Two projects' version numbers have nothing to do with each other.
+    old = before.version if before and before.name == either.name else base.version_of(either.name)
+    return Bump(either.name, old, after.version if after else head.version_of(either.name))
+
+
+def table(bumps: dict[Bump, list[CrdOutcome]]) -> Table:
+    rows = [
+        [
+            bump.dependency,
+            versions.transition(bump.old, bump.new) if bump.old or bump.new else "-",
+            _tally_crds(outcomes) or "none",
+            f"{number_of(found for outcome in outcomes for found in outcome.affected):,}",
+        ]
+        for bump, outcomes in sorted(bumps.items(), key=lambda pair: pair[0].dependency)
+    ]
+    return Table(["Dependency", "Version", "CRDs changed", "Manifests affected"], rows)
+
+
+def _tally_crds(outcomes: Sequence[CrdOutcome]) -> str:
+    # A CRD that both changes and moves counts as moved, which is said last.
+    copies = ((outcome.new or outcome.old, outcome.verb) for outcome in outcomes)
+    verbs = Counter({copy.name: verb for copy, verb in copies if copy}.values())
+    return ", ".join(f"{verbs[verb]} {verb}" for verb in get_args(Verb) if verbs[verb])
+
+
+def number_of(resources: Iterable[Resource]) -> int:
+    return len(set(map(identity, resources)))
+
+
+def verdict_of(findings: Sequence[Finding]) -> Verdict:
+    if has_errors(findings):
+        return "unsafe"
+    return "unknown" if any(finding.is_undecided for finding in findings) else "safe"
+
+
+def last_line(findings: Sequence[Finding], outcomes: Sequence[CrdOutcome], broken: int) -> str:
+    verdict = verdict_of(findings)
+    if verdict == "unsafe":
+        return f"Do not merge yet: {some(_harms(findings, broken)) or tally(findings)}."
+    if verdict == "unknown":
+        return f"Could not tell whether this is safe: {some(_doubts(findings))}."
+    to_review = f"; {tally(findings)} to review" if tally(findings) else ""
+    if not outcomes:
+        return f"No CRD changed{to_review}."
+    if affected := number_of(found for outcome in outcomes for found in outcome.affected):
+        return f"{count(affected, 'manifest')} affected, as accepted{to_review}."
+    return f"No manifest here breaks{to_review}."
+
+
+def _harms(findings: Sequence[Finding], broken: int) -> Iterator[str]:
+    errors = [finding for finding in findings if finding.level == "error"]
+    if refused := {error.crd for error in errors if error.impact == "rejected"}:
+        yield f"the API server will refuse {count(len(refused), 'CRD')}"
+    if removed := {error.crd for error in errors if error.rule == "crd-removed"}:
+        yield f"it removes {count(len(removed), 'CRD')}"
+    if moved := {error.crd for error in errors if error.rule == "crd-moved"}:
+        yield f"{count(len(moved), 'CRD')} may be deleted on the way"
+    if failed := {error.subject for error in errors if error.rule == "build-failed"}:
+        yield f"it breaks {count(len(failed), 'build')}"
+    if broken:
+        yield f"it breaks {count(broken, 'manifest')}"
+
+
+def _doubts(findings: Sequence[Finding]) -> Iterator[str]:
+    subjects = defaultdict(set)
+    for finding in findings:
+        if finding.is_undecided:
+            subjects[finding.rule].add(finding.subject)
+    if gaps := subjects["not-built"]:
+        yield f"{count(len(gaps), 'part')} could not be built"
+    if pins := subjects["not-synced"]:
+        yield f"{count(len(pins), 'pin')} not synced"
+    if objects := subjects["not-checked"]:
+        yield f"{count(len(objects), 'manifest')} could not be checked in full"

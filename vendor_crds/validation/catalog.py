@@ -1,0 +1,59 @@
+"""Which copies of a CRD judge an object of one cluster."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import defaultdict
+from functools import cache
+
+from vendor_crds.cluster.model import Cluster, Declarations, Resource
+
+
+class Catalog:
+    def __init__(self, cluster: Cluster, declarations: Declarations) -> None:
+        self._declarations = declarations
+        self.by_kind: dict[tuple[str, str], list[Resource]] = defaultdict(list)
+        for copy in (*cluster.crds, *cluster.bootstrap):
+            self.by_kind[copy.crd.group, copy.crd.kind].append(copy)
+        self._by_letters = {_letters(*kind): kind for kind in self.by_kind}
+
+    def serving(self, resource: Resource) -> list[Resource]:
+        """Several, when equally good copies differ. The object then has to be valid under each."""
+        distinct: list[Resource] = []
+        for copy in self.copies_for(resource):
+            spec = copy.crd.spec
+            if not any(other.crd.spec is spec or other.crd.spec == spec for other in distinct):
+                distinct.append(copy)
+        return distinct
+
+    def copies_for(self, resource: Resource) -> list[Resource]:
+        copies = self.by_kind.get(resource.key[:2], ())
+        ranked = [(rank, copy) for copy in copies if (rank := self._rank(copy, resource))]
+        best = min((rank for rank, _ in ranked), default=None)
+        return [copy for rank, copy in ranked if rank == best]
+
+    def nearest_kind(self, group: str, kind: str) -> tuple[str, str]:
+        """The kind that differs from this one at most in case, width or punctuation."""
+        return self._by_letters.get(_letters(group, kind), (group, kind))
+
+    def is_scoped(self, copy: Resource) -> bool:
+        return bool(self._declarations.manifests_of(copy.origin))
+
+    def _rank(self, copy: Resource, resource: Resource) -> tuple[int, bool] | None:
+        """The lowest wins. None when this copy does not serve the object at all."""
+        owner, scope = copy.owner, self._declarations.manifests_of(copy.origin)
+        is_outside = bool(scope) and not resource.is_within(scope)
+        if owner.is_applied:
+            # A cluster has one CRD for all its objects, whatever `manifests=` says.
+            is_same_cluster = owner.destination == resource.owner.destination
+            return (1, is_outside) if is_same_cluster else None
+        if is_outside:
+            return None
+        if owner.kind == "Path" and owner is resource.owner:
+            return 0, False
+        return {"Path": 2, "Loose": 3}.get(owner.kind, 4), not scope
+
+
+@cache
+def _letters(group: str, kind: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", group + kind).lower()))

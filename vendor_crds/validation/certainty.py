@@ -1,0 +1,95 @@
+"""Telling the violations that are certain from those that an unknown value or a patch may cure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from vendor_crds.cluster import secrets
+from vendor_crds.cluster.model import Resource, UnknownValue
+from vendor_crds.findings import Finding, Level
+from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.values import dotted, value_at
+from vendor_crds.validation import cel_engine
+from vendor_crds.validation.cel_rules import spellings
+from vendor_crds.validation.schema import Violation
+
+
+def is_undecided(violation: Violation, unknown_paths: Iterable[UnknownValue]) -> bool:
+    """Could the object that reaches the cluster be free of this violation?"""
+    return any(_may_cure(violation, unknown) for unknown in unknown_paths)
+
+
+def _may_cure(violation: Violation, unknown: UnknownValue) -> bool:
+    at, (path, is_key, is_whole) = violation.path, unknown
+    if violation.rule in ("field-unknown", "field-dropped"):
+        return is_key and path == at
+    if violation.rule == "field-required":
+        return is_key and path[:-1] == at[:-1]
+    if violation.rule == "type-mismatch":
+        return is_whole and path == at
+    scope = violation.extent
+    if path[: len(scope)] != scope:
+        return False
+    names = [step for step in path[len(scope) :] if isinstance(step, str)]
+    if not names or violation.reads is None:
+        return path == at or violation.reads is not None
+    # A rule about other fields fails whatever this one becomes.
+    is_named = any(spelling in violation.reads for spelling in spellings(names[0]))
+    return is_key or is_named or violation.reads == "*"
+
+
+def is_doubtful(violation: Violation, resource: Resource) -> bool:
+    return is_undecided(violation, resource.unknown_paths) or _may_be_patched(violation, resource)
+
+
+def _may_be_patched(violation: Violation, resource: Resource) -> bool:
+    """An object that stands as written lacks its patches, and one of them names this field."""
+    names = [step for step in violation.path if isinstance(step, str)]
+    words = resource.missed_patches
+    if not words:
+        return False
+    if violation.rule == "field-required" or violation.reads is not None:
+        return not words.isdisjoint(names)
+    return not words.isdisjoint(names[-1:])
+
+
+def finding_for(violation: Violation, resource: Resource, crd: Crd, remedy: str = "") -> Finding:
+    level: Level = "warning" if violation.rule == "field-dropped" else "error"
+    quotes_value = violation.rule in ("value-invalid", "cel-failed", "type-mismatch", "list-key")
+    if quotes_value and secrets.holds(value_at(resource.body, violation.extent), resource.secrets):
+        violation = violation._replace(cause="a value that comes from a Secret is refused")
+    found = at_field(resource, violation, Finding(level, violation.rule, violation.cause, remedy))
+    return found._replace(crd=crd.name)
+
+
+def at_field(resource: Resource, violation: Violation, finding: Finding) -> Finding:
+    """A finding's place is what the user can edit. Its subject says where the object is in that."""
+    cause = f"{dotted(violation.path)}: {finding.cause}"
+    return at_object(resource, finding._replace(cause=cause), *violation.path)
+
+
+def at_object(resource: Resource, finding: Finding, *path: str | int) -> Finding:
+    inside = resource.origin.inside
+    subject = f"{resource.label} in {inside}" if inside else resource.label
+    return finding._replace(
+        cause=secrets.hidden_in_text(finding.cause, resource.secrets),
+        file=resource.file,
+        line=resource.line_of(*path),
+        subject=secrets.hidden_in_text(subject, resource.secrets),
+    )
+
+
+def unchecked_rule(violation: Violation, resource: Resource) -> Finding:
+    if not cel_engine.is_installed():
+        remedy = "Install vendor-crds with the extra `cel`."
+        return Finding("warning", "not-checked", "CEL rules were not checked", remedy)
+    cause = f"a CEL rule was not checked: {violation.cause}"
+    return at_field(resource, violation, Finding("warning", "not-checked", cause))
+
+
+def doubt(violation: Violation, resource: Resource) -> Finding:
+    decider = "a variable or a secret"
+    if not is_undecided(violation, resource.unknown_paths):
+        decider = "a patch that was not applied"
+    cause = f"{decider} decides whether it is valid ({violation.rule})"
+    return at_field(resource, violation, Finding("notice", "not-checked", cause))

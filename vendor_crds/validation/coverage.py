@@ -1,0 +1,83 @@
+"""An account of how many objects were checked, and of what was not."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Literal
+
+from vendor_crds.cluster.model import Resource, Revision
+from vendor_crds.findings import count
+
+Reason = Literal[
+    "patch",
+    "template",
+    "unreadable",
+    "no-crd",
+    "placeholder",
+    "cel",
+    "helmrelease",
+    "not-built",
+    "unapplied",
+]
+
+# The noun, and what follows it.
+_PHRASES: dict[Reason, tuple[str, str]] = {
+    "patch": ("Kustomize patch", ""),
+    "template": ("template", ""),
+    "unreadable": ("file", "that cannot be read"),
+    "no-crd": ("object", "with no CRD here"),
+    "placeholder": ("object", "in part, for variables or encrypted values"),
+    "cel": ("object", "in part, for CEL rules"),
+    "helmrelease": ("HelmRelease", "whose rendered resources are unknown"),
+    "not-built": ("part", "that could not be built"),
+    "unapplied": ("file", "that no cluster builds"),
+}
+
+
+def identity(resource: Resource) -> Hashable:
+    """The same for one object that several clusters receive."""
+    origin = resource.origin
+    line = origin.document and origin.document.line
+    return resource.key, origin.file, line, origin.position, origin.inside
+
+
+class Coverage:
+    """It starts with the parts of a revision that hold no object to check."""
+
+    def __init__(self, revision: Revision) -> None:
+        self._checked: set[Hashable] = set()
+        self._not_checked: defaultdict[Reason, set[Hashable]] = defaultdict(set)
+        for number, skipped in enumerate(revision.skipped):
+            self._not_checked[skipped.reason].add(number)
+        for gap in (gap for cluster in revision.clusters for gap in cluster.gaps):
+            reason: Reason = "helmrelease" if gap.owner.kind == "HelmRelease" else "not-built"
+            self._not_checked[reason].add(gap.owner.id)
+        self._not_checked["unapplied"].update(resource.file for resource in revision.unapplied)
+
+    def add(self, resource: Resource) -> None:
+        self._checked.add(identity(resource))
+        if resource.unknown_paths:
+            self.skip("placeholder", resource)
+
+    def skip(self, reason: Reason, resource: Resource) -> None:
+        self._not_checked[reason].add(identity(resource))
+
+    @property
+    def checked(self) -> int:
+        return len(self._checked)
+
+    @property
+    def not_checked(self) -> dict[Reason, int]:
+        numbers = {reason: len(self._not_checked[reason]) for reason in _PHRASES}
+        return {reason: number for reason, number in numbers.items() if number}
+
+    def as_data(self) -> dict[str, object]:
+        return {"checked": self.checked, "not_checked": self.not_checked}
+
+    def as_lines(self) -> list[str]:
+        parts = [
+            f"{count(number, _PHRASES[reason][0])} {_PHRASES[reason][1]}".strip()
+            for reason, number in self.not_checked.items()
+        ]
+        return [f"Not checked: {'; '.join(parts)}."] if parts else []

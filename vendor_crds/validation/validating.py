@@ -1,0 +1,120 @@
+"""`validate`: the API server's verdict on every object of every cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from vendor_crds.cluster.model import Cluster, Resource, Revision
+from vendor_crds.findings import Failure, Finding, Report, count, has_errors, shown
+from vendor_crds.kube.values import list_at, text_at
+from vendor_crds.validation import certainty, reporting
+from vendor_crds.validation.catalog import Catalog
+from vendor_crds.validation.coverage import Coverage, identity
+from vendor_crds.validation.judge import judge
+from vendor_crds.validation.reporting import Decisions
+
+
+def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
+    """With `paths`, only the objects that are written or built there."""
+    coverage = Coverage(revision)
+    findings = [*revision.declarations.problems, *(file.finding for file in revision.skipped)]
+    refused = set()
+    for cluster in revision.clusters:
+        catalog = Catalog(cluster, revision.declarations)
+        decisions = Decisions(revision, cluster.name)
+        found = list(reporting.about_builds(cluster, decisions))
+        found = [finding for finding in found if _concerns(finding, paths)]
+        for resource in cluster.resources:
+            if not resource.is_crd and (not paths or resource.is_within(paths)):
+                problems = list(_judge(resource, cluster, catalog, decisions, coverage))
+                if has_errors(problems):
+                    refused.add(identity(resource))
+                found += problems
+        findings += reporting.in_cluster(found, cluster)
+    findings = reporting.finished(findings)
+    return Report(
+        _verdict(coverage, len(refused), findings),
+        findings,
+        details=coverage.as_lines(),
+        data=coverage.as_data(),
+        names_clusters=len(revision.clusters) > 1,
+    )
+
+
+def _concerns(finding: Finding, paths: Sequence[Path]) -> bool:
+    """Any gap may hide a CRD, but a failed build elsewhere is no verdict on the named paths."""
+    if not paths or finding.rule == "not-built":
+        return True
+    return finding.file is not None and any(map(finding.file.is_relative_to, paths))
+
+
+def _judge(
+    resource: Resource, cluster: Cluster, catalog: Catalog, decisions: Decisions, coverage: Coverage
+) -> Iterator[Finding]:
+    yield from (finding for _, finding in unserved_health_checks(resource, catalog))
+    copies = catalog.serving(resource)
+    if not copies:
+        coverage.skip("no-crd", resource)
+        yield from misspelt_kind(resource, catalog)
+        return
+    if len(copies) > 1 and not cluster.has_root and not catalog.is_scoped(copies[0]):
+        _require_one_file(copies)
+    coverage.add(resource)
+    for copy in copies:
+        for violation in judge(copy.crd, resource.body):
+            if violation.rule == "not-checked":
+                coverage.skip("cel", resource)
+                yield certainty.unchecked_rule(violation, resource)
+            elif certainty.is_doubtful(violation, resource):
+                yield certainty.doubt(violation, resource)
+            else:
+                finding = certainty.finding_for(violation, resource, copy.crd)
+                yield decisions.weigh(finding, copy.origin)
+
+
+def _require_one_file(copies: Sequence[Resource]) -> None:
+    files = list(dict.fromkeys(copy.file for copy in copies if copy.file))
+    if len(files) > 1:
+        cause = f"{shown(files[0])} and {shown(files[1])} hold different copies of {copies[0].name}"
+        remedy = (
+            "Choose one with --crds PATH, or say what each serves with "
+            "`# vendor-crds: manifests=PATHS`."
+        )
+        raise Failure("crd-ambiguous", cause, remedy)
+
+
+def unserved_health_checks(resource: Resource, catalog: Catalog) -> Iterator[tuple[str, Finding]]:
+    """Each with the version and kind that it names."""
+    if resource.kind != "Kustomization":
+        return
+    for field in ("healthChecks", "healthCheckExprs"):
+        for index, check in enumerate(list_at(resource.body, "spec", field)):
+            api_version, kind = text_at(check, "apiVersion"), text_at(check, "kind")
+            group, _, version = api_version.rpartition("/")
+            copies = catalog.by_kind.get((group, kind), ())
+            if copies and not any(version in copy.crd.served for copy in copies):
+                crd = copies[0].crd
+                cause = f"`spec.{field}` names {kind} in {api_version}, which is not served"
+                remedy = f"Name one of the served versions: {', '.join(crd.served)}."
+                finding = Finding("warning", "version-unserved", cause, remedy, crd=crd.name)
+                at = ("spec", field, index, "apiVersion")
+                yield f"{api_version}/{kind}", certainty.at_object(resource, finding, *at)
+
+
+def misspelt_kind(resource: Resource, catalog: Catalog) -> Iterator[Finding]:
+    group, kind = catalog.nearest_kind(resource.group, resource.kind)
+    if (group, kind) != resource.key[:2]:
+        cause, remedy = "no CRD here has this kind", f"Did you mean {kind} in {group}?"
+        finding = Finding("warning", "not-checked", cause, remedy)
+        yield certainty.at_object(resource, finding, "kind")
+
+
+def _verdict(coverage: Coverage, refused: int, findings: Iterable[Finding]) -> str:
+    verdict = "There is no object to check."
+    if coverage.checked:
+        verdict = (
+            f"Checked {count(coverage.checked, 'object')}: {refused or 'none'} would be refused."
+        )
+    failed = sum(found.rule == "build-failed" and found.level == "error" for found in findings)
+    return f"{verdict} {count(failed, 'build')} would fail." if failed else verdict
