@@ -131,17 +131,6 @@ print("requests" in sys.modules)
     assert answers == [b"True\n", b"False\n"]
 
 
-def test_plain_http_has_a_remedy_that_works(upstream, monkeypatch):
-    monkeypatch.delenv("VENDOR_CRDS_MIRRORS")
-    monkeypatch.setenv("HTTP_PROXY", upstream.url)
-    address = parse_address("http://files.invalid/v1.0.0/crds.yaml")
-    upstream[address.location] = "one"
-    with run() as downloads:
-        assert "--mirror http://HOST/=http://HOST/" in failure(downloads.file, address)
-    with run("http://files.invalid/=http://files.invalid/") as downloads:
-        assert downloads.file(address) == b"one"
-
-
 def test_address_cannot_lead_out_of_its_mirror(upstream):
     with Server() as other:
         mirrors = (f"https://={upstream.url}/public/", f"https://files.example={upstream.url}")

@@ -22,7 +22,7 @@ def reconcile(definition: Resource, scope: Scope) -> Output:
     folder = folder_of(text_at(spec, "path"))
     try:
         require_known(definition, "path")
-        source = fetch_source(spec.get("sourceRef"), definition, scope)
+        source = fetch_source(spec.get("sourceRef"), definition, scope, folder=folder)
         require_folder(source.artifact, folder)
     except Failure as failure:
         # A source that is too large for us says nothing about the build.

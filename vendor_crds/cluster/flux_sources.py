@@ -9,7 +9,7 @@ from vendor_crds.cluster import artifact_generator, unknowns
 from vendor_crds.cluster.artifact import Artifact, join
 from vendor_crds.cluster.downloads import GitRef, OciRef
 from vendor_crds.cluster.model import Resource
-from vendor_crds.cluster.remotes import repository_name
+from vendor_crds.cluster.remotes import is_side_branch, repository_name
 from vendor_crds.cluster.scope import Scope, digest
 from vendor_crds.cluster.sourceignore import as_archived
 from vendor_crds.findings import Failure
@@ -25,15 +25,17 @@ class Fetched(NamedTuple):
     version: str | None = None
 
 
-def fetch_source(reference: Json, asker: Resource, scope: Scope, depth: int = 0) -> Fetched:
-    """`reference` is a `sourceRef` of the asker."""
+def fetch_source(
+    reference: Json, asker: Resource, scope: Scope, depth: int = 0, *, folder: str = ""
+) -> Fetched:
+    """`reference` is a `sourceRef` of the asker, which wants `folder` of it."""
     kind, name = text_at(reference, "kind"), text_at(reference, "name")
     namespace = text_at(reference, "namespace") or asker.namespace
     if depth > _DEEPEST:
         raise Failure("build-failed", f"{kind} `{name}` is made from itself", "Break the circle.")
     source = scope.find(asker, kind, name, namespace)
     spec = map_at(source.body, "spec") if source else {}
-    if scope.root.names_source(kind, namespace, name) or _has_own_address(source, scope):
+    if scope.root.names_source(kind, namespace, name) or _has_own_address(source, scope, folder):
         return Fetched(_archived(scope.checkout.artifact, source, scope, depth))
     if source is None:
         raise missing_source(kind, namespace, name)
@@ -81,10 +83,13 @@ def _text(mapping: JsonObject, key: str) -> str:
     return str(mapping.get(key) or "")
 
 
-def _has_own_address(source: Resource | None, scope: Scope) -> bool:
+def _has_own_address(source: Resource | None, scope: Scope, folder: str) -> bool:
     if source is None or source.kind != "GitRepository":
         return False
     own = {*scope.checkout.remotes, *scope.root.addresses}
+    # A tenant may keep folders of its own on a branch of this repository.
+    if is_side_branch(source) and not scope.checkout.artifact.is_folder(folder):
+        return False
     for kind, namespace, name in scope.root.sources:
         if named := scope.find(source, kind, name, namespace):
             own.add(repository_name(text_at(named.body, "spec", "url")))

@@ -21,12 +21,11 @@ from vendor_crds.cluster.staging import Input, Place, Staged
 from vendor_crds.files.kustomizations import VENDOR, is_remote
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.objects import CRD_MARK, Origin
+from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import texts_at
 
 EXPORT_MARKER = ".vendor-crds-export"
 
-_DECLARES_CRD = re.compile(rb"""kind["']?\s*:\s*["']?""" + CRD_MARK)
 _CONTROL_LINE = re.compile(rb"(?m)^[ \t]*(?:\{\{|\{%|#%|#@)")
 # ytt's and makejinja's templates hide in comments, so they parse.
 _COMMENT_TEMPLATE = re.compile(rb"(?m)^[ \t]*#% |#@ |^#@\w")
@@ -64,8 +63,7 @@ def _entries(checkout: Checkout, folder: str) -> Iterator[str]:
 
 
 def mentions_crd(checkout: Checkout, name: str) -> bool:
-    data = checkout.read_name(name) or b""
-    return CRD_MARK in data and _DECLARES_CRD.search(data) is not None
+    return plain.declares_crd(checkout.read_name(name) or b"")
 
 
 def lists_crds(checkout: Checkout, folder: str, *, or_remote: bool = False) -> bool:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from vendor_crds.files import git
 from vendor_crds.findings import Failure
+from vendor_crds.kube.objects import KubeObject
+from vendor_crds.kube.values import text_at
 
 
 def repository_name(url: str) -> str:
@@ -15,6 +17,11 @@ def repository_name(url: str) -> str:
     if parts is None:
         return ""
     return f"{parts[1]}/{parts[2].rstrip('/').removesuffix('.git')}".lower()
+
+
+def is_side_branch(source: KubeObject) -> bool:
+    """Does a GitRepository follow another branch than the usual ones? It may hold other files."""
+    return text_at(source.body, "spec", "ref", "branch") not in ("", "main", "master")
 
 
 def remotes_of(root: Path) -> frozenset[str]:

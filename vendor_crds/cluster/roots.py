@@ -15,7 +15,7 @@ from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.flux_kustomization import folder_of
 from vendor_crds.cluster.model import FLUX_KUSTOMIZATION, Owner, Resource
 from vendor_crds.cluster.parsing import Parser
-from vendor_crds.cluster.remotes import repository_name
+from vendor_crds.cluster.remotes import is_side_branch, repository_name
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
@@ -205,7 +205,7 @@ class RootFinder:
         urls = (
             repository_name(text_at(other.body, "spec", "url"))
             for other in self._written
-            if (other.kind, other.name) == (source[0], source[2])
+            if (other.kind, other.name) == (source[0], source[2]) and not is_side_branch(other)
         )
         return (
             found.name == _FLUX_SYSTEM

@@ -33,6 +33,10 @@ class Progress:
             self._done += 1
             self._show(self._done, self._total, label)
 
+    def clear(self) -> None:
+        if self._done:
+            self._show(0, 0, "")
+
 
 class Toolbox(NamedTuple):
     network: Network
@@ -51,7 +55,8 @@ def open_toolbox(
         downloads = Downloads(network, cache, offline=offline)
         programs, parser = Programs(sandbox, cache), Parser(cache)
         kustomize = Kustomize(programs, parser, downloads)
+        progress = Progress(show_progress)
         try:
-            yield Toolbox(network, downloads, programs, parser, kustomize, Progress(show_progress))
+            yield Toolbox(network, downloads, programs, parser, kustomize, progress)
         finally:
-            show_progress(0, 0, "")
+            progress.clear()
