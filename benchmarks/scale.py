@@ -1,8 +1,11 @@
 """Ten times the work, against the usual amount. Neither time nor memory may grow faster."""
 
+from functools import partial
+
 from benchmarks.measuring import Row, measure
-from benchmarks.workloads import real_repo, write_secrets
-from tests.support.samples import bundle, flux_object, helmrelease, release, source
+from benchmarks.workloads import empty_cache, real_repo, write_secrets
+from tests.support.flux import bootstrap, kustomization
+from tests.support.samples import bundle, release, source
 from tests.support.server import Server
 
 
@@ -27,14 +30,25 @@ def with_one_long_list(scratch, upstream, factor):
 
 
 def with_apps(scratch, upstream, factor):
+    """Each has a namespace set by Flux, so that each needs a run of Kustomize."""
     repo = real_repo(scratch, upstream, f"apps-{factor}")
-    write_secrets(repo, 200 * factor)
-    repo.write("cluster/crds.yaml", flux_object("Kustomization", "crds", {"path": "crds0"}))
-    for number in range(200 * factor):
-        name = f"app-{number}"
-        spec = {"path": f"apps/{name}", "dependsOn": [{"name": "crds"}]}
-        repo.write(f"cluster/{name}.yaml", flux_object("Kustomization", name, spec))
-        repo.write(f"apps/{name}/release.yaml", helmrelease(name=name))
+    write_secrets(repo, 50 * factor)
+    bootstrap(repo)
+    repo.write("clusters/prod/crds.yaml", kustomization("crds", "crds0"))
+    for name in (f"app-{number}" for number in range(50 * factor)):
+        spec = {"targetNamespace": name, "dependsOn": [{"name": "crds"}]}
+        repo.write(f"clusters/prod/{name}.yaml", kustomization(name, f"apps/{name}", **spec))
+    return repo
+
+
+def with_patches(scratch, upstream, factor):
+    repo = real_repo(scratch, upstream, f"patches-{factor}")
+    write_secrets(repo, 200)
+    bootstrap(repo)
+    repo.write("clusters/prod/crds.yaml", kustomization("crds", "crds0"))
+    operation = "- {op: replace, path: /spec/refreshInterval, value: 2h}"
+    patches = [{"target": {"name": f"app-{n}"}, "patch": operation} for n in range(20 * factor)]
+    repo.write("clusters/prod/apps.yaml", kustomization("apps", patches=patches))
     return repo
 
 
@@ -42,8 +56,10 @@ WORK = [
     ("`check`, 5,000 kustomizations with no source", with_idle_kustomizations, ["check"], 0),
     ("`check`, 210 sources", with_sources, ["check"], 0),
     ("`sync --refresh`, 210 sources in one list", with_one_long_list, ["sync", "--refresh"], 0),
-    ("`validate`, 2,000 apps", with_apps, ["validate"], 1),
-    ("`audit`, 2,000 apps", with_apps, ["audit"], 0),
+    ("`diff`, 500 apps", with_apps, ["diff"], 0),
+    ("`validate`, 500 apps", with_apps, ["validate"], 1),
+    ("`audit`, 500 apps", with_apps, ["audit"], 0),
+    ("`diff`, 200 patches", with_patches, ["diff"], 0),
 ]
 
 
@@ -56,6 +72,7 @@ def run(scratch):
                 repo = build(scratch / str(number), upstream, factor)
                 repo.run("sync")
                 repo.commit()
-                results.append(measure(repo, "vendor-crds", *args, runs=3, expect=status))
+                options = {"before": partial(empty_cache, repo), "runs": 3, "expect": status}
+                results.append(measure(repo, "vendor-crds", *args, **options))
             usual, large = results
             yield Row(work, large, usual, within=10, megabytes=round(usual.megabytes * 10))

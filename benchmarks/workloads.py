@@ -25,6 +25,11 @@ def empty_vendor(repo):
         shutil.rmtree(folder)
 
 
+def empty_cache(repo):
+    repo.env["VENDOR_CRDS_CACHE"] = str(repo.path.parent / "cache")
+    shutil.rmtree(repo.env["VENDOR_CRDS_CACHE"], ignore_errors=True)
+
+
 def write_secrets(repo, number):
     """Half of them in the version that v0.17.0 stops serving."""
     for index in range(number):

@@ -1,6 +1,8 @@
 import pytest
 
+from tests.support import needs
 from tests.support.cluster import running_cluster
+from tests.support.flux import add_cluster
 from tests.support.repo import Repo
 from tests.support.server import Server
 
@@ -21,3 +23,10 @@ def repo(tmp_path, upstream):
 def cluster():
     with running_cluster() as running:
         yield running
+
+
+@pytest.fixture
+def prod(repo):
+    """A repository with one Flux cluster, committed."""
+    needs.programs("kustomize")
+    return add_cluster(repo)

@@ -85,7 +85,11 @@ def pull_request(head_repository):
 @pytest.mark.parametrize("event", [PUSH, pull_request("o/r")], ids=["push", "pull-request"])
 def test_harmless_bump_is_pushed_by_the_ignored_author_and_passes(runner, remote, github, event):
     runner.bump("v1.1.0")
-    assert runner.run(event, paths="my crds") == {"changed": "true", "commit": runner.head}
+    assert runner.run(event, paths="my crds") == {
+        "changed": "true",
+        "commit": runner.head,
+        "verdict": "safe",
+    }
     [bot] = json.loads((needs.PROJECT / "renovate.json").read_text())["gitIgnoredAuthors"]
     assert remote.git("log", "-1", "--format=%ae %ce", BRANCH) == f"{bot} {bot}"
     assert github.statuses == {
@@ -96,7 +100,7 @@ def test_harmless_bump_is_pushed_by_the_ignored_author_and_passes(runner, remote
         }
     }
     assert "| acme/widgets | v1.0.0 → v1.1.0 | 1 changed | 0 |" in runner.summary
-    assert runner.run(event) == {"changed": "false", "commit": ""}
+    assert runner.run(event) == {"changed": "false", "commit": "", "verdict": "safe"}
     assert len(github.comments) == 1
 
 
@@ -118,10 +122,18 @@ def test_breaking_bump_is_pushed_for_review_and_fails(runner, github):
     assert "No manifest here breaks" in github.comments[100]["body"] and len(github.comments) == 101
 
 
+def test_unknown_verdict_is_reported_and_fails_only_under_strict(runner, github):
+    runner.bump("v1.1.0")
+    assert runner.run(mode="sync", paths="apps", expect=0)["verdict"] == "unknown"
+    assert "Could not tell" in github.comments[0]["body"]
+    assert runner.run(paths="apps", strict="true", expect=1)["verdict"] == "unknown"
+    assert github.statuses[runner.head]["state"] == "failure"
+
+
 def test_dropped_crd_is_not_pushed_without_consent(runner, github):
     runner.bump("v3.0.0")
     before = runner.head
-    assert runner.run(expect=1) == {"changed": "false", "commit": ""}
+    assert runner.run(expect=1) == {"changed": "false", "commit": "", "verdict": "unsafe"}
     assert (runner.head, github.statuses[before]["state"]) == (before, "failure")
     assert "allow-removal=widgets.acme.example" in github.comments[0]["body"]
     assert runner.run(allow_removal="true")["commit"] == runner.head != before

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.samples import (
+    DEPLOYMENT,
     crd,
     described,
     dump,
@@ -16,6 +17,11 @@ CRDS = "crds/kustomization.yaml"
 
 def flux(name, path, **spec):
     return flux_object("Kustomization", name, {"path": f"./{path}", "prune": False, **spec})
+
+
+def beyond_gaps(outcome):
+    """These HelmReleases have no chart to render, so their values have to tell."""
+    return [finding for finding in outcome.findings() if finding["rule"] != "not-built"]
 
 
 def argo(policy, **metadata):
@@ -43,7 +49,7 @@ def test_table_and_no_false_alarm(flux_repo):
         helmrelease(values={"installCRDs": False}, upgrade={"crds": "CreateReplace"}),
     )
     outcome = flux_repo.refuses("audit", "--fix", expect=0)
-    assert outcome.findings() == []
+    assert beyond_gaps(outcome) == []
     assert "acme/widgets  v1.0.0   2     1          widgets has them off" in flux_repo.text("audit")
 
 
@@ -149,7 +155,7 @@ def test_vendored_twice_matters_only_in_one_cluster(flux_repo, cluster, rules):
 )
 def test_skew(flux_repo, chart, is_skewed):
     flux_repo.write("apps/release.yaml", helmrelease(chart))
-    findings = flux_repo.run("audit").findings()
+    findings = beyond_gaps(flux_repo.run("audit"))
     assert ["tracks=" in it["message"] for it in findings] == [True] * is_skewed
 
 
@@ -158,6 +164,7 @@ def test_missing_dependency_direct_or_not(flux_repo):
     flux_repo.write("clusters/prod/base.yaml", flux("base", "base"))
     message = flux_repo.run("audit").one("dependency-missing")["message"]
     assert "Widget default/one" in message and "Add `core-crds`" in message
+    flux_repo.write("base/operator.yaml", DEPLOYMENT)
     flux_repo.write(
         "clusters/prod/base.yaml", flux("base", "base", dependsOn=[{"name": "core-crds"}])
     )
@@ -168,13 +175,13 @@ def test_each_overlay_of_a_helmrelease_is_audited(flux_repo):
     flux_repo.write("base/release.yaml", helmrelease(values={"redis": {"installCRDs": True}}))
     flux_repo.declare("- release.yaml", name="base/kustomization.yaml")
     flux_repo.write("clusters/prod/a.yaml", flux("a", "base"))
-    assert flux_repo.run("audit").findings() == []
+    assert beyond_gaps(flux_repo.run("audit")) == []
     patch = {"patch": helmrelease("1.4.0", values={"installCRDs": True})}
     flux_repo.write(
         "overlay/kustomization.yaml", dump({"resources": ["../base"], "patches": [patch]})
     )
     flux_repo.write("clusters/prod/b.yaml", flux("b", "overlay"))
-    assert flux_repo.run("audit").rules() == {"two-owners", "version-skew"}
+    assert flux_repo.run("audit").rules() == {"two-owners", "version-skew", "not-built"}
 
 
 def test_kustomization_of_another_repository_is_not_ours(flux_repo):
@@ -182,13 +189,13 @@ def test_kustomization_of_another_repository_is_not_ours(flux_repo):
     flux_repo.write(
         "clusters/prod/x.yaml", flux("x", "", prune=True, force=True, sourceRef=foreign)
     )
-    assert flux_repo.run("audit").findings() == []
+    assert flux_repo.run("audit").rules() == {"not-built"}
 
 
 def test_patch_that_wipes_the_protection_is_seen(flux_repo):
     wipe = {
         "target": {"kind": "CustomResourceDefinition"},
-        "patch": "[{op: add, path: /metadata/annotations, value: {a: b}}]",
+        "patch": "- {op: add, path: /metadata/annotations, value: {a: b}}",
     }
     flux_repo.write(
         "clusters/prod/crds.yaml", flux("core-crds", "crds", prune=True, patches=[wipe])

@@ -44,7 +44,7 @@ def test_markdown(repo, breaking):
         "<details><summary>New fields (1)</summary>\n\n"
         "- widgets.acme.example: 1 new field: `spec.colour`\n\n"
         "</details>\n\n"
-        "<sub>Checked 2 manifests of the changed kinds.</sub>\n"
+        "<sub>Checked 2 manifests that the change touches.</sub>\n"
     )
 
 

@@ -49,11 +49,9 @@ def test_nothing_changed(vendored):
     "by_hand",
     [
         lambda repo: shutil.rmtree(repo / "crds"),
-        lambda repo: shutil.rmtree(repo / "crds/vendor"),
         lambda repo: repo.declare(name=KUSTOMIZATION),
-        lambda repo: repo.write(f"crds/{WIDGETS}", "404: Not Found"),
     ],
-    ids=["everything", "files-and-lock", "entry", "overwritten"],
+    ids=["everything", "entry"],
 )
 def test_removal_by_hand_names_the_manifests(vendored, by_hand):
     by_hand(vendored)
@@ -61,6 +59,19 @@ def test_removal_by_hand_names_the_manifests(vendored, by_hand):
     assert {(it["rule"], it["impact"]) for it in errors} == {("crd-removed", "data-loss")}
     assert len(errors) == 3 and "apps/widget.yaml" in [it["file"] for it in errors]
     assert len(vendored.run("diff", "--allow-removal").findings("crd-removed", "warning")) == 3
+
+
+@pytest.mark.parametrize(
+    "by_hand",
+    [
+        lambda repo: shutil.rmtree(repo / "crds/vendor"),
+        lambda repo: repo.write(f"crds/{WIDGETS}", "404: Not Found"),
+    ],
+    ids=["deleted", "overwritten"],
+)
+def test_listed_file_that_is_lost_fails_the_build(vendored, by_hand):
+    by_hand(vendored)
+    assert vendored.run("diff", expect=1).rules("error") == {"build-failed"}
 
 
 def test_parent_that_drops_the_folder_removes_its_crds(vendored):
@@ -106,6 +117,7 @@ def test_accept_and_manifests_are_honoured(vendored, upstream):
 
 def test_what_was_broken_before_is_not_blamed_on_the_change(vendored, upstream):
     vendored.write("apps/widget.yaml", manifest({"size": 1, "typo": 1}))
+    vendored.commit()
     bump(vendored, upstream, with_field({"type": "integer", "maximum": 5}))
     assert vendored.run("diff").rules() == {"schema-tightened"}
 
@@ -201,14 +213,14 @@ def test_rule_that_does_not_compile_is_rejected(repo, rule, is_refused):
     assert ("crd-invalid" in outcome.rules()) == is_refused
 
 
-def test_unchanged_files_are_not_parsed(vendored, upstream):
+def test_broken_file_matters_only_once_it_is_touched(vendored, upstream):
     vendored.write("other/crd.yaml", crd("other") + "\t[")
     vendored.declare("- crd.yaml", name="other/kustomization.yaml")
     vendored.commit()
     bump(vendored, upstream, with_field({"type": "number"}))
-    assert vendored.run("diff").findings() == []
+    assert vendored.run("diff").json["verdict"] == "safe"
     vendored.write("other/crd.yaml", vendored.read("other/crd.yaml") + "[")
-    assert vendored.run("diff", expect=2).one("unreadable")["file"] == "other/crd.yaml"
+    assert vendored.run("diff", "--strict", expect=1).one("not-built")["file"] == "other/crd.yaml"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from tests.support.samples import (
     DEPLOYMENT,
     crd,
     dump,
-    flux_object,
     helmrelease,
     manifest,
     version,
@@ -55,6 +54,7 @@ def test_finding_gives_file_line_and_field(holder):
         "file": "apps/a.yaml",
         "line": 12,
         "message": "Widget default/one: spec.size: 9 must be at most 5",
+        "clusters": [],
     }
     assert outcome.one("field-unknown")["line"] == 13
 
@@ -89,19 +89,6 @@ def test_what_is_no_final_manifest_raises_no_error(holder):
         "patched/base.yaml": manifest({"host": "PLACEHOLDER"}, name="base"),
         "patched/size.yaml": manifest({"size": 1}, name="base"),
         "patched/host.yaml": patch,
-        "by-flux.yaml": manifest({}, name="fluxed"),
-        "flux.yaml": flux_object(
-            "Kustomization",
-            "apps",
-            {
-                "patches": [
-                    {
-                        "target": {"name": "flux.*"},
-                        "patch": "[{op: add, path: /spec/size, value: 1}]",
-                    }
-                ]
-            },
-        ),
         "secret.sops.yaml": sops,
         "variables.yaml": manifest({"size": "${SIZE:=1}", "host": "a.${DOMAIN}"}, name="${APP}"),
         "chart/Chart.yaml": "name: chart",
@@ -109,17 +96,18 @@ def test_what_is_no_final_manifest_raises_no_error(holder):
         "jinja.yaml": "{% if a %}\n" + manifest({}) + "---\n" + manifest({}) + "{% endif %}\n",
         "broken.yaml": manifest({}) + "\t[",
         "release.yaml": helmrelease(),
+        "delete.yaml": manifest({}) + "$patch: delete\n",
         "list.json": "[1, 2]",
     }
     for name, content in files.items():
         holder.write(name, content)
     outcome = holder.run("validate")
-    assert outcome.json["checked"] == 4
+    assert outcome.json["checked"] == 3
     assert outcome.json["not_checked"] == {
-        "patch": 2,
+        "patch": 1,
         "template": 2,
         "unreadable": 1,
-        "no-crd": 2,
+        "no-crd": 1,
         "placeholder": 2,
         "helmrelease": 1,
     }

@@ -151,9 +151,9 @@ def _protect_first(old: Resource) -> str:
 
 def _consent(old: Resource, head: Revision) -> str:
     if surviving := [file for file in old.origin.via if head.has_file(file)]:
-        option = f"`# vendor-crds: allow-removal={old.name}`"
+        option = "`# vendor-crds: allow-removal=NAME`"
         return f"If you mean it, add {option} to {shown(surviving[-1])}."
-    return f'If you mean it, add `allow-removal = ["{old.name}"]` to {SETTINGS_NAME}.'
+    return f'If you mean it, add `allow-removal = ["NAME"]` to {SETTINGS_NAME}.'
 
 
 def _is_allowed(old: Resource, change: ClusterChange) -> bool:

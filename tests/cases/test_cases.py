@@ -1,0 +1,21 @@
+"""The change cases in this folder; its README describes them."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support import needs, replay
+from tests.support.repo import isolated_env
+
+CASES = sorted(Path(__file__).parent.glob("*/*.yaml"))
+
+
+@pytest.mark.parametrize("file", CASES, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_case(file, tmp_path, monkeypatch):
+    needs.programs("kustomize", "helm")
+    env = isolated_env(tmp_path / "home") | {"VENDOR_CRDS_BIN": f"{sys.executable} -m vendor_crds"}
+    monkeypatch.setattr(os, "environ", env)
+    assert replay.play(yaml.safe_load(file.read_text())) == []

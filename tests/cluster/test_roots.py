@@ -1,0 +1,78 @@
+"""Finding the clusters, as `build` shows them."""
+
+import pytest
+import yaml
+
+from tests.support.flux import add_cluster, kustomization, plain_object
+from tests.support.samples import dump, flux_object, helmrelease
+
+SYNC = {"url": "https://git.example/acme/fleet", "path": "kubernetes/flux/cluster"}
+OPERATOR = "fluxcd.controlplane.io/v1"
+
+
+def clusters(repo):
+    found = repo.run("build").json["clusters"]
+    return {one["name"]: {item["name"] for item in one["objects"]} for one in found}
+
+
+@pytest.mark.parametrize(
+    "root",
+    [
+        plain_object("FluxInstance", "flux", "flux-system", OPERATOR, spec={"sync": SYNC}),
+        helmrelease(name="flux-instance", values={"instance": {"sync": SYNC}}),
+        dump({"instance": {"sync": SYNC}}),
+    ],
+    ids=["instance", "release", "values-file"],
+)
+def test_flux_operator_names_the_root(repo, root):
+    repo.write("bootstrap/flux.yaml", root)
+    repo.write("kubernetes/flux/cluster/apps.yaml", kustomization("apps"))
+    repo.write("apps/a.yaml", plain_object("ConfigMap", "a"))
+    repo.write("other/b.yaml", plain_object("ConfigMap", "b"))
+    assert clusters(repo) == {"kubernetes": {"apps", "a"}}
+
+
+def test_folders_below_clusters_and_a_path_in_the_settings(repo):
+    for name in ("east", "west"):
+        repo.write(f"clusters/{name}/apps.yaml", kustomization("apps", f"apps/{name}"))
+        repo.write(f"apps/{name}/a.yaml", plain_object("ConfigMap", name))
+    repo.write("lab/a.yaml", plain_object("ConfigMap", "lab"))
+    repo.write("vendor-crds.toml", '[clusters.home]\npath = "lab"')
+    assert clusters(repo) == {"east": {"apps", "east"}, "west": {"apps", "west"}, "home": {"lab"}}
+
+
+def test_tenant_on_another_branch_of_this_repository_is_not_read_from_here(repo):
+    url = "https://git.example/acme/fleet"
+    repo.git("remote", "add", "origin", url)
+    repo.write("clusters/prod/tenants.yaml", kustomization("tenants"))
+    source = flux_object("GitRepository", "team", {"url": url, "ref": {"branch": "team"}})
+    reference = {"kind": "GitRepository", "name": "team"}
+    repo.write("tenants/team.yaml", f"{source}---\n{kustomization('team', sourceRef=reference)}")
+    outcome = repo.run("build")
+    assert [one["name"] for one in outcome.json["clusters"]] == ["prod"]
+    assert outcome.rules() == {"not-built"}
+
+
+def test_build_prints_one_cluster_and_asks_which(prod):
+    printed = prod.execute("vendor-crds", "build")
+    assert {found["kind"] for found in yaml.safe_load_all(printed.output)} >= {
+        "Widget",
+        "Namespace",
+    }
+    assert printed.errors == "Built 6 objects: no gap.\n"
+    [widget] = (
+        one for one in prod.run("build").json["clusters"][0]["objects"] if one["name"] == "one"
+    )
+    assert widget == {
+        "apiVersion": "acme.example/v1",
+        "kind": "Widget",
+        "namespace": "default",
+        "name": "one",
+        "owner": "Kustomization flux-system/apps",
+        "file": "apps/one.yaml",
+        "line": 1,
+    }
+    add_cluster(prod, "staging")
+    asked = prod.execute("vendor-crds", "build", expect=2)
+    assert asked.output == "" and "prod, staging" in asked.errors
+    assert "clusters/staging" in prod.text("build", "--cluster", "staging")

@@ -1,0 +1,149 @@
+"""When `diff` may say safe, and when it has to say that it could not tell."""
+
+import pytest
+
+from tests.support.flux import (
+    NUMBER,
+    TEXT,
+    add_cluster,
+    kustomization,
+    plain_object,
+    verdict,
+    widget_crd,
+)
+from tests.support.samples import crd, dump, manifest, release, version
+
+SAFE = ("safe", set())
+GAP = ("unknown", {("not-built", None)})
+FROM_A_SECRET = {"substituteFrom": [{"kind": "Secret", "name": "not-in-git"}]}
+
+
+def resource_set(kind, api_version):
+    template = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "<< inputs.name >>"}}
+    spec = {"resources": [template]}
+    return plain_object("ResourceSet", "set", "apps", "fluxcd.controlplane.io/v1", spec=spec)
+
+
+def test_one_fault_in_two_clusters_is_one_finding(prod):
+    add_cluster(prod, "staging")
+    prod.write("infra/widget.yaml", widget_crd(size=NUMBER))
+    assert prod.run("diff", expect=1).one("field-unknown")["clusters"] == ["prod", "staging"]
+    assert "(in prod, staging)" in prod.text("diff", expect=1)
+    assert prod.run("diff", "--cluster", "prod", expect=1).one("field-unknown")["clusters"] == [
+        "prod"
+    ]
+    assert "prod, staging" in prod.run("diff", "--cluster", "dev", expect=2).one("usage")["message"]
+
+
+def test_gap_matters_only_if_the_change_can_touch_it(prod):
+    prod.write("apps/set.yaml", resource_set("Widget", "acme.example/v1"))
+    assert verdict(prod) == GAP
+    prod.commit()
+    prod.write("infra/widget.yaml", widget_crd(size=NUMBER, colour=TEXT, shape=TEXT))
+    assert verdict(prod) == SAFE
+    assert prod.run("diff").one("not-built")["level"] == "notice"
+    prod.write("infra/widget.yaml", widget_crd(size=NUMBER | {"maximum": 9}, colour=TEXT))
+    assert verdict(prod) == GAP
+    assert prod.run("diff", "--strict", expect=1).json["summary"].startswith("Could not tell")
+    prod.write("vendor-crds.toml", 'accept = ["not-built:apps/set"]')
+    assert verdict(prod, "--strict") == SAFE
+
+
+def test_gap_of_other_kinds_cannot_be_hit(prod):
+    prod.write("apps/set.yaml", resource_set("ConfigMap", "v1"))
+    prod.commit()
+    prod.write("infra/widget.yaml", widget_crd(size=NUMBER | {"maximum": 9}, colour=TEXT))
+    assert verdict(prod) == SAFE
+
+
+def test_download_that_is_out_of_reach_is_no_removal(prod, upstream):
+    upstream[release()] = widget_crd()
+    prod.declare(f"- {release()}", name="infra/kustomization.yaml")
+    prod.commit()
+    prod.edit("v1.0.0", "v2.0.0", "infra/kustomization.yaml")
+    assert verdict(prod) == GAP
+    upstream[release("v2.0.0")] = widget_crd(size=NUMBER)
+    assert "acme/widgets  v1.0.0 -> v2.0.0  1 changed     1" in prod.text("diff", expect=1)
+
+
+def test_build_that_failed_before_is_not_blamed_and_its_repair_is_safe(prod):
+    prod.declare("- one.yaml", "- missing.yaml", name="apps/kustomization.yaml")
+    prod.commit()
+    prod.run("validate", expect=1).one("build-failed")
+    prod.write("apps/one.yaml", manifest({"size": 2}))
+    assert verdict(prod) == GAP
+    prod.declare("- one.yaml", name="apps/kustomization.yaml")
+    assert verdict(prod) == SAFE
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"colour": TEXT | {"maxLength": 200}}, "unknown"),
+        ({"size": NUMBER | {"maximum": 9}}, "safe"),
+    ],
+)
+def test_unknown_value_matters_only_where_the_schema_tightens(prod, fields, expected):
+    prod.write("clusters/prod/apps.yaml", kustomization("apps", postBuild=FROM_A_SECRET))
+    prod.write("apps/one.yaml", manifest({"size": 1, "colour": "${COLOUR}"}))
+    prod.commit()
+    prod.write("infra/widget.yaml", widget_crd(**{"size": NUMBER, "colour": TEXT} | fields))
+    assert verdict(prod)[0] == expected
+    prod.write("vendor-crds.toml", '[clusters.prod]\nsubstitute = { COLOUR = "red" }')
+    assert verdict(prod) == SAFE
+
+
+def test_unapplied_files_get_one_notice_unless_they_are_named(prod):
+    prod.write("apps/one.yaml", manifest({"size": 1}))
+    for name in "ab":
+        prod.write(f"archive/{name}.yaml", manifest({"colour": "red"}, name=name))
+    prod.commit()
+    prod.write("infra/widget.yaml", widget_crd(size=NUMBER))
+    outcome = prod.run("diff", "--strict")
+    assert "archive/a.yaml, archive/b.yaml" in outcome.one("unapplied")["message"]
+    assert outcome.json["not_checked"]["unapplied"] == 2
+    prod.run("validate")
+    prod.run("validate", "archive/a.yaml", expect=1).one("field-unknown")
+    prod.run("diff", "--manifests", "archive/a.yaml", expect=1).one("field-unknown")
+    prod.write("vendor-crds.toml", 'exclude = ["archive/**"]')
+    assert "unapplied" not in prod.run("diff").rules()
+
+
+@pytest.mark.parametrize(("force", "expected"), [(False, "unsafe"), (True, "safe")])
+def test_edit_of_an_immutable_field(prod, force, expected):
+    immutable = {"x-kubernetes-validations": [{"rule": "self == oldSelf"}]}
+    prod.write("infra/widget.yaml", widget_crd(size=NUMBER, colour=TEXT | immutable))
+    prod.write("clusters/prod/apps.yaml", kustomization("apps", force=force))
+    prod.commit()
+    prod.write("apps/one.yaml", manifest({"size": 2, "colour": "red"}))
+    assert verdict(prod) == SAFE
+    prod.write("apps/one.yaml", manifest({"size": 2, "colour": "blue"}))
+    assert verdict(prod)[0] == expected
+
+
+def test_moving_to_another_version_cannot_set_a_new_field_at_once(prod):
+    newer = version("v2", {"type": "object", "properties": {"size": NUMBER, "shape": TEXT}})
+    prod.write("infra/widget.yaml", crd("widget", version(storage=False), newer))
+    prod.write("apps/one.yaml", manifest({"size": 1}))
+    prod.commit()
+    prod.write("apps/one.yaml", manifest({"shape": "round"}, api_version="v2"))
+    assert "two commits" in prod.run("diff", expect=1).one("field-unknown")["message"]
+    for spec in ({"size": 1}, {"shape": "round"}):
+        prod.write("apps/one.yaml", manifest(spec, api_version="v2"))
+        assert verdict(prod) == SAFE
+        prod.commit()
+
+
+def test_newly_unset_variable_fails_and_each_way_out_works(prod):
+    prod.write(
+        "clusters/prod/apps.yaml", kustomization("apps", postBuild={"substitute": {"A": "a"}})
+    )
+    prod.commit()
+    prod.write("apps/one.yaml", manifest({"colour": "${B}"}))
+    assert "nothing sets `${B}`" in prod.run("diff", expect=1).one("build-failed")["message"]
+    prod.write("apps/one.yaml", manifest({"colour": "$${B}"}))
+    assert verdict(prod) == SAFE
+    exempt = dump({"kustomize.toolkit.fluxcd.io/substitute": "disabled"})
+    prod.write("apps/one.yaml", manifest({"colour": "${B}"}))
+    prod.edit("metadata:\n", f"metadata:\n  annotations:\n    {exempt}", "apps/one.yaml")
+    assert verdict(prod) == SAFE
