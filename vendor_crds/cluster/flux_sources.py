@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import NamedTuple
 
-from vendor_crds.cluster import artifact_generator, unknowns
+from vendor_crds.cluster import artifact_generator, path_pattern, unknowns
 from vendor_crds.cluster.artifact import Artifact, join
 from vendor_crds.cluster.downloads import GitRef, OciRef
 from vendor_crds.cluster.model import Resource
@@ -37,10 +37,15 @@ def fetch_source(
     spec = map_at(source.body, "spec") if source else {}
     if scope.root.names_source(kind, namespace, name) or _has_own_address(source, scope, folder):
         return Fetched(_archived(scope.checkout.artifact, source, scope, depth))
+    if source is None and kind == "ExternalArtifact":
+        for generator in path_pattern.generators(asker, namespace, scope):
+            if wanted := _discovered(generator, scope, depth).get(name):
+                return _generated(generator, wanted, scope, depth)
     if source is None:
         raise missing_source(kind, namespace, name)
     if source.kind == "ArtifactGenerator":
-        return _generated(source, name, scope, depth)
+        wanted = next(item for item in list_at(spec, "artifacts") if text_at(item, "name") == name)
+        return _generated(source, wanted, scope, depth)
     require_known(source, "url", "ref")
     url, ref = text_at(spec, "url"), map_at(spec, "ref")
     dependency = repository_name(url).partition("/")[2]
@@ -128,9 +133,26 @@ def _git_reference(include: Json) -> JsonObject:
     return {"kind": "GitRepository", "name": text_at(include, "repository", "name")}
 
 
-def _generated(generator: Resource, name: str, scope: Scope, depth: int) -> Fetched:
+def _discovered(generator: Resource, scope: Scope, depth: int) -> dict[str, JsonObject]:
+    """The artifacts of a generator with a `pathPattern`, by name."""
     spec = map_at(generator.body, "spec")
-    wanted = next(item for item in list_at(spec, "artifacts") if text_at(item, "name") == name)
+    require_known(generator, "pathPattern")
+    references = {text_at(reference, "alias"): reference for reference in list_at(spec, "sources")}
+    alias = path_pattern.alias_of(spec)
+    if alias not in references:
+        cause = f"no source of {generator.label} has the alias `{alias}`"
+        raise Failure("build-failed", cause, "Correct its `pathPattern`.")
+    source = fetch_source(references[alias], generator, scope, depth + 1).artifact
+
+    def discover() -> dict[str, JsonObject]:
+        items = path_pattern.artifacts(spec, source)
+        return {text_at(item, "name").lower(): item for item in items}
+
+    return scope.tools.network.once(("discovered", digest(spec), source), discover)
+
+
+def _generated(generator: Resource, wanted: JsonObject, scope: Scope, depth: int) -> Fetched:
+    spec = map_at(generator.body, "spec")
     aliases = {text_at(copy, "from")[1:].partition("/")[0] for copy in list_at(wanted, "copy")}
     sources = {
         text_at(reference, "alias"): fetch_source(reference, generator, scope, depth + 1)

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from vendor_crds import limits
-from vendor_crds.cluster import argo, flux_kustomization, helm_release, parts, templated
+from vendor_crds.cluster import (
+    argo,
+    flux_kustomization,
+    helm_release,
+    parts,
+    path_pattern,
+    templated,
+)
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.flux_kustomization import folder_of
 from vendor_crds.cluster.model import FLUX_KUSTOMIZATION, OWNER_KINDS, Gap, Owner, Resource
@@ -38,6 +45,7 @@ class _Index:
 
     def __init__(self) -> None:
         self._by_name: defaultdict[tuple[str, str, str], list[Resource]] = defaultdict(list)
+        self._path_patterns: Counter[tuple[str, str]] = Counter()
 
     def add(self, resources: Iterable[Resource]) -> None:
         for resource in resources:
@@ -45,7 +53,12 @@ class _Index:
             if group in _REFERRED_TO or (not group and kind in ("ConfigMap", "Secret")):
                 destination = resource.owner.destination
                 self._by_name[destination, kind, name].append(resource)
-                if kind == "ArtifactGenerator":
+                if kind == "ArtifactGenerator" and text_at(resource.body, "spec", "pathPattern"):
+                    number = self._path_patterns[destination, resource.namespace]
+                    self._path_patterns[destination, resource.namespace] += 1
+                    key = (destination, kind, path_pattern.index_name(number))
+                    self._by_name[key].append(resource)
+                elif kind == "ArtifactGenerator":
                     for artifact in list_at(resource.body, "spec", "artifacts"):
                         key = (destination, "ExternalArtifact", text_at(artifact, "name"))
                         self._by_name[key].append(resource)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
+from vendor_crds.cluster import path_pattern
 from vendor_crds.cluster.applying import with_common_metadata
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.flux_kustomization import folder_of
@@ -32,12 +33,16 @@ def reconcile_resource_set(definition: Resource, scope: Scope) -> Output:
     if not templates and not text and not spec.get("steps"):
         return Output(owner, resources)
     rest = spec | {"resources": templates}
+    folders = list(_folders_named_in(rest))
+    if "ExternalArtifact" in json.dumps(rest):
+        for generator in path_pattern.generators(definition, definition.namespace, scope):
+            folders += path_pattern.copied_folders(generator)
     gap = Gap(
         owner,
         "its templates are filled in on the cluster",
         remedy="Review them yourself; only its plain objects are judged.",
         origin=definition.origin,
-        inputs=digest(rest, files_digest(scope.checkout, _folders_named_in(rest))),
+        inputs=scope.digest(rest, files_digest(scope.checkout, folders)),
         kinds=None if spec.get("steps") else _kinds(templates, text),
     )
     return Output(owner, resources, [gap])
