@@ -18,6 +18,8 @@ BUILD_MEMORY_BYTES = 1024 * MIB
 BUILD_OUTPUT_BYTES = 64 * MIB
 # In one build, counting a base each time that it is used.
 KUSTOMIZATIONS = 5_000
+# How often the `copy` operations of one JSON patch may multiply a value.
+PATCH_COPIES = 10_000
 # Flux Kustomizations, HelmReleases and their kin in one cluster, and how deep they may nest.
 OWNERS = 20_000
 OWNER_LEVELS = 20

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from vendor_crds.cluster import plain, substitution, unknowns
+from vendor_crds.cluster import plain, secrets, substitution, unknowns
 from vendor_crds.cluster.kustomize import Build
 from vendor_crds.cluster.model import Gap, GapKind, Owner, Resource
 from vendor_crds.cluster.parsing import Parser, placed
@@ -37,8 +37,10 @@ def output_of(
         missed = frozenset(words) | (missed or frozenset())
     resources = []
     is_final = missed is None and _is_final(owner)
+    hidden = owner.definition.secrets if owner.definition else frozenset()
+    hidden |= secrets.copied_by_kustomize(staged) if build.has_run else frozenset()
     for built in build.objects:
-        resource = _unsubstituted(built, owner, missed, is_final=is_final)
+        resource = _unsubstituted(built, owner, missed, hidden, is_final=is_final)
         if variables and plain.has_variables(built.text) and not substitution.is_exempt(resource):
             text = built.text if build.has_run else yamlio.dump(built.body)
             try:
@@ -47,8 +49,11 @@ def output_of(
                 found = error.finding
                 named = Failure(found.rule, f"{resource.label}: {found.cause}", found.remedy)
                 failure = failure or placed(named, built.origin)
-                resource = _unsubstituted(built, owner, frozenset(), is_final=False)
+                resource = _unsubstituted(built, owner, frozenset(), hidden, is_final=False)
                 resource = replace(resource, is_substituted=True)
+                if found.rule == "limit-exceeded":
+                    # Each further object could cost as much again.
+                    variables, missed, is_final = None, frozenset(), False
         resources.append(_as_applied(resource))
     if variables and resources:
         failure = failure or substitution.invalid_name(variables)
@@ -87,11 +92,15 @@ def kind_of(failure: Failure, owner: Owner) -> GapKind:
 
 
 def _unsubstituted(
-    built: Built, owner: Owner, missed: frozenset[str] | None, *, is_final: bool
+    built: Built,
+    owner: Owner,
+    missed: frozenset[str] | None,
+    hidden: frozenset[str],
+    *,
+    is_final: bool,
 ) -> Resource:
     unknown_paths = unknowns.find(built.body, built.text, is_final=is_final)
-    secrets = owner.definition.secrets if owner.definition else frozenset()
-    return Resource(built.body, built.origin, owner, unknown_paths, missed, secrets=secrets)
+    return Resource(built.body, built.origin, owner, unknown_paths, missed, secrets=hidden)
 
 
 def _as_applied(resource: Resource) -> Resource:

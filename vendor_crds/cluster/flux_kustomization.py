@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from dataclasses import replace
 
 from vendor_crds.cluster import kustomization, substitution
 from vendor_crds.cluster.applying import kind_of, output_of
@@ -25,10 +26,12 @@ def reconcile(definition: Resource, scope: Scope) -> Output:
         source = fetch_source(spec.get("sourceRef"), definition, scope, folder=folder)
         require_folder(source.artifact, folder)
     except Failure as failure:
+        owner = _with_secrets_of_sources(owner, definition, scope)
         # A source that is too large for us says nothing about the build.
         is_ours = failure.finding.rule == "limit-exceeded"
         kind = "unavailable" if is_ours else kind_of(failure, owner)
         return Output(owner, gaps=[Gap.of(owner, failure, kind, anchor, scope.digest(spec))])
+    owner = _with_secrets_of_sources(owner, definition, scope)
     variables = substitution.variables_of(definition, scope)
     anchor = anchor._replace(dependency=source.dependency, version=source.version)
     build = scope.tools.kustomize.build(
@@ -37,6 +40,16 @@ def reconcile(definition: Resource, scope: Scope) -> Output:
         is_substituted=variables is not None,
     )
     return output_of(owner, build, scope.tools.parser, variables, scope.digest(spec))
+
+
+def _with_secrets_of_sources(owner: Owner, definition: Resource, scope: Scope) -> Owner:
+    """A source's address may hold a Secret's value, and messages about the build quote it."""
+    hidden = definition.secrets.union(
+        *(source.secrets for source in scope.asked.values() if source)
+    )
+    if hidden == definition.secrets:
+        return owner
+    return replace(owner, definition=replace(definition, secrets=hidden))
 
 
 def folder_of(path: str) -> str:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from vendor_crds.cluster import plain, secrets
+from vendor_crds.cluster import growth, plain, secrets
 from vendor_crds.cluster.parsing import Parser, placed
 from vendor_crds.cluster.plain import Built
 from vendor_crds.cluster.programs import Programs
@@ -108,6 +108,7 @@ class Kustomize:
             cause = f"it uses {some(sorted(staged.features))}, which only Kustomize can build"
             raise Failure("program-missing", cause, "Put kustomize or kubectl on the PATH.")
         self._refuse_alias_bombs(staged)
+        growth.refuse_exploding_patches(staged.edits)
         argv = [*self._command, os.path.join(SCRATCH, TOP)]
         result = self._programs.run(argv, staged.digest, lambda: staged.files)
         if result.status:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from vendor_crds.kube.objects import KubeObject, readable_objects
-from vendor_crds.kube.values import Json, JsonObject, map_at
+from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
 
 if TYPE_CHECKING:
     from vendor_crds.cluster.staging import Staged
@@ -22,6 +22,9 @@ _SHORTEST_PART = 4
 # Kustomize quotes whole objects and patches in some errors.
 _GO_DUMP = re.compile(r"map\[(?:string|interface \{\})\]interface \{\}\{.*\}|map\[\w+:.*\]", re.S)
 _QUOTED_PATCH = re.compile(r'\[patch: ".*"\]', re.S)
+# A password that starts with `*` and lacks its quotes is read as an alias.
+_QUOTED_ANCHOR = re.compile(r"unknown anchor '[^']*'")
+_SECRET_KIND = re.compile(r"""kind["']?: *["']?Secret\b""")
 
 
 def is_secret(found: KubeObject) -> bool:
@@ -77,6 +80,28 @@ def hidden_in_text(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
+def texts_in(value: Json) -> Iterator[str]:
+    """Every key and scalar, at any depth."""
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from texts_in(item)
+    elif text := _as_text(value):
+        yield text
+
+
+def copied_by_kustomize(staged: Staged) -> frozenset[str]:
+    """The values of a build's Secrets, if it has a field that can copy them into other objects."""
+    is_replacing = "replacements" in staged.features or any(
+        b"ReplacementTransformer" in edit for edit in staged.edits
+    )
+    if not is_replacing and "vars" not in staged.features:
+        return frozenset()
+    return frozenset(filter(None, _staged_values(staged)))
+
+
 def printable_body(found: KubeObject, secrets: Collection[str]) -> JsonObject:
     return map_at(_without_secret_data(hidden(found.body, secrets) if secrets else found.body))
 
@@ -87,6 +112,8 @@ def _without_secret_data(value: Json) -> Json:
         return [_without_secret_data(item) for item in value]
     if not isinstance(value, dict):
         return value
+    if "patch" in value and _patches_a_secret(value):
+        value = value | {"patch": HIDDEN}
     is_a_secret = value.get("kind") == "Secret"
     return {
         key: dict.fromkeys(map_at(child), HIDDEN)
@@ -96,8 +123,17 @@ def _without_secret_data(value: Json) -> Json:
     }
 
 
+def _patches_a_secret(entry: JsonObject) -> bool:
+    """An item of `patches`. Its text may hold the values that it sets."""
+    text, kind = _as_text(entry["patch"]), text_at(entry, "target", "kind")
+    if "Secret" in kind.split("|") or _SECRET_KIND.search(text):
+        return True
+    return not kind and re.search("stringData|/data", text) is not None
+
+
 def without_secrets(errors: str, staged: Staged) -> str:
     errors = _GO_DUMP.sub("an object", errors)
+    errors = _QUOTED_ANCHOR.sub("unknown anchor", errors)
     if (patch := _QUOTED_PATCH.search(errors)) and re.search("Secret|[dD]ata/", patch[0]):
         errors = errors.replace(patch[0], "a patch of a Secret")
     return hidden_in_text(errors, set(_staged_values(staged)))

@@ -7,9 +7,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from vendor_crds import limits
 from vendor_crds.cluster import envsubst, secrets, unknowns
 from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.parsing import Parser
+from vendor_crds.cluster.sandbox import exceeded
 from vendor_crds.cluster.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import KubeObject
@@ -19,6 +21,7 @@ from vendor_crds.kube.yamlio import Document, YamlError
 SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_MASK = "__from_a_secret__"
 
 
 @dataclass
@@ -29,6 +32,8 @@ class Variables:
     # A Secret or ConfigMap that is not in git may hold any other variable.
     has_unreadable_source: bool = False
     stand_ins: Mapping[str, str] = field(default_factory=dict)
+    # The size of all the text that substitution has made in this build.
+    output_size: int = 0
 
     def look_up(self, name: str) -> str | envsubst.Unknown | None:
         value = self.values.get(name)
@@ -54,10 +59,16 @@ def variables_of(definition: Resource, scope: Scope) -> Variables | None:
         data = secrets.data_of(source)
         variables.values |= data
         variables.from_secrets -= data.keys()
-        variables.from_secrets.update(data if secrets.is_secret(source) else ())
+        variables.from_secrets.update(
+            name
+            for name, value in data.items()
+            if secrets.is_secret(source) or secrets.holds(value, source.secrets)
+        )
     for name, value in map_at(post_build, "substitute").items():
         variables.values[name] = value if isinstance(value, str) else json.dumps(value)
         variables.from_secrets.discard(name)
+        if secrets.holds(value, definition.secrets):
+            variables.from_secrets.add(name)
     variables.values = {
         name: value and value.replace("\n", "") for name, value in variables.values.items()
     }
@@ -82,6 +93,9 @@ def substituted(resource: Resource, text: bytes, variables: Variables, parser: P
     """Flux edits an object's YAML text, and then reads it again."""
     template = text.decode()
     expansion = envsubst.expand(template, variables.look_up)
+    variables.output_size += len(expansion.text)
+    if variables.output_size > limits.BUILD_OUTPUT_BYTES:
+        raise exceeded(f"{limits.BUILD_OUTPUT_BYTES // limits.MIB} MiB of output")
     marked = expansion.marked
     if expansion.unset:
         # An older controller leaves these empty and a newer one fails, so no value is certain.
@@ -89,23 +103,47 @@ def substituted(resource: Resource, text: bytes, variables: Variables, parser: P
         marked = envsubst.expand(
             template, lambda name: marks.get(name) or variables.look_up(name)
         ).marked
-    body = _read(expansion.text, parser)
-    marked_body = body if marked == expansion.text else _read(marked, parser)
-    used = (variables.values[name] for name in expansion.used & variables.from_secrets)
+    values = (variables.values[name] for name in expansion.used & variables.from_secrets)
+    used = set(filter(None, values))
+    may_quote = not used and not secrets.is_secret(resource)
+    body = _read(expansion.text, parser, may_quote)
+    marked_body = body if marked == expansion.text else _read(marked, parser, may_quote)
+    if used:
+        used |= _made_from(used, body, _masked(template, variables, parser) or resource.body)
     return replace(
         resource,
         body=body,
         unknown_paths=unknowns.find(marked_body, marked.encode()),
         is_substituted=True,
         unset_variables=expansion.unset,
-        secrets=resource.secrets.union(filter(None, used)),
+        secrets=resource.secrets.union(used),
     )
 
 
-def _read(text: str, parser: Parser) -> JsonObject:
+def _masked(template: str, variables: Variables, parser: Parser) -> JsonObject | None:
+    """The object with a mask for each expression that uses a Secret, if that is still YAML."""
+
+    def look_up(name: str) -> str | envsubst.Unknown | None:
+        is_secret = name in variables.from_secrets and variables.values[name]
+        return envsubst.Unknown(_MASK) if is_secret else variables.look_up(name)
+
+    try:
+        return _read(envsubst.expand(template, look_up).text, parser, may_quote=False)
+    except Failure:
+        return None
+
+
+def _made_from(values: set[str], body: JsonObject, masked: JsonObject) -> set[str]:
+    """What gives a Secret's value away in another spelling: cut, in capitals, or read as YAML."""
+    harmless = {text.replace(_MASK, secrets.HIDDEN) for text in secrets.texts_in(masked)}
+    changed = (text for text in secrets.texts_in(body) if text not in harmless)
+    return {text for text in changed if secrets.hidden_in_text(text, values) not in harmless}
+
+
+def _read(text: str, parser: Parser, may_quote: bool) -> JsonObject:
     try:
         return map_at(parser.value(Document(text.encode()), as_helm=True))
     except YamlError as error:
-        cause = f"after substitution it is {error.finding.cause}"
+        cause = f"after substitution it is {error.finding.cause if may_quote else 'not valid YAML'}"
         remedy = "Look for a variable whose value holds `: `, ` #` or a quote."
         raise Failure("build-failed", cause, remedy) from None

@@ -10,7 +10,7 @@ from vendor_crds.cluster.repository import build_working_tree
 from vendor_crds.commands import building
 from vendor_crds.findings import Failure, Report, count, shown, tally
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.values import JsonObject
+from vendor_crds.kube.values import JsonObject, text_at
 from vendor_crds.validation import reporting
 from vendor_crds.validation.reporting import Decisions
 
@@ -52,8 +52,8 @@ def _described_object(resource: Resource) -> JsonObject:
         return unknowns.readable(secrets.hidden_in_text(text, resource.secrets))
 
     return {
-        "apiVersion": resource.body.get("apiVersion"),
-        "kind": resource.kind,
+        "apiVersion": printable(text_at(resource.body, "apiVersion")),
+        "kind": printable(resource.kind),
         "namespace": printable(resource.namespace) or None,
         "name": printable(resource.name),
         "owner": printable(resource.owner.label),

@@ -216,7 +216,9 @@ class _Anchors:
     def expand(self, event: Any, depth: int) -> Json:
         line = _line(self._document, event)
         if event.anchor not in self.values:
-            raise YamlError(f"the alias `*{event.anchor}` has no anchor", line)
+            # In a Secret, this is a password that starts with `*` and lacks its quotes.
+            name = "..." if b"Secret" in self._document.text else event.anchor
+            raise YamlError(f"the alias `*{name}` has no anchor", line)
         level = [self.values[event.anchor]]
         while level:
             self._budget -= sum(1 + len(v) // 64 if isinstance(v, str) else 1 for v in level)
