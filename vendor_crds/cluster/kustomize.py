@@ -179,7 +179,7 @@ def _explained(errors: str, staged: Staged) -> Failure:
     text, origin = "\n".join(lines).removeprefix("Error: "), staged.kustomizations[0]
     if nested := _NESTED_ERROR.match(text):
         text, origin = text[nested.end() :], staged.kustomizations.get(int(nested[1]), origin)
-    text = _STAGED_PATH.sub(lambda match: staged.labels.get(int(match[1]), match[0]), text)
+    text = _STAGED_PATH.sub(lambda match: staged.label(int(match[1]), match[0]), text)
     text = secrets.without_secrets(text, staged)[:_MOST_ERROR_CHARACTERS]
     remedy = "Correct the kustomization, or the patch that no longer fits."
     found = Failure("build-failed", f"Kustomize failed: {text}", remedy)

@@ -28,11 +28,13 @@ _ODD_IN_JSON = re.compile(
     r'|[:,\[]"(?:[-+]?\.(?:inf|nan)"|(?!\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")\d{4}-\d\d?-\d)',
     re.IGNORECASE,
 )
-_MAY_BE_ODD = re.compile(
-    rb"(?:\d|true|false|null|~) *:[\s,}]|\d{4}-\d|\.(?:inf|nan)", re.IGNORECASE
-)
+# Each starts with a fixed character, which makes the search many times faster.
+_MAY_BE_ODD = [
+    re.compile(rb":(?:(?<=[\d~ ]:)|(?<=(?i:true|null):)|(?<=(?i:false):))[\s,}]"),
+    re.compile(rb"-(?<=\d{4}-)\d"),
+    re.compile(rb"\.(?i:inf|nan)"),
+]
 _DECLARES_CRD = re.compile(rb"""kind["']?\s*:\s*["']?""" + CRD_MARK)
-_TAG_OR_MARKER = re.compile(rb"!!|\n---")
 
 
 class Built(NamedTuple):
@@ -115,10 +117,10 @@ def needs_kustomize(staged: Staged, parser: Parser, *, is_substituted: bool) -> 
 
 
 def _is_odd(text: bytes, value: JsonObject) -> bool:
-    if _TAG_OR_MARKER.search(text) or yamlio.is_too_odd_for_kustomize(text):
+    if b"!!" in text or b"\n---" in text or yamlio.is_too_odd_for_kustomize(text):
         return True
     # The text is searched first, since that is cheaper. It may also match inside a description.
-    if not _MAY_BE_ODD.search(text):
+    if not any(pattern.search(text) for pattern in _MAY_BE_ODD):
         return False
     return _ODD_IN_JSON.search(json.dumps(value, separators=(",", ":"))) is not None
 

@@ -133,6 +133,7 @@ class Reconciler:
 
     def rebuild(self, definition: Resource) -> Output:
         """What another revision's definition builds from this one."""
+        self._tools.progress.expect(1)
         return self._run(definition, [self._index]).output
 
     def _walk(self) -> list[_Step]:
@@ -146,15 +147,7 @@ class Reconciler:
             level.insert(0, self.root.definition)
         self._index.add(resource for output in outputs for resource in output.resources)
         while level:
-            stale = [
-                definition
-                for definition in level
-                if not self._is_current(self._steps.get(definition), indexes)
-            ]
-            self._tools.progress.expect(len(stale))
-            run = partial(self._run, indexes=indexes, owners=len(outputs))
-            done = parallel_map(run, stale, self._tools.network.jobs)
-            self._steps.update(zip(stale, done, strict=True))
+            self._build_level(level, indexes, len(outputs))
             steps += (self._steps[definition] for definition in level)
             built = [self._steps[definition].output for definition in level]
             self._index.add(resource for output in built for resource in output.resources)
@@ -162,6 +155,23 @@ class Reconciler:
             level = self._definitions(built, seen)
         self.outputs = outputs
         return steps
+
+    def _build_level(self, level: list[Resource], indexes: list[_Index], owners: int) -> None:
+        """An owner often needs a ConfigMap or a source that it, or one beside it, yields.
+
+        Meeting those now saves building all the levels below a second time.
+        """
+        for _ in range(2):
+            stale = [one for one in level if not self._is_current(self._steps.get(one), indexes)]
+            if not stale:
+                return
+            self._tools.progress.expect(len(stale))
+            run = partial(self._run, indexes=indexes, owners=owners)
+            done = parallel_map(run, stale, self._tools.network.jobs)
+            self._steps.update(zip(stale, done, strict=True))
+            own = _Index()
+            own.add(found for one in level for found in self._steps[one].output.resources)
+            indexes = [indexes[0], own, indexes[-1]]
 
     def _definitions(self, outputs: list[Output], seen: set[tuple[object, ...]]) -> list[Resource]:
         found = []
@@ -195,8 +205,7 @@ class Reconciler:
             if applied and self._is_root(applied):
                 definition = replace(applied, owner=definition.owner)
         output = _runaway(definition, owners) or _CONTROLLERS[definition.kind](definition, scope)
-        if owners or definition.owner.definition is None:
-            self._tools.progress.finish(definition.label)
+        self._tools.progress.finish(definition.label)
         return _Step(scope.asked, output)
 
     def _find(self, reference: Reference, indexes: list[_Index]) -> Resource | None:

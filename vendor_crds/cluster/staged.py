@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.findings import Failure
+from vendor_crds.findings import Failure, shown
 from vendor_crds.kube.objects import Origin
 
 # Everything in the scratch copy is named so, with a number.
@@ -37,7 +37,7 @@ class Staged:
     # By the number in a staged name: the documents, the kustomizations, and what users call each.
     inputs: dict[int, Input] = field(default_factory=dict)
     kustomizations: dict[int, Origin] = field(default_factory=dict)
-    labels: dict[int, str] = field(default_factory=dict)
+    labels: dict[int, str | Path] = field(default_factory=dict)
     # The fields that make it more than a plain list of resources.
     features: set[str] = field(default_factory=set)
     # It is a plain list, but in a form on which only Kustomize can rule.
@@ -51,6 +51,10 @@ class Staged:
     holes: list[Hole] = field(default_factory=list)
     # Why Kustomize would fail. Staging goes on around these, to learn what else there is.
     failures: list[Failure] = field(default_factory=list)
+
+    def label(self, number: int, default: str) -> str:
+        label = self.labels.get(number, default)
+        return label if isinstance(label, str) else shown(label)
 
     @cached_property
     def digest(self) -> str:

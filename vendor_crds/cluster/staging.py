@@ -20,7 +20,7 @@ from vendor_crds.cluster.parsing import placed
 from vendor_crds.cluster.references import Place, References, submodule_failure
 from vendor_crds.cluster.sandbox import exceeded
 from vendor_crds.cluster.staged import STAGED, Hole, Input, Staged, is_build_failure
-from vendor_crds.findings import Failure, shown
+from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin, unwrap
 from vendor_crds.kube.values import JsonObject, list_at
@@ -178,7 +178,7 @@ class Stager:
             documents = [Document(data)] if is_odd else list(yamlio.split(data))
         names = []
         for document in documents:
-            number = self._number(_label(origin))
+            number = self._number(origin.inside or origin.file or "")
             written = origin if origin.inside else origin._replace(document=document)
             self._staged.inputs[number] = Input(document.text, written)
             self._put(f"{home}/{STAGED}{number}.yaml", document.text)
@@ -227,7 +227,7 @@ class Stager:
             else:
                 self._staged.holes.append(Hole(entry, failure, origin))
 
-    def _number(self, label: str) -> int:
+    def _number(self, label: str | Path) -> int:
         number = len(self._staged.labels)
         self._staged.labels[number] = label
         return number
@@ -248,10 +248,6 @@ def _is_unusual(body: JsonObject, *, is_top: bool) -> bool:
         or bool(body.get("metadata"))
         or (is_empty and not is_top)
     )
-
-
-def _label(origin: Origin) -> str:
-    return origin.inside or shown(origin.file or Path())
 
 
 @contextmanager

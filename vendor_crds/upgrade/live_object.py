@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from vendor_crds.cluster.model import Resource
@@ -10,6 +11,7 @@ from vendor_crds.findings import Impact
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, JsonObject, value_at
 from vendor_crds.upgrade.crd_changes import removal_steps
+from vendor_crds.upgrade.schema_changes import changes
 from vendor_crds.validation import coercion, shape
 from vendor_crds.validation.certainty import is_undecided
 from vendor_crds.validation.schema import Violation
@@ -30,11 +32,18 @@ def successor(crd: Crd) -> str | None:
 def move_steps(old: Crd, new: Crd, resource: Resource) -> str:
     """A stored default that the object's version lacks would make the move fail."""
     version = resource.version
-    stored = coercion.with_defaults(new.schema(old.storage), resource.body)
-    known = _undeclared(new, version, resource.body)
-    if not new.has_webhook and _undeclared(new, version, stored, known):
-        return f"Move these manifests to {successor(new)} in an earlier commit, and let them apply."
+    if not new.has_webhook and _defaults_may_not_fit(old, new, version):
+        stored = coercion.with_defaults(new.schema(old.storage), resource.body)
+        if _undeclared(new, version, stored, _undeclared(new, version, resource.body)):
+            target = successor(new)
+            return f"Move these manifests to {target} in an earlier commit, and let them apply."
     return f"Move these manifests to {successor(new)}; the same change will do."
+
+
+@cache
+def _defaults_may_not_fit(old: Crd, new: Crd, version: str) -> bool:
+    found = changes(new.schema(old.storage), new.schema(version))
+    return any(change.kind == "field-removed" for change in found)
 
 
 def lost_in_storage(old: Crd, new: Crd, resource: Resource) -> Iterator[Harm]:
