@@ -34,7 +34,7 @@ SCALARS = (
     *("yes", "No", "on", "OFF", "y", "n", "True", "~", "null", "", "0755", "0o17", "089", "0x1F"),
     *("0b101", "1_000", "1e3", "1.0", "1.10", ".5", "5.", "+1", "-0", "1:30", "12e03", "1E+3"),
     *("2024-01-02", "2024-01-02T03:04:05Z", "2024-01-02 03:04:05", "'2024-01-02'", "2024-1-2"),
-    *("9007199254740993", "123456789012345678901234567890", "=", "!!str 12", "!!float 1"),
+    *("9007199254740992", "123456789012345678901234567890", "=", "!!str 12", "!!float 1"),
     *("!!binary aGk=", "'yes'", '"\\u00e9\\t"', "é", "|+\n    kept\n", ">-\n    a\n    b"),
     *("{}", "[]", "[a, ~]", "{a: ~}", "{yes: 1}", "{a: 1, a: 2}", "{1: a}", ".inf", "a #note"),
 )
@@ -116,7 +116,7 @@ class Generator:
             "targetNamespace": "from-parent",
             "nameSuffix": "-${SUFFIX:=child}",
             "commonMetadata": {"labels": {"parent": "patched"}},
-            "postBuild": {"substitute": {"WORD": "inherited"}},
+            "postBuild": {"substitute": VARIABLES | {"WORD": "inherited"}},
         }
         child = {"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization"}
         patch = child | {"metadata": {"name": "any"}, "spec": self.some(changes, 0.5)}

@@ -75,8 +75,12 @@ def built_by_us(repo):
         built[found["owner"].rpartition("/")[2]].append(comparable(body))
     built = {name: sorted(objects) for name, objects in built.items()}
     for finding in report.findings():
-        assert finding["rule"] == "build-failed", finding
-        built[re.search(r"Kustomization flux-system/(\w+)", finding["message"])[1]] = FAILS
+        name = re.search(r"Kustomization flux-system/(\w+)", finding["message"])[1]
+        built[name] = FAILS if finding["rule"] == "build-failed" else [finding["message"]]
+    # We build on around a failure, where Flux never learns of the children.
+    for found in cluster["objects"]:
+        if found["kind"] == "Kustomization" and built[found["owner"].rpartition("/")[2]] == FAILS:
+            del built[found["name"]]
     return built
 
 

@@ -299,6 +299,15 @@ def test_no_value_of_a_secret_is_printed(repo):
     assert not leaks, "\n".join(leaks)
 
 
+def test_an_error_keeps_its_cause_when_the_object_in_it_is_hidden(repo):
+    gitops.limit_path(repo, "kustomize")
+    repo.write("app/a.yaml", f"{dump(secret(key=PASSWORD))}  1: a\n")
+    with_apps(repo, {"app": {}})
+    message = repo.run("build", expect=1).one("build-failed")["message"]
+    assert "json: unsupported type" in message
+    assert PASSWORD not in message
+
+
 def nested_bases():
     """Each level uses the next one twice, which makes 2**30 objects."""
     files = {"level30/kustomization.yaml": {"resources": ["a.yaml"]}, "level30/a.yaml": WIDGET}

@@ -20,7 +20,9 @@ _ENCRYPTED = "ENC["
 # A shorter value would be found inside all sorts of text.
 _SHORTEST_PART = 4
 # Kustomize quotes whole objects and patches in some errors.
-_GO_DUMP = re.compile(r"map\[(?:string|interface \{\})\]interface \{\}\{.*\}|map\[\w+:.*\]", re.S)
+_GO_DUMP = re.compile(
+    r"map\[(?:string|interface \{\})\]interface \{\}\{(?:.*\}(?=: json: )|.*\})|map\[\w+:.*\]", re.S
+)
 _QUOTED_PATCH = re.compile(r'\[patch: ".*"\]', re.S)
 # A password that starts with `*` and lacks its quotes is read as an alias.
 _QUOTED_ANCHOR = re.compile(r"unknown anchor '[^']*'")
