@@ -76,3 +76,24 @@ def test_build_prints_one_cluster_and_asks_which(prod):
     asked = prod.execute("vendor-crds", "build", expect=2)
     assert asked.output == "" and "prod, staging" in asked.errors
     assert "clusters/staging" in prod.text("build", "--cluster", "staging")
+
+
+def test_each_built_object_leads_to_its_line(prod):
+    item = "{apiVersion: v1, kind: Service, metadata: {name: %s}}"
+    listed = f"apiVersion: v1\nkind: List\nitems:\n- {item % 'c'}\n- {item % 'd'}\n"
+    prod.write(
+        "apps/all.yaml", f"# A\n{item % 'a'}\n---\n{plain_object('Service', 'b')}---\n{listed}"
+    )
+    generator = "configMapGenerator:\n- name: e\n"
+    prod.write("apps/kustomization.yaml", f"namePrefix: x-\nresources: [all.yaml]\n{generator}")
+    objects = prod.run("build").json["clusters"][0]["objects"]
+    places = {
+        one["name"][:3]: (one["file"], one["line"]) for one in objects if "x-" in one["name"][:2]
+    }
+    assert places == {
+        "x-a": ("apps/all.yaml", 1),
+        "x-b": ("apps/all.yaml", 4),
+        "x-c": ("apps/all.yaml", 12),
+        "x-d": ("apps/all.yaml", 13),
+        "x-e": ("apps/kustomization.yaml", 4),
+    }

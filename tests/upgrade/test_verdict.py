@@ -147,3 +147,10 @@ def test_newly_unset_variable_fails_and_each_way_out_works(prod):
     prod.write("apps/one.yaml", manifest({"colour": "${B}"}))
     prod.edit("metadata:\n", f"metadata:\n  annotations:\n    {exempt}", "apps/one.yaml")
     assert verdict(prod) == SAFE
+
+
+def test_malformed_variable_in_a_secret_is_not_quoted(prod):
+    prod.write("clusters/prod/apps.yaml", kustomization("apps", postBuild=FROM_A_SECRET))
+    prod.write("apps/secret.yaml", plain_object("Secret", "s", stringData={"a": "${hunter.2}"}))
+    outcome = prod.run("diff", expect=1)
+    assert "Secret s" in outcome.one("build-failed")["message"] and "hunter" not in outcome.output

@@ -47,7 +47,9 @@ def output_of(
                 resource = substitution.substituted(resource, text, variables, parser)
             except Failure as error:
                 found = error.finding
-                named = Failure(found.rule, f"{resource.label}: {found.cause}", found.remedy)
+                # The cause quotes the text around the fault.
+                cause = "substitution fails in it" if secrets.is_secret(resource) else found.cause
+                named = Failure(found.rule, f"{resource.label}: {cause}", found.remedy)
                 failure = failure or placed(named, built.origin)
                 resource = _unsubstituted(built, owner, frozenset(), hidden, is_final=False)
                 resource = replace(resource, is_substituted=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,8 +16,9 @@ from vendor_crds.cluster.plain import Built
 from vendor_crds.cluster.programs import Programs
 from vendor_crds.cluster.references import Place
 from vendor_crds.cluster.sandbox import SCRATCH, Sandbox
-from vendor_crds.cluster.staged import STAGED, TOP, Input, Staged
+from vendor_crds.cluster.staged import STAGED, TOP, Staged
 from vendor_crds.cluster.staging import Stager
+from vendor_crds.cluster.tracing import Tracer, unmarked
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
@@ -30,12 +31,6 @@ if TYPE_CHECKING:
 # Gets the folder's kustomization, or None if it has none, and gives the one to build.
 Edit = Callable[[JsonObject | None], JsonObject]
 
-# Kustomize sorts keys and indents alike, so its note of an object's file is always found here.
-_ORIGIN_NOTE = re.compile(
-    rb"(?m)^metadata:\n(  annotations:\n)((?:    .*\n|\n)*?)"
-    rb"(    config\.kubernetes\.io/origin: \|\n(?:      .*\n)+)(    )?"
-)
-_STAGED_NUMBER = re.compile(rf"{STAGED}(\d+)")
 _STAGED_PATH = re.compile(rf"(?:[^\s'\"\[]*/)?{STAGED}(\d+)(?:\.yaml|/kustomization\.yaml)?")
 _NESTED_ERROR = re.compile(rf".*(?:accumulation of path|merging from path) '{STAGED}(\d+)': ", re.S)
 _ANCHOR = re.compile(rb"[\s\[,{]&\w")
@@ -113,7 +108,8 @@ class Kustomize:
         result = self._programs.run(argv, staged.digest, lambda: staged.files)
         if result.status:
             raise next(plain.failures(staged, self._parser), _explained(result.errors, staged))
-        return [self._located(document.text, staged) for document in yamlio.split(result.output)]
+        tracer = Tracer(staged, self._parser)
+        return [self._traced(document.text, tracer) for document in yamlio.split(result.output)]
 
     def _refuse_alias_bombs(self, staged: Staged) -> None:
         """Our parser names the file and line at once, where Kustomize would fill its memory."""
@@ -125,52 +121,14 @@ class Kustomize:
                     if failure.finding.rule == "limit-exceeded":
                         raise
 
-    def _located(self, text: bytes, staged: Staged) -> Built:
-        text, number = _without_origin_note(text)
+    def _traced(self, text: bytes, tracer: Tracer) -> Built:
+        text, number = unmarked(text)
         body = self._parser.value(Document(text))
         found = KubeObject(body, Origin())
         if not (found.kind and found.name and body.get("apiVersion")):
             cause = f"the build holds an object with no apiVersion, kind or name: {found.label}"
             raise Failure("build-failed", cause, "Correct it, or keep its file out of the build.")
-        if number in staged.kustomizations:
-            return Built(body, staged.kustomizations[number], text)
-        source = None if number is None else staged.inputs.get(number)
-        if source is None:
-            # A patch has replaced the annotation that names its file.
-            origins = self._origins_of(found, staged.inputs.values())
-            return Built(body, next(origins, staged.kustomizations[0]), text)
-        if b"items" in source.text and found.kind.encode() not in _top_kinds(source.text):
-            # It is an item of a List.
-            return Built(body, next(self._origins_of(found, [source]), source.origin), text)
-        return Built(body, source.origin, text)
-
-    def _origins_of(self, found: KubeObject, inputs: Iterable[Input]) -> Iterator[Origin]:
-        """Those of the same name first, then those whose name may have gained a prefix."""
-        kind = found.kind.encode()
-        written = [
-            other
-            for text, origin in inputs
-            if kind in text
-            for other in self._parser.objects(text, origin)
-            if other.kind == found.kind
-        ]
-        yield from (other.origin for other in written if other.name == found.name)
-        yield from (other.origin for other in written if other.name in found.name)
-
-
-def _top_kinds(text: bytes) -> list[bytes]:
-    return re.findall(rb"""(?m)^kind: *["']?(\w+)""", text)
-
-
-def _without_origin_note(text: bytes) -> tuple[bytes, int | None]:
-    """The text as Kustomize would write it unasked, and the staged file that the note names."""
-    match = _ORIGIN_NOTE.search(text)
-    if match is None:
-        return text, None
-    is_only_annotation = not match[2] and not match[4]
-    start = match.start(1) if is_only_annotation else match.start(3)
-    numbers = _STAGED_NUMBER.findall(match[3].decode())
-    return text[:start] + text[match.end(3) :], int(numbers[-1]) if numbers else 0
+        return Built(body, tracer.origin(found, number), text)
 
 
 def _explained(errors: str, staged: Staged) -> Failure:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 from collections.abc import Iterator
 from hashlib import sha256
 
@@ -23,12 +24,15 @@ class Parser:
     def __init__(self, cache: Cache | None) -> None:
         self._cache = cache
         self._values: dict[tuple[bytes, bool], Json] = {}
+        self._parsing = threading.Lock()
 
     def value(self, document: Document, *, as_helm: bool = False) -> Json:
         """`as_helm` reads YAML 1.1, and lets the last of two equal keys win."""
         key = (document.text, as_helm)
-        if key not in self._values:
-            self._values[key] = self._load(document, as_helm)
+        # Base and head meet the same documents at the same time, and Python parses one at a time.
+        with self._parsing:
+            if key not in self._values:
+                self._values[key] = self._load(document, as_helm)
         return self._values[key]
 
     def objects(self, text: bytes, origin: Origin) -> Iterator[KubeObject]:
@@ -43,6 +47,12 @@ class Parser:
         for body, position in unwrap(value):
             if text_at(body, "apiVersion") and text_at(body, "kind"):
                 yield KubeObject(body, origin.at(*position))
+
+    def readable_objects(self, text: bytes, origin: Origin) -> list[KubeObject]:
+        try:
+            return list(self.objects(text, origin))
+        except Failure:
+            return []
 
     def _load(self, document: Document, as_helm: bool) -> Json:
         if self._cache is None or len(document.text) < _WORTH_CACHING:

@@ -48,10 +48,7 @@ def as_written(staged: Staged, parser: Parser) -> list[Built]:
     """The objects of every listed document that can be read."""
     built: list[Built] = []
     for text, origin in staged.inputs.values():
-        try:
-            found = [_with_text_annotations(found) for found in parser.objects(text, origin)]
-        except Failure:
-            continue
+        found = map(_with_text_annotations, parser.readable_objects(text, origin))
         built += (Built(one.body, one.origin, text) for one in found if not _is_local_config(one))
     return built
 

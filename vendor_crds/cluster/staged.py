@@ -38,6 +38,8 @@ class Staged:
     inputs: dict[int, Input] = field(default_factory=dict)
     kustomizations: dict[int, Origin] = field(default_factory=dict)
     labels: dict[int, str | Path] = field(default_factory=dict)
+    # The kind and name of what each generator makes, and its kustomization.
+    generated: list[tuple[str, str, Origin]] = field(default_factory=list)
     # The fields that make it more than a plain list of resources.
     features: set[str] = field(default_factory=set)
     # It is a plain list, but in a form on which only Kustomize can rule.

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vendor_crds import limits
-from vendor_crds.cluster import file_fields, kustomization
+from vendor_crds.cluster import file_fields, kustomization, tracing
 from vendor_crds.cluster.parsing import placed
 from vendor_crds.cluster.references import Place, References, submodule_failure
 from vendor_crds.cluster.sandbox import exceeded
@@ -23,7 +23,7 @@ from vendor_crds.cluster.staged import STAGED, Hole, Input, Staged, is_build_fai
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin, unwrap
-from vendor_crds.kube.values import JsonObject, list_at
+from vendor_crds.kube.values import JsonObject, list_at, text_at
 from vendor_crds.kube.yamlio import Document
 
 if TYPE_CHECKING:
@@ -98,10 +98,15 @@ class Stager:
                 raise Failure("build-failed", cause, _CORRECT)
         home = f"{STAGED}{number}"
         rewritten = self._rewritten(body, place, home)
-        if len(place.above) == 1:
-            # The other options write the scratch copy's names into the objects.
-            label = [name for name in list_at(body, "buildMetadata") if name == "managedByLabel"]
-            rewritten["buildMetadata"] = ["originAnnotations", *label]
+        if "buildMetadata" in body:
+            # The other options would write the scratch copy's names into the objects.
+            options = list_at(body, "buildMetadata")
+            rewritten["buildMetadata"] = [name for name in options if name == "managedByLabel"]
+        for kind, key in (("ConfigMap", "configMapGenerator"), ("Secret", "secretGenerator")):
+            staged.generated += (
+                (kind, text_at(generator, "name"), origin.at(key, index))
+                for index, generator in enumerate(list_at(body, key))
+            )
         self._put(f"{home}/kustomization.yaml", yamlio.dump(rewritten))
         return f"../{home}"
 
@@ -181,7 +186,7 @@ class Stager:
             number = self._number(origin.inside or origin.file or "")
             written = origin if origin.inside else origin._replace(document=document)
             self._staged.inputs[number] = Input(document.text, written)
-            self._put(f"{home}/{STAGED}{number}.yaml", document.text)
+            self._put(f"{home}/{STAGED}{number}.yaml", tracing.marked(document.text, number))
             names.append(f"{STAGED}{number}.yaml")
         if len(self._staged.inputs) > limits.OBJECTS:
             raise exceeded(f"{limits.OBJECTS:,} objects")
