@@ -103,6 +103,13 @@ def test_failed_build_prunes_nothing(prod):
     assert verdict(prod) == ("unsafe", {("build-failed", "breaks")})
 
 
+def test_child_of_a_failed_root_goes_on_pruning(prod):
+    prod.write(INFRA, prod.read(INFRA).replace("  name", "\tname"))
+    assert verdict(prod) == ("unsafe", {("build-failed", "breaks")})
+    (prod / "infra/widget.yaml").unlink()
+    assert verdict(prod) == ("unsafe", {("build-failed", "breaks"), ("crd-removed", "data-loss")})
+
+
 def test_deleted_root_takes_everything_along(prod):
     (prod / "clusters/prod/sync.yaml").unlink()
     assert verdict(prod) == ("unsafe", {("crd-moved", "data-loss")})

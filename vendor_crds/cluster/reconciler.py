@@ -202,7 +202,7 @@ class Reconciler:
         if definition is self.root.definition:
             # Once it runs, a root is what it applies to itself, patches included.
             applied = scope.find(definition, definition.kind, definition.name)
-            if applied and self._is_root(applied):
+            if applied and self._is_root(applied) and not applied.is_as_written:
                 definition = replace(applied, owner=definition.owner)
         output = _runaway(definition, owners) or _CONTROLLERS[definition.kind](definition, scope)
         self._tools.progress.finish(definition.label)

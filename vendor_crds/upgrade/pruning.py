@@ -31,7 +31,7 @@ class Pruning:
         successor = self._after.owner_by_id.get(owner.id)
         interim = self._after.interim.get(owner.id)
         if interim is not None and resource.key not in interim and deletion.prunes(owner):
-            if not self.leaves(resource):
+            if successor and successor is not owner and not self.leaves(resource):
                 return f"{owner.label} may meet this change before its new spec, and prune it"
             return f"{owner.label} prunes it"
         if not self.leaves(resource):

@@ -68,6 +68,8 @@ def _successor(old: Resource, change: ClusterChange) -> Resource | None:
     """A folder that nothing applies is no place to move to."""
     earlier = change.before.by_id.get(old.id, [])
     for copy in change.after.by_id.get(old.id, ()):
+        if copy is old:
+            continue  # It was only carried over, past a parent that no longer builds.
         if copy.owner.is_applied:
             return copy
         if old.owner.is_applied or (copy.owner.kind == "Loose" and old.owner.kind != "Loose"):
