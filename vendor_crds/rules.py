@@ -91,6 +91,7 @@ Rule = Literal[
     "unclassified",
     "build-failed",
     "not-built",
+    "crd-stale",
     "unapplied",
     "consent-unused",
     # Ownership
@@ -101,6 +102,7 @@ Rule = Literal[
     "two-owners",
     "version-skew",
     "dependency-missing",
+    "webhook-missing",
     # Delivery
     "cluster-failed",
     "crd-refused",

@@ -76,9 +76,12 @@ def load_chart(files: Mapping[str, bytes], budget: Budget, depth: int = 0) -> Ch
     )
 
 
-def read_values(text: bytes, name: str) -> JsonObject:
+def read_values(text: bytes, name: str, *, as_helm: bool = False) -> JsonObject:
+    """`as_helm` takes `yes` and `off` for booleans."""
     try:
-        documents = (yamlio.load(part, repeats=True) for part in yamlio.split(text))
+        documents = (
+            yamlio.load(part, repeats=True, yaml_1_1=as_helm) for part in yamlio.split(text)
+        )
         return map_at(next(documents, None))
     except Failure as failure:
         found = failure.finding

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from vendor_crds import semver
+from vendor_crds.cluster import helm_downloads
 from vendor_crds.cluster.artifact import Artifact
 from vendor_crds.cluster.cache import Cache
 from vendor_crds.cluster.git_downloads import GitDownloads, GitRef
@@ -57,13 +59,34 @@ class Downloads:
         self, url: str, ref: OciRef, *, media_type: str = "", insecure: bool = False
     ) -> Artifact:
         """The files in the first layer of a Flux OCIRepository, or its first of `media_type`."""
-        repository = self._once(
-            (self, "oci", url, insecure), lambda: OciDownloads(url, self._store, insecure=insecure)
-        )
+        repository = self._oci_repository(url, insecure=insecure)
         with _mirror_permits_http():
             return self._once(
                 (repository, ref, media_type), lambda: repository.artifact(ref, media_type)
             )
+
+    def oci_chart(
+        self, url: str, ref: OciRef, *, media_type: str = "", insecure: bool = False
+    ) -> bytes:
+        with _mirror_permits_http():
+            return self._oci_repository(url, insecure=insecure).chart(ref, media_type)
+
+    def helm_chart(self, url: str, chart: str, version: str, *, insecure: bool = False) -> bytes:
+        """The package of a chart in a HelmRepository, at a version or the newest in a range."""
+        wanted = version.strip() or "*"
+        if url.startswith("oci://"):
+            ref = OciRef(tag=wanted) if semver.is_exact(wanted) else OciRef(semver=wanted)
+            return self.oci_chart(f"{url.rstrip('/')}/{chart}", ref, insecure=insecure)
+        if not url.startswith(("https://", "http://")):
+            cause = f"`{redacted(url)}` is no address of a Helm repository"
+            raise Failure("source-invalid", cause, "Start it with https:// or oci://.")
+        with _mirror_permits_http():
+            return helm_downloads.package(self._store, url, chart, wanted)
+
+    def _oci_repository(self, url: str, *, insecure: bool) -> OciDownloads:
+        return self._once(
+            (self, "oci", url, insecure), lambda: OciDownloads(url, self._store, insecure=insecure)
+        )
 
     def _git_repository(self, url: str) -> GitDownloads:
         return self._once((self, "git", url), lambda: GitDownloads(url, self._store))

@@ -53,8 +53,36 @@ ResourceId = tuple[str, Key]
 class Release(NamedTuple):
     """What a HelmRelease installs."""
 
+    # From the chart itself, or as written if that is out of reach.
     chart: str
-    version: str | None = None
+    version: str | None
+    name: str
+    namespace: str
+    storage_namespace: str
+    # What Flux does with the chart's crds/: Skip, Create or CreateReplace.
+    install_policy: str
+    upgrade_policy: str
+    # None when git does not show it: it depends on the Flux that first installed the release.
+    is_server_side: bool | None
+    is_rendered: bool = False
+    chart_digest: str = ""
+    # A digest of all that makes Flux upgrade it.
+    inputs: str = ""
+
+    @property
+    def skips_crds(self) -> bool:
+        return self.install_policy == self.upgrade_policy == "Skip"
+
+    @property
+    def updates_crds(self) -> bool | None:
+        """Does an upgrade overwrite a CRD from crds/? `Create` does so only server-side."""
+        if self.upgrade_policy == "Create":
+            return self.is_server_side
+        return self.upgrade_policy == "CreateReplace"
+
+
+# Where in a chart an object is. `install` is a template that an upgrade no longer renders.
+Placement = Literal["", "templates", "crds", "hook", "install"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +162,7 @@ class Resource(KubeObject):
     unset_variables: frozenset[str] = frozenset()
     # Values that went into it from a Secret, and that must not be printed.
     secrets: frozenset[str] = frozenset()
+    placement: Placement = ""
 
     @property
     def is_as_written(self) -> bool:
@@ -160,6 +189,8 @@ GapKind = Literal[
     "unavailable",
     # There is no kustomize, so its files stand as they are written.
     "as-written",
+    # A chart has rendered, but with values that git does not show in full.
+    "partial",
 ]
 
 
@@ -299,7 +330,9 @@ class Revision:
     @cached_property
     def _versions(self) -> Mapping[str, str | None]:
         crds = (copy for cluster in self.clusters for copy in (*cluster.crds, *cluster.bootstrap))
-        return dict((*map(self.dependency_of, crds), *self.declarations.vendored.values()))
+        releases = (owner.release for cluster in self.clusters for owner in cluster.owners)
+        charts = {release.chart: release.version for release in releases if release}
+        return charts | dict((*map(self.dependency_of, crds), *self.declarations.vendored.values()))
 
     def dependency_of(self, resource: Resource) -> Dependency:
         """Failing a lock or an address, a CRD is known by its group and its version label."""

@@ -25,7 +25,7 @@ _URL = re.compile(
     rf"oci://((?:\w[\w.-]*|\[[0-9a-f:]+\])(?::\d+)?)/({_SEGMENT}(?:/{_SEGMENT})*)/?", re.ASCII
 )
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
-_CHART_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+CHART_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 _NESTED_INDEXES = 4
 
 
@@ -55,29 +55,42 @@ class OciDownloads:
         self._insecure = insecure
 
     def artifact(self, ref: OciRef, media_type: str) -> Artifact:
-        reference = self._reference(ref, media_type)
+        reference = self._reference(ref, is_chart=media_type == CHART_LAYER)
         address = f"{self._url}@{reference}"
-        digest = _layer_digest(self._image_manifest(reference), media_type, address)
-        layer = self._get("oci blob", digest, lambda remote: remote.blob(digest), pinned=True)
+        layer = self._blob(_layer_digest(self._image_manifest(reference), media_type, address))
         members = unpack(layer, Budget()).members
         # Flux leaves links out when it extracts a layer.
         files = {name: content for name, content in members.items() if isinstance(content, bytes)}
         return UnpackedTree(files).artifact(address)
 
-    def _reference(self, ref: OciRef, media_type: str) -> str:
+    def chart(self, ref: OciRef, media_type: str) -> bytes:
+        """A chart's package. Its provenance file may be the first layer."""
+        # A tag cannot hold `+`, so Helm writes `_` for it. Renovate appends a digest to a tag.
+        tag, _, digest = ref.tag.replace("+", "_").partition("@")
+        ref = ref._replace(tag=tag, digest=ref.digest or digest)
+        reference = self._reference(ref, is_chart=True)
+        manifest = self._image_manifest(reference)
+        if any(text_at(layer, "mediaType") == CHART_LAYER for layer in list_at(manifest, "layers")):
+            media_type = media_type or CHART_LAYER
+        return self._blob(_layer_digest(manifest, media_type, f"{self._url}@{reference}"))
+
+    def _blob(self, digest: str) -> bytes:
+        return self._get("oci blob", digest, lambda remote: remote.blob(digest), pinned=True)
+
+    def _reference(self, ref: OciRef, *, is_chart: bool) -> str:
         """The digest or the tag to pull."""
         if ref.digest:
             if not DIGEST.fullmatch(ref.digest):
                 cause = f"`{ref.digest}` is no digest"
                 raise Failure("source-invalid", cause, "Write sha256: and 64 hexadecimal digits.")
             return ref.digest
-        tag = self._newest(ref, media_type) if ref.semver else ref.tag or "latest"
+        tag = self._newest(ref, is_chart=is_chart) if ref.semver else ref.tag or "latest"
         if not _TAG.fullmatch(tag):
             remedy = "Use only letters, digits, `.`, `-` and `_`. Helm writes `_` for `+`."
             raise Failure("source-invalid", f"`{tag}` is no tag", remedy)
         return tag
 
-    def _newest(self, ref: OciRef, media_type: str) -> str:
+    def _newest(self, ref: OciRef, *, is_chart: bool) -> str:
         listed = self._store.get(
             "oci tags",
             self._url,
@@ -86,7 +99,7 @@ class OciDownloads:
             what=f"the list of tags of {self._url}",
         )
         tags = _filtered(json.loads(listed), ref.semver_filter)
-        if media_type != _CHART_LAYER:
+        if not is_chart:
             return newest_tag(ref.semver, tags)
         # A tag cannot hold `+`, so Helm writes `_` for it.
         return newest_tag(ref.semver, [tag.replace("_", "+") for tag in tags]).replace("+", "_")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,16 +13,16 @@ from vendor_crds.cluster import (
     flux_kustomization,
     helm_release,
     parts,
-    path_pattern,
     templated,
 )
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.flux_kustomization import folder_of
-from vendor_crds.cluster.model import FLUX_KUSTOMIZATION, OWNER_KINDS, Gap, Owner, Resource
+from vendor_crds.cluster.index import Index
+from vendor_crds.cluster.model import OWNER_KINDS, Gap, Owner, Resource
 from vendor_crds.cluster.roots import Root
 from vendor_crds.cluster.scope import Output, Reference, Scope, digest
 from vendor_crds.cluster.toolbox import Toolbox
-from vendor_crds.kube.values import list_at, text_at
+from vendor_crds.kube.values import text_at
 from vendor_crds.parallel import parallel_map
 from vendor_crds.sources.settings import ClusterSettings
 
@@ -34,48 +33,14 @@ _CONTROLLERS: dict[str, Callable[[Resource, Scope], Output]] = {
     "Application": argo.reconcile,
     "ApplicationSet": templated.reconcile_application_set,
 }
-_REFERRED_TO = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", FLUX_KUSTOMIZATION[0])
 # An owner may need a source or a ConfigMap that a later one yields, and is then built again.
 _MOST_PASSES = 12
 _MOST_REPEATS = 2
 
 
-class _Index:
-    """The objects that owners refer to by name."""
-
-    def __init__(self) -> None:
-        self._by_name: defaultdict[tuple[str, str, str], list[Resource]] = defaultdict(list)
-        self._path_patterns: Counter[tuple[str, str]] = Counter()
-
-    def add(self, resources: Iterable[Resource]) -> None:
-        for resource in resources:
-            group, kind, _, name = resource.key
-            if group in _REFERRED_TO or (not group and kind in ("ConfigMap", "Secret")):
-                destination = resource.owner.destination
-                self._by_name[destination, kind, name].append(resource)
-                if kind == "ArtifactGenerator" and text_at(resource.body, "spec", "pathPattern"):
-                    number = self._path_patterns[destination, resource.namespace]
-                    self._path_patterns[destination, resource.namespace] += 1
-                    key = (destination, kind, path_pattern.index_name(number))
-                    self._by_name[key].append(resource)
-                elif kind == "ArtifactGenerator":
-                    for artifact in list_at(resource.body, "spec", "artifacts"):
-                        key = (destination, "ExternalArtifact", text_at(artifact, "name"))
-                        self._by_name[key].append(resource)
-
-    def find(self, reference: Reference) -> Resource | None:
-        destination, kind, namespace, name = reference
-        named = self._by_name.get((destination, kind, name), [])
-        exact = (found for found in named if found.namespace == namespace)
-        # An object that was not built may lack the namespace that Kustomize would give it.
-        loose = (
-            found for found in named if found.is_as_written or not found.namespace or not namespace
-        )
-        return next(exact, None) or next(loose, None)
-
-
 class _Step(NamedTuple):
-    asked: dict[Reference, Resource | None]
+    # It holds what was looked up, and the answers.
+    scope: Scope
     output: Output
 
 
@@ -90,9 +55,10 @@ class Reconciler:
         self._checkout = checkout
         self._tools = tools
         self._settings = ClusterSettings()
+        self._renders_charts = False
         self._seeds: list[Output] = []
         self._steps: dict[Resource, _Step] = {}
-        self._index, self._outside = _Index(), _Index()
+        self._index, self._outside = Index(), Index()
         self._outside.add(outside)
         self.add(root.folders, root.files)
 
@@ -131,13 +97,19 @@ class Reconciler:
             if all(self._is_current(step, [self._index]) for step in steps):
                 return
 
+    def render_charts(self, bootstrap: Iterable[Resource]) -> None:
+        """Until now HelmReleases were passed over, since finding the clusters needs none."""
+        self._outside.add(bootstrap)
+        self._renders_charts = True
+        self.settle()
+
     def rebuild(self, definition: Resource) -> Output:
         """What another revision's definition builds from this one."""
         self._tools.progress.expect(1)
         return self._run(definition, [self._index]).output
 
     def _walk(self) -> list[_Step]:
-        earlier, self._index = self._index, _Index()
+        earlier, self._index = self._index, Index()
         indexes = [self._index, earlier]
         outputs = list(self._seeds)
         steps: list[_Step] = []
@@ -146,7 +118,15 @@ class Reconciler:
         if self.root.definition:
             level.insert(0, self.root.definition)
         self._index.add(resource for output in outputs for resource in output.resources)
-        while level:
+        releases: list[Resource] = []
+        while True:
+            # Charts come last, when their sources, their values and the other CRDs are known.
+            releases += (one for one in level if one.kind == "HelmRelease")
+            level = [one for one in level if one.kind != "HelmRelease"]
+            if not level and self._renders_charts:
+                level, releases = releases, []
+            if not level:
+                break
             self._build_level(level, indexes, len(outputs))
             steps += (self._steps[definition] for definition in level)
             built = [self._steps[definition].output for definition in level]
@@ -156,20 +136,20 @@ class Reconciler:
         self.outputs = outputs
         return steps
 
-    def _build_level(self, level: list[Resource], indexes: list[_Index], owners: int) -> None:
+    def _build_level(self, level: list[Resource], indexes: list[Index], owners: int) -> None:
         """An owner often needs a ConfigMap or a source that it, or one beside it, yields.
 
         Meeting those now saves building all the levels below a second time.
         """
-        for _ in range(2):
+        for is_early in (True, False):
             stale = [one for one in level if not self._is_current(self._steps.get(one), indexes)]
             if not stale:
                 return
             self._tools.progress.expect(len(stale))
-            run = partial(self._run, indexes=indexes, owners=owners)
+            run = partial(self._run, indexes=indexes, owners=owners, is_early=is_early)
             done = parallel_map(run, stale, self._tools.network.jobs)
             self._steps.update(zip(stale, done, strict=True))
-            own = _Index()
+            own = Index()
             own.add(found for one in level for found in self._steps[one].output.resources)
             indexes = [indexes[0], own, indexes[-1]]
 
@@ -191,13 +171,17 @@ class Reconciler:
             and folder_of(text_at(resource.body, "spec", "path")) == self.root.path
         )
 
-    def _run(self, definition: Resource, indexes: list[_Index], owners: int = 0) -> _Step:
+    def _run(
+        self, definition: Resource, indexes: list[Index], owners: int = 0, *, is_early: bool = False
+    ) -> _Step:
         scope = Scope(
             self._tools,
             self._checkout,
             self.root,
             self._settings,
-            lambda reference: self._find(reference, indexes),
+            partial(self._find, indexes=indexes),
+            partial(self._served, indexes=indexes),
+            is_early,
         )
         if definition is self.root.definition:
             # Once it runs, a root is what it applies to itself, patches included.
@@ -206,17 +190,23 @@ class Reconciler:
                 definition = replace(applied, owner=definition.owner)
         output = _runaway(definition, owners) or _CONTROLLERS[definition.kind](definition, scope)
         self._tools.progress.finish(definition.label)
-        return _Step(scope.asked, output)
+        return _Step(scope, output)
 
-    def _find(self, reference: Reference, indexes: list[_Index]) -> Resource | None:
+    def _find(self, reference: Reference, indexes: list[Index]) -> Resource | None:
         answers = (index.find(reference) for index in (*indexes, self._outside))
         return next(filter(None, answers), None)
 
-    def _is_current(self, step: _Step | None, indexes: list[_Index]) -> bool:
-        if step is None:
+    def _served(self, destination: str, group: str, indexes: list[Index]) -> frozenset[str]:
+        everywhere = (*indexes, self._outside)
+        return frozenset(name for index in everywhere for name in index.served(destination, group))
+
+    def _is_current(self, step: _Step | None, indexes: list[Index]) -> bool:
+        if step is None or step.scope.is_postponed:
             return False
-        now = ((self._find(reference, indexes), then) for reference, then in step.asked.items())
-        return all((found and found.body) == (then and then.body) for found, then in now)
+        asked, groups = step.scope.asked, step.scope.asked_groups
+        now = ((self._find(reference, indexes), then) for reference, then in asked.items())
+        is_same = all((found and found.body) == (then and then.body) for found, then in now)
+        return is_same and all(self._served(*key, indexes) == then for key, then in groups.items())
 
 
 def _runaway(definition: Resource, owners: int) -> Output | None:

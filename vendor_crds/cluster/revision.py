@@ -84,8 +84,14 @@ class RevisionBuilder:
             reconciler.configure(self._settings.cluster(name))
             reconciler.settle()
         self._add_named(self._named if self._has_root else ["", *self._named], [*chosen.values()])
+        bootstrap = list(self._bootstrap(self._applied(self.reconcilers.values())))
+        for reconciler in chosen.values():
+            own = {
+                crd.name for output in reconciler.outputs for crd in output.resources if crd.is_crd
+            }
+            lent = (crd for output in bootstrap for crd in output.resources if crd.name not in own)
+            reconciler.render_charts(lent)
         applied = self._applied(self.reconcilers.values())
-        bootstrap = list(self._bootstrap(applied))
         clusters = tuple(
             self._cluster(name, reconciler, bootstrap) for name, reconciler in chosen.items()
         )

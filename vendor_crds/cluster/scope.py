@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -41,8 +41,14 @@ class Scope:
     root: Root
     settings: ClusterSettings
     resolve: Callable[[Reference], Resource | None]
+    # Gives the API versions of a destination's CRDs in one group.
+    resolve_group: Callable[[str, str], frozenset[str]]
+    # True while the charts that bring CRDs are still being rendered.
+    is_early: bool = False
+    is_postponed: bool = False
     # Every object that was asked for. If an answer changes, the owner has to be built again.
     asked: dict[Reference, Resource | None] = field(default_factory=dict)
+    asked_groups: dict[tuple[str, str], frozenset[str]] = field(default_factory=dict)
 
     def find(self, asker: Resource, kind: str, name: str, namespace: str = "") -> Resource | None:
         """An object of the asker's cluster, by default in the asker's namespace."""
@@ -50,6 +56,17 @@ class Scope:
         if reference not in self.asked:
             self.asked[reference] = self.resolve(reference)
         return self.asked[reference]
+
+    def served(self, destination: str, groups: Iterable[str]) -> list[str]:
+        """What the cluster's CRDs add to a chart's Capabilities."""
+        answers = {(destination, group): self.resolve_group(destination, group) for group in groups}
+        self.asked_groups |= answers
+        return [name for names in answers.values() for name in names]
+
+    def postpone(self) -> bool:
+        """Ask to be built after the other charts. False if their turn is over already."""
+        self.is_postponed = self.is_early
+        return self.is_postponed
 
     def digest(self, *inputs: Json) -> str:
         """Of these inputs, and of the objects that were asked for."""

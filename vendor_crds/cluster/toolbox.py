@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vendor_crds.cluster.cache import Cache
 from vendor_crds.cluster.downloads import Downloads
+from vendor_crds.cluster.helm import Helm
 from vendor_crds.cluster.kustomize import Kustomize
 from vendor_crds.cluster.parsing import Parser
 from vendor_crds.cluster.programs import Programs
@@ -44,6 +45,7 @@ class Toolbox(NamedTuple):
     programs: Programs
     parser: Parser
     kustomize: Kustomize
+    helm: Helm
     progress: Progress
 
 
@@ -55,8 +57,9 @@ def open_toolbox(
         downloads = Downloads(network, cache, offline=offline)
         programs, parser = Programs(sandbox, cache), Parser(cache)
         kustomize = Kustomize(programs, parser, downloads)
+        helm = Helm(programs, cache, network)
         progress = Progress(show_progress)
         try:
-            yield Toolbox(network, downloads, programs, parser, kustomize, progress)
+            yield Toolbox(network, downloads, programs, parser, kustomize, helm, progress)
         finally:
             progress.clear()

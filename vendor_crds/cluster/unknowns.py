@@ -28,6 +28,11 @@ def readable(text: str) -> str:
     return _MARKER.sub(r"${\1}", text) if "__" in text else text
 
 
+def as_name(text: str) -> str:
+    """For a release's name or namespace, in which Helm refuses a marker's underscores."""
+    return _MARKER.sub("unknown", text)
+
+
 def is_marked(text: str) -> bool:
     return _CERTAIN.search(text) is not None
 

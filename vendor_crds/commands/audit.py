@@ -8,7 +8,7 @@ from pathlib import Path
 from vendor_crds.cluster.repository import build_working_tree
 from vendor_crds.commands import building
 from vendor_crds.files.transaction import write_files
-from vendor_crds.findings import Finding, Report, Table, count, shown, tally
+from vendor_crds.findings import Finding, Report, Table, count, shown, some, tally
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.ownership import protection
 from vendor_crds.ownership.auditing import Audit, audit
@@ -29,7 +29,11 @@ def run(args: Namespace) -> Report:
             write_files(root, fixes)
             result = audit(build_working_tree(root, tools, cluster=args.cluster), paths)
     details = [f"Added the protecting patch to {shown(file)}." for file in fixes]
-    report = _report(result, details) if result.dependencies else _nothing(result, paths)
+    report = (
+        _report(result, details, verbose=args.verbose)
+        if result.dependencies
+        else _nothing(result, paths)
+    )
     return report._replace(names_clusters=len(revision.clusters) > 1)
 
 
@@ -47,25 +51,32 @@ def _fixes(result: Audit) -> dict[Path, bytes]:
 def _nothing(result: Audit, paths: list[Path]) -> Report:
     cause = building.no_crds(paths).finding.cause
     nothing = Finding("warning", "no-crds", cause, "Run `vendor-crds sync` first.")
-    return Report("Nothing to audit.", result.findings or [nothing], data={"dependencies": []})
+    return Report(
+        "Nothing to audit.", result.findings or [nothing], data={"dependencies": [], "crds": []}
+    )
 
 
-def _report(result: Audit, details: list[str]) -> Report:
-    header = ["Dependency", "Version", "CRDs", "Manifests", "Chart"]
-    if len({entry["file"] for entry in result.dependencies}) > 1:
-        header.append("In")
-    table = Table(header, [_row(entry)[: len(header)] for entry in result.dependencies])
-    advice = "A CRD that manifests use has to be there first. A chart could manage the others."
-    crds = count(len({name for entry in result.dependencies for name in entry["crds"]}), "CRD")
+def _report(result: Audit, details: list[str], *, verbose: bool) -> Report:
+    header = ["Dependency", "Version", "CRDs", "Manifests", "Chart", "Owner"]
+    table = Table(header, list(map(_row, result.dependencies)))
+    if first := sorted({crd["name"] for crd in result.crds if crd["needed_first"]}):
+        details.append(
+            f"{count(len(first), 'CRD')} must be there first, for objects that do not wait for the "
+            f"operator: {some(first, len(first) if verbose else 8)}. A chart can manage the others."
+        )
+    crds = count(len({crd["name"] for crd in result.crds}), "CRD")
     verdict = f"Audited {crds}: {tally(result.findings) or 'no warning'}."
-    data = {"dependencies": result.dependencies}
-    return Report(verdict, result.findings, table, [*details, advice], data)
+    data = {"dependencies": result.dependencies, "crds": result.crds}
+    return Report(verdict, result.findings, table, details, data)
 
 
 def _row(entry: JsonObject) -> list[str]:
-    charts = (
-        f"{chart['chart']} {_CHART_STATES[chart['installs_crds']]}" for chart in entry["charts"]
-    )
-    numbers = [str(len(entry["crds"])), str(entry["manifests"])]
-    listed = ", ".join(dict.fromkeys(charts)) or "none"
-    return [entry["dependency"], entry["version"] or "-", *numbers, listed, entry["file"]]
+    charts = (f"{one['chart']} {_CHART_STATES[one['installs_crds']]}" for one in entry["charts"])
+    return [
+        entry["dependency"],
+        entry["version"] or "-",
+        str(len(entry["crds"])),
+        str(entry["manifests"]),
+        ", ".join(dict.fromkeys(charts)) or "-",
+        ", ".join(entry["owners"]) or entry["file"],
+    ]

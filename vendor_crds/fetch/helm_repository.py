@@ -23,21 +23,38 @@ class Release(NamedTuple):
 
 
 def pull_chart(address: Address, network: Network, *, allow_http: bool = False) -> oci.Package:
-    get = http.Get(
-        _resolve(address.location, "index.yaml"), allow_http, limit=limits.HELM_INDEX_BYTES
-    )
+    listed = releases_of(address.location, address.member, network, allow_http=allow_http)
+    release = with_version(listed, address.version or "")
+    package = download(address.location, release, network, allow_http=allow_http)
+    # A registry's own digests are verified. The index's may then be of the package or the manifest.
+    if release.digest and not package.manifest_digest:
+        verify_digest(package.content, release.digest, "the index")
+    return package
+
+
+def releases_of(
+    repository: str, chart: str, network: Network, *, allow_http: bool = False
+) -> list[Release]:
+    get = http.Get(_resolve(repository, "index.yaml"), allow_http, limit=limits.HELM_INDEX_BYTES)
     index = network.once(get, lambda: _read_index(network, get))
-    release = _choose(index, address.member, address.version or "")
+    if chart not in index:
+        from difflib import get_close_matches
+
+        known = some(get_close_matches(chart, index) or sorted(index)) or "none"
+        raise Failure("version-unknown", f"the index has no chart `{chart}`", f"It has: {known}.")
+    return index[chart]
+
+
+def download(
+    repository: str, release: Release, network: Network, *, allow_http: bool = False
+) -> oci.Package:
     if release.url.startswith("oci://"):
         tagged = ":" in release.url.rpartition("/")[2]
         link = release.url if tagged else f"{release.url}:{release.version}"
-        # The index's digest may be the package's or the manifest's; the registry's are verified.
         return oci.pull_chart(parse_address(link), network, allow_http=allow_http)
-    package = http.Get(_resolve(address.location, release.url), allow_http, packed=True)
+    package = http.Get(_resolve(repository, release.url), allow_http, packed=True)
     gone = "The index lists a package that is gone; pick another version."
     data = network.once(package, lambda: http.get(network, package).require_ok(gone))
-    if release.digest:
-        verify_digest(data, release.digest, "the index")
     return oci.Package(data)
 
 
@@ -78,13 +95,7 @@ def _read_index(network: Network, get: http.Get) -> dict[str, list[Release]]:
     }
 
 
-def _choose(index: dict[str, list[Release]], name: str, version: str) -> Release:
-    if name not in index:
-        from difflib import get_close_matches
-
-        known = some(get_close_matches(name, index) or sorted(index)) or "none"
-        raise Failure("version-unknown", f"the index has no chart `{name}`", f"It has: {known}.")
-    releases = index[name]
+def with_version(releases: list[Release], version: str) -> Release:
     for release in releases:
         if release.version == version:
             return release

@@ -24,12 +24,13 @@ _CHARTS_BY_DEPENDENCY = {
     "prometheus-operator": ("kube-prometheus-stack",),
     "rook": ("rook-ceph",),
 }
-_SAFE_ORDER = (
+SWITCH_OFF_SAFELY = (
     "Switching a chart's CRDs off can delete them, so keep this order:\n"
     "1. Give the live CRDs `helm.sh/resource-policy: keep`, often through `crds.keep: true`.\n"
     "2. Let that apply.\n"
-    "3. Only then switch the chart's CRDs off, or set the policy to Skip."
+    "3. Only then switch them off in the chart's values."
 )
+_SKIP_TOO = " If they are in the chart's crds/, set both `install.crds` and `upgrade.crds` to Skip."
 
 
 class Related(NamedTuple):
@@ -44,9 +45,11 @@ class Related(NamedTuple):
 
 
 def related(group: CrdGroup, cluster: Cluster, declarations: Declarations) -> Iterator[Related]:
+    """For CRDs that no chart brings."""
     project = _project_name(group)
     names = (project, *_CHARTS_BY_DEPENDENCY.get(project, ()))
     scope = [] if group.owner.is_applied else declarations.manifests_of(group.crds[0].origin)
+    installers = {copy.owner.id for crd in group.crds for copy in cluster.by_id.get(crd.id, ())}
     for owner in cluster.owners:
         if owner.release is None or owner.definition is None:
             continue
@@ -54,7 +57,10 @@ def related(group: CrdGroup, cluster: Cluster, declarations: Declarations) -> It
         is_namesake = chart in names or _ROLE.sub("", chart) == _ROLE.sub("", project)
         is_served = not scope or owner.definition.is_within(scope)
         is_near = is_served and owner.destination == group.owner.destination
-        if (is_namesake and is_near) or _is_followed(group, owner, declarations):
+        is_related = (is_namesake and is_near) or _is_followed(group, owner, declarations)
+        if owner.release.is_rendered and (is_related or owner.id in installers):
+            yield Related(owner, owner.release, owner.id in installers)
+        elif is_related:
             yield _by_its_values(owner, owner.release)
 
 
@@ -100,9 +106,11 @@ def _is_own_switch(key: str, chart: str) -> bool:
 
 def conflicts(group: CrdGroup, chart: Related) -> Iterator[Hazard]:
     name, version = group.dependency
-    if chart.installs:
+    if chart.installs and not chart.release.is_rendered:
         cause = f"with `{chart.setting}` its chart also installs {{crds}}, vendored from {name}"
-        yield Hazard("two-owners", group.crds, chart.owner, chart.field, cause, _SAFE_ORDER)
+        yield Hazard(
+            "two-owners", group.crds, chart.owner, chart.field, cause, SWITCH_OFF_SAFELY + _SKIP_TOO
+        )
     if chart.release.chart == _project_name(group) and _is_skewed(version, chart.release.version):
         cause = f"its chart is at {chart.release.version}, but the vendored CRDs are at {version}"
         remedy = (

@@ -9,12 +9,18 @@ from vendor_crds.kube.values import dig, texts_at
 FLUX = "kustomize.toolkit.fluxcd.io"
 ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
 
+KEEP = "helm.sh/resource-policy"
+
 _OPERATOR = "fluxcd.controlplane.io"
 
 
 def flux_setting(found: KubeObject, name: str) -> str:
     """Flux reads its settings from labels and annotations alike."""
     return str(found.marks.get(f"{FLUX}/{name}")).lower()
+
+
+def is_kept(found: KubeObject) -> bool:
+    return str(found.annotations.get(KEEP)).strip().lower() == "keep"
 
 
 def argo_options(resource: Resource) -> set[str]:
@@ -42,6 +48,8 @@ def cascades(owner: Owner) -> bool:
         return bool(owner.definition.annotations.get(f"{_OPERATOR}/reconcile") != "disabled")
     if owner.spec.get("suspend") is True:
         return False
+    if owner.kind == "HelmRelease":
+        return True
     policy = owner.spec.get("deletionPolicy", "MirrorPrune")
     return prunes(owner) if policy == "MirrorPrune" else bool(policy != "Orphan")
 
@@ -52,6 +60,8 @@ def is_spared(resource: Resource, *, by_cascade: bool = False) -> bool:
     if kind == "Application":
         option = "Delete" if by_cascade else "Prune"
         return not argo_options(resource).isdisjoint((f"{option}=false", f"{option}=confirm"))
+    if kind == "HelmRelease":
+        return resource.placement in ("crds", "hook") or is_kept(resource)
     if kind == "ResourceSet":
         return bool(resource.marks.get(f"{_OPERATOR}/prune") == "disabled")
     settings = (flux_setting(resource, name) for name in ("prune", "reconcile"))
@@ -64,6 +74,8 @@ def is_forced(resource: Resource) -> bool:
 
 
 def protecting_mark(owner: Owner) -> str:
+    if owner.kind == "HelmRelease":
+        return f"{KEEP}: keep"
     if owner.kind == "Application":
         return f"{ARGO_OPTIONS}: Prune=false,Delete=false"
     return f"{_OPERATOR if owner.kind == 'ResourceSet' else FLUX}/prune: disabled"

@@ -52,13 +52,16 @@ def groups_of(crds: Iterable[Resource], revision: Revision) -> list[CrdGroup]:
 def warnings(hazard: Hazard, decisions: Decisions) -> Iterator[Finding]:
     """One warning for the CRDs that `accept=` leaves, and one notice for those that it covers."""
     by_level: defaultdict[bool, list[Resource]] = defaultdict(list)
-    for crd in hazard.crds:
-        by_level[decisions.accepts(hazard.rule, crd.name, crd.origin)].append(crd)
+    # Of a CRD's two copies, either one's kustomization may accept it.
+    accepted = [crd for crd in hazard.crds if decisions.accepts(hazard.rule, crd.name, crd.origin)]
+    accepted_names = {crd.name for crd in accepted}
+    for crd in (*accepted, *(crd for crd in hazard.crds if crd.name not in accepted_names)):
+        by_level[crd.name in accepted_names].append(crd)
     for crds in by_level.values():
         names = list(dict.fromkeys(crd.name for crd in crds))
         cause = hazard.cause.replace("{crds}", count(len(names), "CRD"))
         definition = hazard.culprit.definition
-        file, line = crds[0].file, crds[0].line_of()
+        file, line = crds[-1].file, crds[-1].line_of()
         if definition and definition.file:
             file, line = definition.file, definition.line_of("spec", *hazard.field)
         finding = Finding(

@@ -13,7 +13,7 @@ from vendor_crds.validation.catalog import Catalog
 
 
 def applied_too_early(cluster: Cluster, catalog: Catalog) -> Iterator[Hazard]:
-    order = _Order(cluster)
+    order = Order(cluster)
     needs: defaultdict[tuple[Owner, Owner], list[tuple[Resource, Resource]]] = defaultdict(list)
     for resource in cluster.resources:
         if resource.owner.kind != "Kustomization":
@@ -35,14 +35,16 @@ def applied_too_early(cluster: Cluster, catalog: Catalog) -> Iterator[Hazard]:
         yield Hazard("dependency-missing", crds, owner, ("dependsOn",), cause, remedy)
 
 
-class _Order:
+class Order:
+    """Which owners wait for which, through `dependsOn`."""
+
     def __init__(self, cluster: Cluster) -> None:
         self._by_name = defaultdict(list)
         self._children = defaultdict(list)
         self._ready: dict[OwnerId, set[OwnerId]] = {}
         for owner in cluster.owners:
-            if owner.kind == "Kustomization" and owner.definition:
-                self._by_name[owner.definition.name].append(owner)
+            if owner.definition:
+                self._by_name[owner.kind, owner.definition.name].append(owner)
                 self._children[owner.definition.owner.id].append(owner)
 
     def ready_before(self, owner: Owner) -> set[OwnerId]:
@@ -65,8 +67,10 @@ class _Order:
         yield owner.definition.owner, False
         for reference in list_at(owner.spec, "dependsOn"):
             namespace = text_at(reference, "namespace") or owner.definition.namespace
-            for other in self._by_name[text_at(reference, "name")]:
+            for other in self._by_name[owner.kind, text_at(reference, "name")]:
                 if not namespace or other.name.rpartition("/")[0] in ("", namespace):
                     yield other, True
-        if is_awaited and owner.spec.get("wait") is True:
-            yield from ((child, True) for child in self._children[owner.id])
+        checked = {text_at(check, "name") for check in list_at(owner.spec, "healthChecks")}
+        for child in self._children[owner.id] if is_awaited else ():
+            if owner.spec.get("wait") is True or child.name.rpartition("/")[2] in checked:
+                yield child, True

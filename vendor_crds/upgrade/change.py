@@ -35,7 +35,7 @@ class ClusterChange:
     @cached_property
     def newly_failed(self) -> list[Gap]:
         """A build that was not known to work at the base is not the change's to answer for."""
-        doubtful = {gap.owner.id for gap in self.before.gaps}
+        doubtful = {gap.owner.id for gap in self.before.gaps if gap.kind != "partial"}
         return [
             gap
             for gap in self.new_gaps
@@ -47,7 +47,7 @@ class ClusterChange:
     def after(self) -> Cluster:
         """A failed build applies and deletes nothing. What is out of reach is no removal."""
         failed = {gap.owner.id for gap in self.newly_failed}
-        stalled = {gap.owner.id for gap in self.new_gaps if gap.kind != "as-written"}
+        stalled = {gap.owner.id for gap in self.new_gaps if gap.kind in ("failed", "unavailable")}
         if not stalled:
             return self.built
         owners = [

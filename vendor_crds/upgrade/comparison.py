@@ -34,6 +34,8 @@ def compare(
         own: defaultdict[Bump, list[CrdOutcome]] = defaultdict(list)
         for outcome in review.outcomes:
             own[summary.bump_of(outcome, base, head)].append(outcome)
+        for bump in summary.chart_bumps(change):
+            own.setdefault(bump, [])
         for bump, outcomes in own.items():
             bumps[bump] += outcomes
         findings += reporting.in_cluster(

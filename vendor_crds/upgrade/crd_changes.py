@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from vendor_crds.findings import Finding, Impact, Level, some
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.values import dig, map_at, text_at
+from vendor_crds.kube.values import JsonObject, dig, map_at, merged, text_at
 from vendor_crds.rules import Rule
 from vendor_crds.validation.crd_validity import refusals
 from vendor_crds.validation.schema import brief
@@ -23,6 +23,13 @@ def about(crd: Crd, rule: Rule, impact: Impact | None, cause: str, remedy: str =
     return Finding(
         _LEVELS.get(impact, "error"), rule, cause, remedy, *place, crd.name, impact, crd.name
     )
+
+
+def comparable(crd: Crd) -> JsonObject:
+    """Its spec without the webhook's certificate, which many charts make up at every render."""
+    if "caBundle" not in map_at(crd.spec, "conversion", "webhook", "clientConfig"):
+        return crd.spec
+    return merged(crd.spec, {"conversion": {"webhook": {"clientConfig": {"caBundle": ""}}}})
 
 
 def removal_steps(version: str, successor: str | None) -> str:
@@ -117,7 +124,7 @@ def storage_changed(old: Crd, new: Crd) -> Iterator[Finding]:
 
 
 def conversion_changed(old: Crd, new: Crd) -> Iterator[Finding]:
-    if new.has_webhook and dig(old.spec, "conversion") != dig(new.spec, "conversion"):
+    if new.has_webhook and dig(comparable(old), "conversion") != dig(comparable(new), "conversion"):
         config = map_at(new.spec, "conversion", "webhook", "clientConfig")
         service = "/".join(text_at(config, "service", key) for key in ("namespace", "name")).strip(
             "/"

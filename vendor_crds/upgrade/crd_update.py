@@ -29,7 +29,7 @@ class CrdUpdate:
         if old is None:
             return True
         return old.body is not new.body and (
-            old.crd.spec != new.crd.spec
+            crd_changes.comparable(old.crd) != crd_changes.comparable(new.crd)
             or old.version != new.version
             or old.annotations.get(_APPROVAL) != new.annotations.get(_APPROVAL)
         )

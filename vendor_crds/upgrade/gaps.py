@@ -21,9 +21,9 @@ def findings(change: ClusterChange, narrowed: Sequence[Resource]) -> Iterator[Fi
             failed = gap_finding(gap, "error", "build-failed")._replace(impact="breaks")
             yield decisions.weigh_gap(failed, gap)
         else:
-            yield _undecided(gap, "it changes, and could not be built", decisions)
+            yield _undecided(gap, f"it changes, and {_state(gap)}", decisions)
     for gap in change.closed_gaps:
-        is_repaired = gap.kind == "failed" and gap.owner.id in change.built.owner_by_id
+        is_repaired = gap.kind in ("failed", "partial") and gap.owner.id in change.built.owner_by_id
         is_harmless = gap.owner.kind == "Bootstrap" or gap.kinds == frozenset()
         if not is_repaired and not is_harmless:
             yield _undecided(gap, "what it held before the change could not be built", decisions)
@@ -31,7 +31,7 @@ def findings(change: ClusterChange, narrowed: Sequence[Resource]) -> Iterator[Fi
     for gap in (gap for gap in change.built.gaps if gap not in change.new_gaps):
         if names := sorted({copy.name for copy in narrowed if _may_use(gap, copy)}):
             consequence = f"it may use {some(names, 3)}, which will accept less"
-            yield _undecided(gap, f"{consequence}, and could not be built", decisions)
+            yield _undecided(gap, f"{consequence}, and {_state(gap)}", decisions)
         else:
             untouched.append(gap)
     if untouched:
@@ -42,6 +42,10 @@ def findings(change: ClusterChange, narrowed: Sequence[Resource]) -> Iterator[Fi
         )
         yield Finding("notice", "not-built", cause, "`vendor-crds validate` says why.")
     yield from _newly_unset_variables(change)
+
+
+def _state(gap: Gap) -> str:
+    return "could be built only in part" if gap.kind == "partial" else "could not be built"
 
 
 def _may_use(gap: Gap, copy: Resource) -> bool:

@@ -48,6 +48,10 @@ def effects(update: CrdUpdate, resource: Resource, earlier: Resource | None) -> 
             is_edited and certainty.is_doubtful(violation, resource)
         ):
             result.doubts.append(certainty.doubt(violation, resource))
+        elif violation.rule == "null-value" and certainty.may_apply_client_side(resource):
+            result.doubts.append(
+                certainty.finding_for(violation, resource, new)._replace(impact="risk")
+            )
         else:
             harms.append(_classify(violation, old, new, resource, earlier))
     if old and earlier:
@@ -57,6 +61,8 @@ def effects(update: CrdUpdate, resource: Resource, earlier: Resource | None) -> 
     # A refused CRD is what the user meets before anything else.
     impact = "rejected" if update.is_rejected else first_met
     for violation, _, remedy in dict.fromkeys(harms):
+        if resource.placement:
+            remedy = _for_a_chart(violation, new, remedy)
         finding = certainty.finding_for(violation, resource, new, remedy)
         result.errors.append(finding._replace(level="error", impact=impact))
         result.paths.append(violation.path)
@@ -137,6 +143,18 @@ def _unserved(violation: Violation, old: Crd | None, new: Crd, resource: Resourc
     cause = f"{new.group}/{version} is removed"
     removed = violation._replace(rule="version-removed", cause=cause)
     return Harm(removed, "breaks", removal_steps(version, successor(new)))
+
+
+def _for_a_chart(violation: Violation, new: Crd, remedy: str) -> str:
+    """A rendered object cannot be edited, and Helm cannot change its version along with the CRD."""
+    if violation.rule == "version-unserved":
+        return (
+            f"First make the chart render {successor(new)}, by a newer version or by its values. "
+            "Let that apply, then change the CRD."
+        )
+    if violation.rule == "version-removed" or remedy == PATCH_LIVE:
+        return remedy
+    return "Correct the release's values, or move the chart and the CRD to versions that fit."
 
 
 def _unknown_values_at_risk(

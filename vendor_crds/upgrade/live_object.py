@@ -108,8 +108,9 @@ def _unreadable_in_earlier_version(
 
     With no webhook that only relabels them, so it fails on any field which that version lacks.
     """
-    if resource.owner.kind == "Application":
-        return  # Argo CD applies client-side unless told otherwise.
+    release = resource.owner.release
+    if resource.owner.kind == "Application" or (release and release.is_server_side is False):
+        return  # These apply client-side.
     version = earlier.version
     live = coercion.with_defaults(new.schema(old.storage), earlier.body)
     known = _undeclared(new, version, earlier.body)

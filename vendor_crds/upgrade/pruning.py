@@ -5,6 +5,7 @@ from __future__ import annotations
 from vendor_crds.cluster.model import Owner, OwnerId, Resource
 from vendor_crds.kube.objects import Key
 from vendor_crds.ownership import deletion
+from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.change import ClusterChange
 
 
@@ -17,8 +18,11 @@ class Pruning:
 
     def leaves(self, resource: Resource) -> bool:
         """Does its owner's build lack it after the change?"""
+        return not self._own_copies(resource)
+
+    def _own_copies(self, resource: Resource) -> list[Resource]:
         copies = self._after.by_id.get(resource.id, ())
-        return all(copy.owner.id != resource.owner.id for copy in copies)
+        return [copy for copy in copies if copy.owner.id == resource.owner.id]
 
     def deletion_of(self, resource: Resource) -> str:
         """How it comes to be deleted. Empty if it stays."""
@@ -26,9 +30,12 @@ class Pruning:
         is_cascading = self._is_deleted(owner) and deletion.cascades(owner)
         if is_cascading and not deletion.is_spared(resource, by_cascade=True):
             return f"{owner.label} is deleted, and deletes it"
+        successor = self._after.owner_by_id.get(owner.id)
+        if owner.release:
+            live, copies = self._before.by_id[resource.id], self._own_copies(resource)
+            return helm_deletion.deletion_of(resource, successor, live, copies) if successor else ""
         if deletion.is_spared(resource):
             return ""
-        successor = self._after.owner_by_id.get(owner.id)
         interim = self._after.interim.get(owner.id)
         if interim is not None and resource.key not in interim and deletion.prunes(owner):
             if successor and successor is not owner and not self.leaves(resource):

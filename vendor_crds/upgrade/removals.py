@@ -33,6 +33,8 @@ def removals(change: ClusterChange, *, allow_removal: bool) -> Iterator[Removal]
             continue
         if not old.owner.is_applied and _is_still_there(old, change):
             continue
+        if not how and old.placement == "crds" and _successor(old, change):
+            continue  # Helm never deletes these, so no order of commits matters.
         removal = _removal(old, how, change)
         findings = removal.findings
         if allow_removal or _is_allowed(old, change):
@@ -86,7 +88,7 @@ def _is_inside(copy: Resource, old: Resource) -> bool:
 
 def _removal(old: Resource, how: str, change: ClusterChange) -> Removal:
     successor = _successor(old, change)
-    owner, protect = old.owner, _protect_first(old)
+    owner, protect = old.owner, _protect_first(old, successor)
     if successor and how and owner.is_applied:
         cause = f"{how}. That deletes every object of its kind, even if the CRD comes back"
         if successor.owner.id != owner.id:
@@ -100,7 +102,7 @@ def _removal(old: Resource, how: str, change: ClusterChange) -> Removal:
         remedy = "Check that its protection has reached the cluster before you merge."
         if not owner.is_applied:
             remedy = "The old owner may prune it before the new one applies. Disable pruning first."
-        elif not deletion.is_spared(old):
+        elif not any(map(deletion.is_spared, change.before.by_id[old.id])):
             remedy = (
                 f"Check that {owner.label} on the cluster is as in git, and will not delete it."
             )
@@ -146,9 +148,13 @@ def _is_bootstrapped(old: Resource, change: ClusterChange) -> bool:
     return bool(before & after)
 
 
-def _protect_first(old: Resource) -> str:
-    mark = deletion.protecting_mark(old.owner)
-    return f"1. Annotate the CRD with `{mark}`. 2. Merge that alone, and let it apply."
+def _protect_first(old: Resource, successor: Resource | None) -> str:
+    step = f"Annotate the CRD with `{deletion.protecting_mark(old.owner)}`"
+    if old.owner.release and successor and successor.placement == "crds":
+        step += ", through the chart's values or a post-renderer, and set `upgrade.crds: Skip`"
+    elif old.owner.release:
+        step += ", through the chart's values (often `crds.keep`) or a post-renderer"
+    return f"1. {step}. 2. Merge that alone, and let it apply."
 
 
 def _consent(old: Resource, head: Revision) -> str:

@@ -11,13 +11,15 @@ from typing import Literal
 from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding
 from vendor_crds.kube.values import FieldPath
-from vendor_crds.upgrade import gaps
+from vendor_crds.upgrade import gaps, releases
 from vendor_crds.upgrade.change import ClusterChange, counterpart
 from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.hazards import new_hazards
 from vendor_crds.upgrade.impact import effects
 from vendor_crds.upgrade.removals import removals
+from vendor_crds.upgrade.stale_crds import Staleness
 from vendor_crds.validation import validating
-from vendor_crds.validation.catalog import Catalog
+from vendor_crds.validation.catalog import Catalog, yields_to_others
 from vendor_crds.validation.certainty import at_object
 from vendor_crds.validation.coverage import Coverage
 
@@ -61,6 +63,8 @@ class Review:
             self._report(update)
         narrowed = [update.new for update in updates if update.accepts_less]
         narrowed += self._report_removals(allow_removal=allow_removal)
+        self.findings += releases.refused_adoptions(change)
+        self.findings += new_hazards(change)
         self.findings += gaps.findings(change, narrowed)
         self.broken_unapplied += filter(self._would_break, change.head.unapplied)
         return self
@@ -76,6 +80,8 @@ class Review:
         for new in (*after.crds, *after.bootstrap):
             if new.owner.kind == "Bootstrap" and new.id in after.by_id:
                 continue  # The cluster has its own.
+            if yields_to_others(new) and not all(map(yields_to_others, after.by_id[new.id])):
+                continue  # Another owner keeps the CRD as it wants it.
             update = self._update(counterpart(new, before.by_id.get(new.id) or lent[new.name]), new)
             if update.is_change:
                 yield update
@@ -84,6 +90,9 @@ class Review:
         if (old, new) not in self._updates:
             self._updates[old, new] = CrdUpdate(old, new)
         return self._updates[old, new]
+
+    def _staleness(self, update: CrdUpdate) -> Staleness:
+        return Staleness(update, self._change)
 
     def _updates_for(self, resource: Resource, earlier: Resource | None) -> Iterator[CrdUpdate]:
         change = self._change
@@ -107,7 +116,9 @@ class Review:
                 self._record(update, resource, earlier)
 
     def _record(self, update: CrdUpdate, resource: Resource, earlier: Resource | None) -> None:
-        result = effects(update, resource, earlier)
+        result = self._staleness(update).effects(resource, earlier)
+        if earlier is None or earlier.version != resource.version:
+            result.errors += releases.installed_too_early(resource, self._change)
         self._coverage.add(resource)
         if result.has_unchecked_rules:
             self._coverage.skip("cel", resource)
@@ -141,7 +152,15 @@ class Review:
 
     def _report(self, update: CrdUpdate) -> None:
         weigh = self._change.decisions.weigh
-        found = update.findings(self._hurt[update])
+        staleness = self._staleness(update)
+        if staleness.is_applied is not False:
+            for resource, finding in releases.unreadable_manifests(update, self._change):
+                self.findings.append(weigh(finding, update.new.origin))
+                self._hurt[update].add((resource.version, ("apiVersion",)))
+                self._affected[update].append(resource)
+                if self.findings[-1].level == "error":
+                    self.broken.append(resource)
+        found = staleness.about_the_crd(update.findings(self._hurt[update]))
         self.findings += (weigh(finding, update.new.origin) for finding in found)
         verb: Verb = "changed" if update.old else "added"
         affected = self._affected[update]

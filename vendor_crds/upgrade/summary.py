@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, get_args
 from vendor_crds import versions
 from vendor_crds.cluster.model import Resource, Revision
 from vendor_crds.findings import Finding, Table, count, has_errors, some, tally
+from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.review import CrdOutcome, Verb
 from vendor_crds.validation.coverage import identity
 
@@ -29,6 +30,27 @@ def bump_of(outcome: CrdOutcome, base: Revision, head: Revision) -> Bump:
     # Two projects' version numbers have nothing to do with each other.
     old = before.version if before and before.name == either.name else base.version_of(either.name)
     return Bump(either.name, old, after.version if after else head.version_of(either.name))
+
+
+def chart_bumps(change: ClusterChange) -> Iterator[Bump]:
+    """Each chart that comes, goes, or has other files than before."""
+    before, after = (
+        {owner.id: owner.release for owner in cluster.owners if owner.release}
+        for cluster in (change.before, change.after)
+    )
+    for key in before | after:
+        old, new = before.get(key), after.get(key)
+        if old and new and old.chart == new.chart:
+            is_comparable = old.is_rendered and new.is_rendered
+            if old.version != new.version or (
+                is_comparable and old.chart_digest != new.chart_digest
+            ):
+                yield Bump(new.chart, old.version, new.version)
+            continue
+        if old:
+            yield Bump(old.chart, old.version, None)
+        if new:
+            yield Bump(new.chart, None, new.version)
 
 
 def table(bumps: dict[Bump, list[CrdOutcome]]) -> Table:

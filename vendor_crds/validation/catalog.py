@@ -46,12 +46,18 @@ class Catalog:
         if owner.is_applied:
             # A cluster has one CRD for all its objects, whatever `manifests=` says.
             is_same_cluster = owner.destination == resource.owner.destination
-            return (1, is_outside) if is_same_cluster else None
+            return (2 if yields_to_others(copy) else 1, is_outside) if is_same_cluster else None
         if is_outside:
             return None
         if owner.kind == "Path" and owner is resource.owner:
             return 0, False
-        return {"Path": 2, "Loose": 3}.get(owner.kind, 4), not scope
+        return {"Path": 3, "Loose": 4}.get(owner.kind, 5), not scope
+
+
+def yields_to_others(copy: Resource) -> bool:
+    """A copy in a chart's crds/ is not known to overwrite the one that is there."""
+    release = copy.owner.release
+    return release is not None and copy.placement == "crds" and not release.updates_crds
 
 
 @cache

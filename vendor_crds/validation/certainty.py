@@ -53,8 +53,17 @@ def _may_be_patched(violation: Violation, resource: Resource) -> bool:
     return not words.isdisjoint(names[-1:])
 
 
+def may_apply_client_side(resource: Resource) -> bool:
+    """Helm then drops an unknown field or a null, where server-side apply would fail."""
+    release = resource.owner.release
+    return release is not None and not release.is_server_side
+
+
 def finding_for(violation: Violation, resource: Resource, crd: Crd, remedy: str = "") -> Finding:
     level: Level = "warning" if violation.rule == "field-dropped" else "error"
+    if violation.rule in ("field-unknown", "null-value") and may_apply_client_side(resource):
+        level = "warning"
+        remedy = remedy or "Under server-side apply the release fails. Client-side, it is dropped."
     quotes_value = violation.rule in ("value-invalid", "cel-failed", "type-mismatch", "list-key")
     if quotes_value and secrets.holds(value_at(resource.body, violation.extent), resource.secrets):
         violation = violation._replace(cause="a value that comes from a Secret is refused")

@@ -51,7 +51,8 @@ class Coverage:
         for number, skipped in enumerate(revision.skipped):
             self._not_checked[skipped.reason].add(number)
         for gap in (gap for cluster in revision.clusters for gap in cluster.gaps):
-            reason: Reason = "helmrelease" if gap.owner.kind == "HelmRelease" else "not-built"
+            is_chart = gap.owner.release is not None and not gap.owner.release.is_rendered
+            reason: Reason = "helmrelease" if is_chart else "not-built"
             self._not_checked[reason].add(gap.owner.id)
         self._not_checked["unapplied"].update(resource.file for resource in revision.unapplied)
 

@@ -1,0 +1,88 @@
+"""Helm releases that the change keeps from being upgraded or installed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from vendor_crds.cluster.model import Resource
+from vendor_crds.findings import Finding
+from vendor_crds.kube.values import dig
+from vendor_crds.upgrade import helm_deletion
+from vendor_crds.upgrade.change import ClusterChange
+from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.live_object import successor
+from vendor_crds.validation.certainty import at_object
+
+
+def unreadable_manifests(
+    update: CrdUpdate, change: ClusterChange
+) -> Iterator[tuple[Resource, Finding]]:
+    """Helm reads a release's old manifest before it upgrades, and fails on an unserved version.
+
+    An object that is still rendered in that version has an error of its own.
+    """
+    if update.old is None:
+        return
+    old, new = update.old.crd, update.new.crd
+    for resource in change.before.by_kind.get((old.group, old.kind), ()):
+        owner = change.after.owner_by_id.get(resource.owner.id)
+        is_withdrawn = resource.version in old.served and resource.version not in new.served
+        if resource.placement != "templates" or owner is None or not is_withdrawn:
+            continue
+        # Its own templates change the CRD only after Helm has read the old manifest.
+        is_own = update.new.owner.id == owner.id and update.new.placement == "templates"
+        now = change.after.by_id.get(resource.id, ())
+        if is_own or any(one.version == resource.version for one in now):
+            continue
+        cause = (
+            f"the release's old manifest holds it as {old.group}/{resource.version}, which is no "
+            "longer served, so Helm cannot upgrade the release"
+        )
+        remedy = (
+            f"Use two commits. 1. Make the chart render {successor(new)}, or drop the object. "
+            "2. Let that apply. 3. Then change the CRD."
+        )
+        finding = Finding("error", "version-unserved", cause, remedy, crd=new.name, impact="breaks")
+        assert owner.definition
+        file, line = owner.definition.file, owner.definition.line_of()
+        yield resource, at_object(resource, finding)._replace(file=file, line=line)
+
+
+def installed_too_early(resource: Resource, change: ClusterChange) -> Iterator[Finding]:
+    """Helm needs the kind of every template to be served before it applies the first one."""
+    if resource.placement != "templates":
+        return
+    copies = change.new_crds.by_kind.get(resource.key[:2], ())
+    if not copies or any(
+        copy.owner.id != resource.owner.id or copy.placement != "templates" for copy in copies
+    ):
+        return
+    live = change.old_crds.by_kind.get(resource.key[:2], ())
+    is_served = any(resource.version in copy.crd.served for copy in live)
+    was_unknown = any(gap.owner.id == resource.owner.id for gap in change.before.gaps)
+    if not is_served and not was_unknown and resource.version in copies[0].crd.served:
+        cause = "the same release's templates bring its CRD, and Helm cannot apply both at once"
+        remedy = (
+            "Switch the object off for one commit, or apply the CRD first with `vendor-crds add`."
+        )
+        finding = Finding(
+            "error", "build-failed", cause, remedy, crd=copies[0].name, impact="breaks"
+        )
+        yield at_object(resource, finding)
+
+
+def refused_adoptions(change: ClusterChange) -> Iterator[Finding]:
+    """Flux lets Helm take over a CRD that exists already, unless that is switched off."""
+    for crd in (crd for crd in change.after.crds if crd.placement == "templates"):
+        before = change.before.owner_by_id.get(crd.owner.id)
+        is_install = before is None or bool(helm_deletion.reinstall_reason(before, crd.owner))
+        phase = "install" if is_install else "upgrade"
+        live = change.before.by_id.get(crd.id, ())
+        is_own = any(
+            copy.owner.id == crd.owner.id and copy.placement == "templates" for copy in live
+        )
+        if live and not is_own and dig(crd.owner.spec, phase, "disableTakeOwnership") is True:
+            cause = "it exists already, and Helm refuses it for its ownership metadata"
+            remedy = f"Remove `{phase}.disableTakeOwnership`."
+            finding = Finding("error", "build-failed", cause, remedy, crd=crd.name, impact="breaks")
+            yield change.decisions.weigh(at_object(crd, finding), crd.origin)

@@ -1,0 +1,100 @@
+"""CRDs in a chart's crds/, which an upgrade applies only under some policies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from vendor_crds.cluster.model import Resource
+from vendor_crds.findings import Finding
+from vendor_crds.upgrade import helm_deletion
+from vendor_crds.upgrade.change import ClusterChange
+from vendor_crds.upgrade.crd_changes import about
+from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.impact import Effects, effects
+from vendor_crds.validation.certainty import at_object
+
+
+class Staleness:
+    """Whether one update reaches the cluster: True, False, or None if git does not show it."""
+
+    def __init__(self, update: CrdUpdate, change: ClusterChange) -> None:
+        self._update = update
+        self.is_applied: bool | None = True
+        owner = update.new.owner
+        if update.new.placement != "crds" or not update.is_change or owner.release is None:
+            return
+        before = change.before.owner_by_id.get(owner.id)
+        is_install = before is None or bool(helm_deletion.reinstall_reason(before, owner))
+        self._phase = "install" if is_install else "upgrade"
+        self._policy = owner.release.install_policy if is_install else owner.release.upgrade_policy
+        if self._policy == "Skip":
+            # A release that skips on install expects the CRD to be there by other means.
+            self.is_applied = is_install and update.old is None
+        elif self._policy == "Create" and update.old:
+            self.is_applied = owner.release.is_server_side
+
+    @property
+    def _why(self) -> str:
+        label = self._update.new.owner.label
+        if self.is_applied is None:
+            return (
+                f"{label} updates the CRDs in its crds/ only if it applies server-side, which "
+                "depends on the Flux that first installed it"
+            )
+        verb = "update" if self._update.old else "create"
+        setting = f"{self._phase}.crds: {self._policy}"
+        return f"with `{setting}`, {label} does not {verb} the CRDs in its crds/"
+
+    @property
+    def _remedy(self) -> str:
+        return (
+            f"Set `{self._phase}.crds: CreateReplace` on that HelmRelease; the same change will do."
+        )
+
+    def effects(self, resource: Resource, earlier: Resource | None) -> Effects:
+        updated = effects(self._update, resource, earlier)
+        if self.is_applied:
+            return updated
+        stale = self._under_the_live_crd(resource, earlier)
+        if updated.errors:
+            # A rebuilt cluster gets the new CRD under any policy.
+            if self.is_applied is False and not stale.errors:
+                remedy = (
+                    f"It fails on a rebuilt cluster. This one is spared only because {self._why}."
+                )
+                updated.errors = [
+                    error._replace(impact="latent", remedy=remedy) for error in updated.errors
+                ]
+            return updated
+        remedy = f"It needs the new CRD, but {self._why}.\n{self._remedy}"
+        needs = [error._replace(remedy=remedy) for error in stale.errors]
+        if self.is_applied is False:
+            updated.errors, updated.paths = needs, stale.paths
+        else:
+            updated.doubts += (
+                need._replace(level="warning", rule="crd-stale", impact="risk") for need in needs
+            )
+        return updated
+
+    def _under_the_live_crd(self, resource: Resource, earlier: Resource | None) -> Effects:
+        old, new = self._update.old, self._update.new
+        if old:
+            return effects(CrdUpdate(old, old), resource, earlier)
+        if earlier:
+            return Effects()  # It was applied before, so its CRD got there by other means.
+        missing = Finding("error", "crd-stale", "its CRD is missing", crd=new.name, impact="breaks")
+        return Effects([at_object(resource, missing, "kind")], [("kind",)])
+
+    def about_the_crd(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        if self.is_applied:
+            yield from findings
+            return
+        for finding in findings:
+            if finding.impact != "rejected" or finding.rule == "crd-invalid":
+                yield finding
+            else:
+                remedy = f"That happens once the CRD is updated; {self._why}.\n{finding.remedy}"
+                yield finding._replace(
+                    level="warning", rule="crd-stale", impact="risk", remedy=remedy
+                )
+        yield about(self._update.new.crd, "crd-stale", None, self._why, self._remedy)
