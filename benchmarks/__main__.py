@@ -1,4 +1,4 @@
-"""Usage: python -m benchmarks [sync|charts|diff|apply|scale]..."""
+"""Usage: python -m benchmarks [sync|charts|diff|fleet|apply|scale]..."""
 
 import compileall
 import sys
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.support.needs import PROJECT
 
-SUITES = ("sync", "charts", "diff", "apply", "scale")
+SUITES = ("sync", "charts", "diff", "fleet", "apply", "scale")
 
 # As after any installation.
 compileall.compile_dir(PROJECT / "vendor_crds", quiet=1)

@@ -50,7 +50,7 @@ def prepare_process() -> None:
     # Rules walk schemas by recursion, a few frames for each of the 200 levels allowed.
     sys.setrecursionlimit(5000)
     # Parsed YAML has no cycles, and the default threshold would scan it over and over.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -84,4 +84,6 @@ def main(argv: list[str]) -> int:
 
 def run() -> NoReturn:
     prepare_process()
-    sys.exit(main(sys.argv[1:]))
+    status = main(sys.argv[1:])
+    gc.freeze()  # Python would otherwise walk all that was parsed once more, only to exit.
+    sys.exit(status)

@@ -97,3 +97,17 @@ def test_no_command_shows_the_help(repo):
     assert (
         "vendor-crds adopt" in repo.execute("vendor-crds", expect=2, env={"COLUMNS": "200"}).errors
     )
+
+
+def test_harmless_changes_fold_to_a_line_for_each_crd(repo):
+    tighter = spec(maximum=9, minimum=0, default=1)
+    tighter["properties"]["colour"] = {"type": "string"}
+    for name, schema in (("old", spec()), ("new", tighter)):
+        repo.write(f"{name}.yaml", "---\n".join(crd(kind, version(spec=schema)) for kind in "ab"))
+    args = ("diff", "--old", "old.yaml", "--new", "new.yaml")
+    assert repo.text(*args).splitlines()[:3] == [
+        f"notice {kind}s.acme.example: 1 new field; 1 default changed; "
+        "2 tightenings that nothing here meets"
+        for kind in "ab"
+    ] + ["--verbose shows each change."]
+    assert "maximum is now 9" in repo.text(*args, "--verbose")

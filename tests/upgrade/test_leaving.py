@@ -62,6 +62,7 @@ def test_advice_for_a_move_works(prod):
         (prod / "crds").mkdir()
         prod.git("mv", "infra/widget.yaml", "crds")
         prod.write("clusters/prod/crds.yaml", kustomization("crds"))
+        prod.edit("name: infra", "name: crds", "clusters/prod/apps.yaml")
 
     move()
     prod.write("crds/widget.yaml", widget_crd(PROTECTED))

@@ -86,9 +86,12 @@ class Reconciler:
         self._seeds += outputs
 
     def configure(self, settings: ClusterSettings) -> None:
-        if settings.substitute:
-            self._steps.clear()
+        """A cluster's name, and so its settings, may be known only after a first build."""
+        has_other_stand_ins = settings.substitute != self._settings.substitute
         self._settings = settings
+        if has_other_stand_ins and self._steps:
+            self._steps.clear()
+            self.settle()
 
     def settle(self) -> None:
         """Build until every owner has seen the objects that the finished cluster holds."""

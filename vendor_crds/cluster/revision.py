@@ -82,7 +82,6 @@ class RevisionBuilder:
         }
         for name, reconciler in self.reconcilers.items():
             reconciler.configure(self._settings.cluster(name))
-            reconciler.settle()
         self._add_named(self._named if self._has_root else ["", *self._named], [*chosen.values()])
         bootstrap = list(self._bootstrap(self._applied(self.reconcilers.values())))
         for reconciler in chosen.values():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from vendor_crds.cluster.model import UnknownValue
 from vendor_crds.kube.values import FieldPath, Json
@@ -39,12 +40,18 @@ def is_marked(text: str) -> bool:
 
 def find(body: Json, text: bytes, *, is_final: bool = True) -> tuple[UnknownValue, ...]:
     """`text` is the object's YAML, which saves searching the many that hold no unknown value."""
+    if not _has_hint(text, is_final):
+        return ()
+    return tuple(_search(body, (), _CERTAIN if is_final else _POSSIBLE))
+
+
+@lru_cache(maxsize=1024)
+def _has_hint(text: bytes, is_final: bool) -> bool:
+    """Large CRDs are met again in every cluster and revision."""
     hints = [b"__unknown_", b"__UNKNOWN_", b"ENC["]
     if not is_final:
         hints += (b"${", b"$(", b"{{", b"{%", b"<path:")
-    if not any(hint in text for hint in hints):
-        return ()
-    return tuple(_search(body, (), _CERTAIN if is_final else _POSSIBLE))
+    return any(hint in text for hint in hints)
 
 
 def _search(value: Json, path: FieldPath, pattern: re.Pattern[str]) -> Iterator[UnknownValue]:

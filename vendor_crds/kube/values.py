@@ -26,8 +26,10 @@ def value_at(value: Json, path: FieldPath) -> Json:
 
 
 def text_at(value: Json, *keys: str) -> str:
-    found = dig(value, *keys)
-    return found if isinstance(found, str) else ""
+    # It is called so often that a call of `dig` would show.
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
 def list_at(value: Json, *keys: str) -> list[Json]:

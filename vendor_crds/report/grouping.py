@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
-from vendor_crds.findings import Finding, Report, shown, some
+from vendor_crds.findings import Finding, Report, count, shown, some
 
 _SEVERITY = {"error": 0, "warning": 1, "notice": 2}
+_SHORT_ADVICE = 120
+_FEW_CHANGES = 3
+# The changes to a CRD that are folded: those that are only counted, and those that are named.
+_COUNTED = {
+    "field-removed": ("unused field", "removed"),
+    "schema-tightened": ("tightening", "that nothing here meets"),
+    "default-changed": ("default", "changed"),
+}
+_QUOTED = (
+    *("field-added", "names-changed", "subresource-changed", "storage-changed"),
+    *("version-added", "version-deprecated", "version-unserved"),
+)
 
 
 def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -31,6 +44,43 @@ def with_clusters_named(report: Report) -> Report:
         for finding in report.findings
     ]
     return report._replace(findings=findings, names_clusters=False)
+
+
+def fold_by_crd(notices: Iterable[Finding]) -> tuple[dict[str, str], list[Finding]]:
+    """One phrase for each CRD's harmless changes, unless they are few. And the other notices."""
+    changes, others = defaultdict(list), []
+    for notice in notices:
+        is_change = notice.rule in (*_COUNTED, *_QUOTED) and notice.impact in (None, "unused")
+        if notice.crd and is_change:
+            changes[notice.crd].append(notice)
+        else:
+            others.append(notice)
+    every_change = [notice for found in changes.values() for notice in found]
+    if len(every_change) <= _FEW_CHANGES:
+        return {}, [*every_change, *others]
+    return {crd: _phrase(found) for crd, found in changes.items()}, others
+
+
+def _phrase(notices: list[Finding]) -> str:
+    counted = Counter(notice.rule for notice in notices if notice.rule in _COUNTED)
+    # What follows a colon or a full stop is detail, such as the names of the new fields.
+    parts = [re.split(r": |\. ", notice.cause)[0] for notice in notices if notice.rule in _QUOTED]
+    for rule, number in counted.items():
+        noun, rest = _COUNTED[rule]
+        parts.append(f"{count(number, noun)} {rest}")
+    return "; ".join(dict.fromkeys(parts))
+
+
+def with_advice_once(alike: Iterable[list[Finding]]) -> Iterator[list[Finding]]:
+    """Steps that several groups share are spelled out for the first."""
+    given = set()
+    for group in alike:
+        first = group[0]
+        if first.remedy in given and len(first.remedy) > _SHORT_ADVICE:
+            yield [first._replace(remedy="The same advice holds as above."), *group[1:]]
+        else:
+            yield group
+        given.add(first.remedy)
 
 
 def place(finding: Finding) -> str:

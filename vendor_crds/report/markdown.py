@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from vendor_crds.findings import Finding, Report, Table, count, some
 from vendor_crds.report.escaping import code, inert, markdown
-from vendor_crds.report.grouping import groups, place, tag, with_clusters_named
+from vendor_crds.report.grouping import groups, place, tag, with_advice_once, with_clusters_named
 
 _PLACES_SHOWN = 10
 _FOLD_TITLES = {
@@ -34,13 +34,13 @@ def render(report: Report, limit: int | None = None) -> str:
 
 def _blocks(report: Report) -> Iterator[str]:
     levels = {finding.level for finding in report.findings}
-    mark = "❌" if "error" in levels else "⚠️" if "warning" in levels else "✅"
+    mark = "❌" if report.exit_status else "⚠️" if "warning" in levels else "✅"
     yield f"{mark} **{markdown(report.verdict)}**"
     if report.table and report.table.rows:
         yield _table(report.table)
     folds = defaultdict(list)
     section = ""
-    for group in groups(report.findings):
+    for group in with_advice_once(groups(report.findings)):
         first = group[0]
         if first.level == "notice":
             title = _FOLD_TITLES.get(first.rule) or _FOLD_TITLES.get(first.impact or "")

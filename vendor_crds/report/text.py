@@ -9,10 +9,18 @@ from typing import NamedTuple
 
 from vendor_crds.findings import Finding, Report, Table, count, some
 from vendor_crds.report.escaping import inert, printable
-from vendor_crds.report.grouping import groups, place, tag, with_clusters_named
+from vendor_crds.report.grouping import (
+    fold_by_crd,
+    groups,
+    place,
+    tag,
+    with_advice_once,
+    with_clusters_named,
+)
 
 _COLOURS = {"error": 31, "warning": 33, "notice": 36, "ok": 32, "bold": 1, "dim": 2}
 _NOTICES_PER_RULE = 3
+_CRD_LINES = 12
 
 
 class Style(NamedTuple):
@@ -57,28 +65,37 @@ def render(report: Report, style: Style) -> str:
 
 
 def _findings(report: Report, style: Style) -> Iterator[Iterator[str]]:
-    alike = groups(report.findings)
-    notices = [group for group in alike if group[0].level == "notice" and not style.verbose]
-    yield from (_group(group, style) for group in alike[: len(alike) - len(notices)])
+    findings = dict.fromkeys(report.findings)
+    notices = [found for found in findings if found.level == "notice" and not style.verbose]
+    in_full = groups(found for found in findings if found.level != "notice" or style.verbose)
+    yield from (_group(group, style) for group in with_advice_once(in_full))
     if notices:
         yield _notices(notices, style)
 
 
-def _notices(alike: list[list[Finding]], style: Style) -> Iterator[str]:
-    """A line each, and only the first few of a rule."""
+def _notices(notices: list[Finding], style: Style) -> Iterator[str]:
+    """A line for each CRD, and one for each other notice, but only the first few of a kind."""
+    phrases, others = fold_by_crd(notices)
+    lines = [f"{crd}: {phrase}" for crd, phrase in phrases.items()][:_CRD_LINES]
+    left_out = len(phrases) - len(lines)
     seen: Counter[str] = Counter()
-    for group in alike:
+    for group in groups(others):
         first = group[0]
         seen[first.rule] += 1
-        if seen[first.rule] <= _NOTICES_PER_RULE:
-            subjects = dict.fromkeys(finding.subject or place(finding) for finding in group)
-            where = some(filter(None, subjects), 2)
-            said = first._replace(subject=where).message.replace("\n", ". ")
-            head, *rest = style.fold(f"notice [{tag(first)}] {said}", "  ")
-            yield style.paint("notice", "notice") + head.removeprefix("  notice")
-            yield from rest
-    if folded := sum(max(number - _NOTICES_PER_RULE, 0) for number in seen.values()):
-        yield style.paint(f"{count(folded, 'more notice')}; --verbose shows all.", "dim")
+        if seen[first.rule] > _NOTICES_PER_RULE:
+            left_out += 1
+            continue
+        subjects = dict.fromkeys(finding.subject or place(finding) for finding in group)
+        said = first._replace(subject=some(filter(None, subjects), 2)).message
+        lines.append(f"[{tag(first)}] " + said.replace("\n", ". "))
+    for line in lines:
+        head, *rest = style.fold(f"notice {line}", "  ")
+        yield style.paint("notice", "notice") + head.removeprefix("  notice")
+        yield from rest
+    if left_out:
+        yield style.paint(f"{count(left_out, 'more notice')}; --verbose shows all.", "dim")
+    elif phrases:
+        yield style.paint("--verbose shows each change.", "dim")
 
 
 def _group(group: list[Finding], style: Style) -> Iterator[str]:
