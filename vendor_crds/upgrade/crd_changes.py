@@ -146,7 +146,9 @@ def subresources_changed(old: Crd, new: Crd) -> Iterator[Finding]:
             before, after = (dig(crd.versions[name], "subresources", key) for crd in (old, new))
             if before != after:
                 verb = "gains" if before is None else "loses" if after is None else "changes"
-                impact: Impact | None = None if before is None else "risk"
+                # A further path, such as labelSelectorPath, takes nothing away.
+                only_adds = after is not None and map_at(before).items() <= map_at(after).items()
+                impact: Impact | None = None if only_adds else "risk"
                 yield about(
                     new, "subresource-changed", impact, f"{name} {verb} its {key} subresource"
                 )
