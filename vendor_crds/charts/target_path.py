@@ -8,7 +8,13 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, JsonObject
 
 _STEP = re.compile(r"((?:[^.\[\\]|\\.)+)|\[(\d{1,4})\]")
-_COMMA = re.compile(r"(?<!\\),")
+# `path={a,b}` or `path=text`. After a comma comes the next one.
+_ASSIGNMENT = re.compile(
+    r"(?P<path>(?:[^=,\\]|\\.)++)="
+    r"(?:\{(?P<list>(?:[^}\\]|\\.)*+)\}|(?!\{)(?P<text>(?:[^,\\]|\\.?)*+)),?",
+    re.DOTALL,
+)
+_ITEM = re.compile(r"((?:[^,\\]|\\.)*+),", re.DOTALL)
 _WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -20,27 +26,29 @@ def set_value(values: JsonObject, path: str, text: str, *, is_literal: bool) -> 
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     read = _unescaped if is_quoted else _typed
     text = text.strip("'\"") if is_quoted else text
-    if text.startswith("{") and text.endswith("}"):
-        _put(values, path, [read(item) for item in _COMMA.split(text[1:-1])])
-        return
-    first, *assignments = _COMMA.split(text)
-    _put(values, path, read(first))
-    for assignment in filter(None, assignments):
-        key, has_value, value = assignment.partition("=")
-        if not has_value:
-            cause = f"the value for `{path}` holds a comma, which Helm takes for its end"
-            raise Failure("build-failed", cause, "Write `\\,`, or set `literal: true`.")
-        _put(values, key, read(value))
+    rest = f"{path}={text}"
+    while rest:
+        assignment = _ASSIGNMENT.match(rest)
+        if not assignment:
+            cause = f"Helm's `--set` cannot read the commas or braces in the value for `{path}`"
+            raise Failure("build-failed", cause, "Put `\\` before each, or set `literal: true`.")
+        if assignment["list"] is None:
+            _put(values, assignment["path"], read(assignment["text"]))
+        else:
+            items = _ITEM.findall(f"{assignment['list']},")
+            _put(values, assignment["path"], list(map(read, items)))
+        rest = rest[assignment.end() :]
 
 
 def _unescaped(text: str) -> str:
-    return re.sub(r"\\(.)", r"\1", text, flags=re.DOTALL)
+    return re.sub(r"\\(.?)", r"\1", text, flags=re.DOTALL)
 
 
 def _typed(text: str) -> Json:
-    if re.fullmatch(r"0|[-+]?[1-9][0-9]{0,17}", text):
+    text = _unescaped(text)
+    if re.fullmatch(r"0|[-+1-9][0-9]{1,18}|[1-9]", text) and abs(int(text)) < 2**63:
         return int(text)
-    return _WORDS.get(text.lower(), _unescaped(text))
+    return _WORDS.get(text.lower(), text)
 
 
 def _put(values: JsonObject, path: str, value: Json) -> None:

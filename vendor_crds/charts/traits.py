@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from vendor_crds.charts.package import read_values
@@ -13,6 +13,9 @@ from vendor_crds.kube.values import text_at
 
 _ACTION = re.compile(rb"\{\{(?:[^{}]|\{(?!\{)|\}(?!\}))*+\}\}")
 _GROUP = re.compile(rb"(?<![\w.-])[a-z0-9-]++(?:\.[a-z0-9-]++)++")
+_LOOKUP = re.compile(rb"\blookup\s")
+# The start of the message in `fail "..."` or `required "..."`, up to any placeholder or escape.
+_COMPLAINT = re.compile(rb'\b(?:fail|required)[\s(]+(?:printf?\s+)?"(?:\\n)*([^"%\\]{8,})')
 
 
 class Traits(NamedTuple):
@@ -26,8 +29,8 @@ class Traits(NamedTuple):
     # What looks like an API group in its logic and values. It cannot ask for any other.
     groups: list[str]
     tells_install_from_upgrade: bool
-    # The names of the templates that read the cluster, which `helm template` shows as empty.
-    with_lookup: list[str]
+    # What in an error points to a template that reads the cluster, which `helm template` cannot.
+    signs_of_lookup: list[str]
 
 
 def traits_of(files: Mapping[str, bytes]) -> Traits:
@@ -48,8 +51,16 @@ def traits_of(files: Mapping[str, bytes]) -> Traits:
         asks,
         sorted(groups_in(b"\n".join([logic, *values]))) if asks else [],
         b"IsUpgrade" in logic or b"IsInstall" in logic,
-        sorted({posixpath.basename(name) for name, text in actions.items() if b"lookup " in text}),
+        sorted(set(_signs_of_lookup(actions))),
     )
+
+
+def _signs_of_lookup(actions: Mapping[str, bytes]) -> Iterator[str]:
+    """When a helper calls `fail`, Helm names only the template that included the helper."""
+    for name, text in actions.items():
+        if _LOOKUP.search(text):
+            yield f"/{posixpath.basename(name)}:"
+            yield from (start.decode(errors="replace") for start in _COMPLAINT.findall(text))
 
 
 def groups_in(text: bytes) -> set[str]:

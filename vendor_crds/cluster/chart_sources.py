@@ -146,7 +146,11 @@ def _missing_dependencies(files: Mapping[str, bytes]) -> list[JsonObject]:
     """A lock's versions come before the ranges in Chart.yaml."""
     listings = ("Chart.lock", "requirements.lock", "Chart.yaml", "requirements.yaml")
     listed = (list_at(read_values(files.get(name, b""), name), "dependencies") for name in listings)
-    dependencies = {text_at(entry, "name"): entry for entry in next(filter(None, listed), [])}
+    # Under different aliases, one chart can be wanted at two versions.
+    dependencies = {
+        (text_at(entry, "name"), text_at(entry, "version")): entry
+        for entry in next(filter(None, listed), [])
+    }
     if not dependencies:
         return []
     present = {
@@ -156,7 +160,7 @@ def _missing_dependencies(files: Mapping[str, bytes]) -> list[JsonObject]:
     }
     return [
         entry
-        for name, entry in dependencies.items()
+        for (name, _), entry in dependencies.items()
         if name not in present and text_at(entry, "repository")
     ]
 

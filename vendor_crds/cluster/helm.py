@@ -21,10 +21,11 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import JsonObject
 
-_HEADER = re.compile(rb"# Source: [^/\r\n]*/([^\r\n]*)\r?\n")
+_HEADER = re.compile(rb"(?m)^---\r?\n# Source: [^/\r\n]*/([^\r\n]*)\r?\n")
 _CRDS_FOLDER = re.compile(r"(charts/[^/]+/)*crds/")
 _HINTS = ("Use --debug flag", "level=", "coalesce.go", "WARNING")
-_MOST_ERROR_CHARACTERS = 600
+# Helm reads JSON as YAML, which refuses these characters or takes them for line breaks.
+_NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 class Chart(NamedTuple):
@@ -90,7 +91,7 @@ class Helm:
         *,
         with_schemas: bool,
     ) -> list[Rendered]:
-        given = json.dumps(values, sort_keys=True, ensure_ascii=False).encode(errors="replace")
+        given = _as_json(values)
 
         def files() -> dict[str, bytes]:
             staged = staging.confined(chart.files(), with_schemas=with_schemas)
@@ -104,15 +105,18 @@ class Helm:
             lines = (line for line in result.errors.splitlines() if not line.startswith(_HINTS))
             error = "\n".join(filter(None, lines)).removeprefix("Error: ")
             remedy = "Correct the release's values; the chart's release notes may say how."
-            raise Failure("build-failed", f"Helm failed: {error[:_MOST_ERROR_CHARACTERS]}", remedy)
+            raise Failure("build-failed", f"Helm failed: {error}", remedy)
         return self._once(("rendered", *argv, inputs), lambda: list(_documents(result.output)))
 
 
+def _as_json(values: JsonObject) -> bytes:
+    text = json.dumps(values, sort_keys=True, ensure_ascii=False)
+    return _NOT_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode(errors="replace")
+
+
 def _documents(output: bytes) -> Iterator[Rendered]:
-    """Of a file in crds/, only the first document has a header."""
-    template = ""
-    for document in yamlio.split(output):
-        text = document.text
-        if header := _HEADER.match(text):
-            template, text = header[1].decode(errors="replace"), text[header.end() :]
-        yield Rendered(template, text)
+    """A file in crds/ has one header, however many `---` lines follow it."""
+    _, *parts = _HEADER.split(output)
+    for template, text in zip(parts[::2], parts[1::2], strict=True):
+        for document in yamlio.split(text):
+            yield Rendered(template.decode(errors="replace"), document.text)

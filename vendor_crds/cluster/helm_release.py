@@ -20,6 +20,7 @@ from vendor_crds.kube.values import JsonObject, dig, text_at
 
 # These decide when a release is reconciled, and nothing of what it applies.
 _TIMING = ("interval", "timeout", "dependsOn", "suspend", "driftDetection", "maxHistory", "test")
+_MOST_ERROR_CHARACTERS = 600
 
 
 def reconcile(definition: Resource, scope: Scope) -> Output:
@@ -92,8 +93,13 @@ def _gap(owner: Owner, failure: Failure, kind: GapKind, inputs: str) -> Gap:
 
 
 def _without_secrets(failure: Failure, values: Values) -> Failure:
-    found = failure.finding
-    return Failure.of(found._replace(cause=secrets.hidden_in_text(found.cause, values.secrets)))
+    """It is cut short only afterwards, since half a secret would not be recognised."""
+    cause = secrets.hidden_in_text(failure.finding.cause, values.secrets)
+    if len(cause) > _MOST_ERROR_CHARACTERS:
+        # After a chain of includes, Helm gives the reason last.
+        half = _MOST_ERROR_CHARACTERS // 2
+        cause = f"{cause[:half]}\n...\n{cause[-half:]}"
+    return Failure.of(failure.finding._replace(cause=cause))
 
 
 def _doubts(renderer: Renderer, resources: list[Resource]) -> list[Gap]:

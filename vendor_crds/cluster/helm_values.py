@@ -36,6 +36,9 @@ def values_of(release: Resource, scope: Scope) -> Values:
     values = Values(secrets=set(release.secrets))
     for reference in list_at(release.body, "spec", "valuesFrom"):
         kind, name = text_at(reference, "kind"), text_at(reference, "name")
+        if kind not in ("ConfigMap", "Secret") or not name:
+            cause = "an entry of `valuesFrom` names no ConfigMap or Secret"
+            raise Failure("build-failed", cause, "Give it a `kind` and a `name`.")
         _add(values, reference, scope.find(release, kind, name), inline)
     values.merged = merged(values.merged, inline)
     return values
@@ -58,17 +61,32 @@ def _add(values: Values, reference: Json, source: Resource | None, inline: JsonO
         is_literal = text is None or reference.get("literal") is True
         known = unknowns.marker(re.sub(r"\W", "_", key)) if text is None else text
         set_value(values.merged, path, known, is_literal=is_literal)
-        values.secrets.update([text] if text and kind == "Secret" else ())
+        if text and kind == "Secret":
+            # The chart gets the text without its quotes, braces and escapes.
+            parsed: JsonObject = {}
+            set_value(parsed, path, text, is_literal=is_literal)
+            values.secrets.update([text], _texts_in(parsed))
     elif text is None:
         values.unreadable.append(f"{kind} `{name}`")
         values.encrypted.append(
             source and [source.body.get(part) for part in ("data", "stringData")]
         )
     else:
-        added = read_values(text.encode(), f"{kind} `{name}`", as_helm=True)
+        added = _read(text, kind, name)
         values.merged = merged(values.merged, added)
         if kind == "Secret":
             values.secrets.update(_texts_in(added))
+
+
+def _read(text: str, kind: str, name: str) -> JsonObject:
+    try:
+        return read_values(text.encode(), f"{kind} `{name}`", as_helm=True)
+    except Failure as failure:
+        if kind != "Secret":
+            raise
+        # The parser's own message can quote the text.
+        cause = f"the values in Secret `{name}` cannot be read as YAML"
+        raise Failure(failure.finding.rule, cause, "Correct them; quotes may be missing.") from None
 
 
 def _texts_in(value: Json) -> Iterator[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from vendor_crds.charts.capabilities import api_versions
 from vendor_crds.cluster import path_pattern
 from vendor_crds.cluster.model import FLUX_KUSTOMIZATION, Resource
-from vendor_crds.cluster.scope import Reference
+from vendor_crds.cluster.scope import Reference, Served
 from vendor_crds.kube.values import list_at, text_at
 
 _REFERRED_TO = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", FLUX_KUSTOMIZATION[0])
@@ -18,14 +18,16 @@ class Index:
     def __init__(self) -> None:
         self._by_name: defaultdict[tuple[str, str, str], list[Resource]] = defaultdict(list)
         self._path_patterns: Counter[tuple[str, str]] = Counter()
-        self._served: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        self._served: defaultdict[tuple[str, str], set[Served]] = defaultdict(set)
 
     def add(self, resources: Iterable[Resource]) -> None:
         for resource in resources:
             group, kind, _, name = resource.key
             if resource.is_crd:
                 served = self._served[resource.owner.destination, resource.crd.group]
-                served.update(api_versions(resource.crd))
+                is_templated = resource.placement not in ("", "crds")
+                release = resource.owner.label if is_templated else ""
+                served.update(Served(name, release) for name in api_versions(resource.crd))
             elif group in _REFERRED_TO or (not group and kind in ("ConfigMap", "Secret")):
                 destination = resource.owner.destination
                 self._by_name[destination, kind, name].append(resource)
@@ -49,5 +51,5 @@ class Index:
         )
         return next(exact, None) or next(loose, None)
 
-    def served(self, destination: str, group: str) -> Iterable[str]:
+    def served(self, destination: str, group: str) -> Iterable[Served]:
         return self._served.get((destination, group), ())

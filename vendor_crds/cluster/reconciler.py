@@ -20,7 +20,7 @@ from vendor_crds.cluster.flux_kustomization import folder_of
 from vendor_crds.cluster.index import Index
 from vendor_crds.cluster.model import OWNER_KINDS, Gap, Owner, Resource
 from vendor_crds.cluster.roots import Root
-from vendor_crds.cluster.scope import Output, Reference, Scope, digest
+from vendor_crds.cluster.scope import Output, Reference, Scope, Served, digest
 from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.kube.values import text_at
 from vendor_crds.parallel import parallel_map
@@ -199,7 +199,7 @@ class Reconciler:
         answers = (index.find(reference) for index in (*indexes, self._outside))
         return next(filter(None, answers), None)
 
-    def _served(self, destination: str, group: str, indexes: list[Index]) -> frozenset[str]:
+    def _served(self, destination: str, group: str, indexes: list[Index]) -> frozenset[Served]:
         everywhere = (*indexes, self._outside)
         return frozenset(name for index in everywhere for name in index.served(destination, group))
 

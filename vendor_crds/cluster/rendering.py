@@ -45,7 +45,7 @@ class Renderer:
 
     def resources(self) -> list[Resource]:
         found = self._parsed(self._as_upgrade())
-        if self.chart.traits.tells_install_from_upgrade and self.chart.traits.mentions_crds:
+        if self.chart.traits.mentions_crds and self._install_may_differ():
             found += self._only_installed({resource.key for resource in found})
         if self.release.skips_crds:
             found = [resource for resource in found if resource.placement != "crds"]
@@ -53,12 +53,12 @@ class Renderer:
         for post_renderer in list_at(self.owner.spec, "postRenderers"):
             manifest = self._post_rendered(manifest, map_at(post_renderer, "kustomize"))
         others = [resource for resource in found if resource.placement != "templates"]
-        return [*others, *map(self._finished, manifest)]
+        return [*map(self._in_namespace, others), *map(self._finished, manifest)]
 
     def is_to_blame(self, failure: Failure) -> bool:
         """Would the cluster's Helm fail too? Not if it knows more than ours."""
         traits = self.chart.traits
-        reads_cluster = any(f"/{name}:" in failure.finding.cause for name in traits.with_lookup)
+        reads_cluster = any(sign in failure.finding.cause for sign in traits.signs_of_lookup)
         version = capabilities.whole_version(self._kube_version)
         is_wrong_guess = (
             not self.scope.settings.kube_version
@@ -74,18 +74,22 @@ class Renderer:
                 return self._template("--is-upgrade")
             except Failure:
                 # On an upgrade, many charts insist on finding their earlier passwords.
-                if not traits.with_lookup:
+                if not traits.signs_of_lookup:
                     raise
         return self._template()
 
+    def _install_may_differ(self) -> bool:
+        finds_own_crds = self._api_versions(is_install=False) != self._api_versions(is_install=True)
+        return finds_own_crds or self.chart.traits.tells_install_from_upgrade
+
     def _only_installed(self, upgraded: set[Key]) -> Iterator[Resource]:
-        for resource in self._parsed(self._template()):
+        for resource in self._parsed(self._template(is_install=True)):
             if resource.is_crd and resource.key not in upgraded:
                 yield replace(resource, placement="install")
 
-    def _template(self, *flags: str) -> list[Rendered]:
+    def _template(self, *flags: str, is_install: bool = False) -> list[Rendered]:
         release, spec = self.release, self.owner.spec
-        served = capabilities.flags(self._kube_version, self._api_versions())
+        served = capabilities.flags(self._kube_version, self._api_versions(is_install=is_install))
         options = [f"--namespace={unknowns.as_name(release.namespace)}", *served, *flags]
 
         def run(*, with_schemas: bool) -> list[Rendered]:
@@ -106,14 +110,15 @@ class Renderer:
             self.schema_failure = failure
             return rendered
 
-    def _api_versions(self) -> list[str] | None:
+    def _api_versions(self, *, is_install: bool) -> set[str] | None:
         """Only of the groups that it can ask for, so that other CRDs cause no new render."""
         given = json.dumps(self.values.merged).encode()
         if not self.chart.traits.asks_for_api_versions and b"APIVersions" not in given:
             return None
-        return self.scope.served(
-            self.owner.destination, {*self.chart.traits.groups, *groups_in(given)}
-        )
+        groups = {*self.chart.traits.groups, *groups_in(given)}
+        served = self.scope.served(self.owner.destination, groups)
+        # An install does not yet find the CRDs of its own templates.
+        return {name for name, by in served if not (is_install and by == self.owner.label)}
 
     def _origin(self, template: str) -> Origin:
         outer = self.definition.origin
@@ -174,12 +179,17 @@ class Renderer:
 
     def _finished(self, resource: Resource) -> Resource:
         body = with_common_metadata(resource.body, self.owner.spec)
+        labelled = resource if body is resource.body else replace(resource, body=body)
+        return self._in_namespace(labelled)
+
+    def _in_namespace(self, resource: Resource) -> Resource:
         is_flux = resource.group.endswith((".fluxcd.io", "fluxcd.controlplane.io"))
         if not resource.namespace and (
             is_flux or resource.key[:2] in capabilities.NAMESPACED_KINDS
         ):
-            body = merged(body, {"metadata": {"namespace": self.release.namespace}})
-        return resource if body is resource.body else replace(resource, body=body)
+            namespace = {"metadata": {"namespace": self.release.namespace}}
+            return replace(resource, body=merged(resource.body, namespace))
+        return resource
 
 
 def _placement(document: Rendered, found: KubeObject) -> Placement:

@@ -26,6 +26,14 @@ class Reference(NamedTuple):
     name: str
 
 
+class Served(NamedTuple):
+    """An entry that a CRD adds to a chart's Capabilities."""
+
+    api_version: str
+    # The label of the release whose templates render the CRD, if any.
+    release: str
+
+
 class Output(NamedTuple):
     owner: Owner
     resources: Sequence[Resource] = ()
@@ -42,13 +50,13 @@ class Scope:
     settings: ClusterSettings
     resolve: Callable[[Reference], Resource | None]
     # Gives the API versions of a destination's CRDs in one group.
-    resolve_group: Callable[[str, str], frozenset[str]]
+    resolve_group: Callable[[str, str], frozenset[Served]]
     # True while the charts that bring CRDs are still being rendered.
     is_early: bool = False
     is_postponed: bool = False
     # Every object that was asked for. If an answer changes, the owner has to be built again.
     asked: dict[Reference, Resource | None] = field(default_factory=dict)
-    asked_groups: dict[tuple[str, str], frozenset[str]] = field(default_factory=dict)
+    asked_groups: dict[tuple[str, str], frozenset[Served]] = field(default_factory=dict)
 
     def find(self, asker: Resource, kind: str, name: str, namespace: str = "") -> Resource | None:
         """An object of the asker's cluster, by default in the asker's namespace."""
@@ -57,7 +65,7 @@ class Scope:
             self.asked[reference] = self.resolve(reference)
         return self.asked[reference]
 
-    def served(self, destination: str, groups: Iterable[str]) -> list[str]:
+    def served(self, destination: str, groups: Iterable[str]) -> list[Served]:
         """What the cluster's CRDs add to a chart's Capabilities."""
         answers = {(destination, group): self.resolve_group(destination, group) for group in groups}
         self.asked_groups |= answers
