@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import TextIO
 
+from vendor_crds.demo import chart
 from vendor_crds.demo.upstream import ADDRESS
 from vendor_crds.files import git
 from vendor_crds.findings import Failure
@@ -27,6 +29,29 @@ metadata:
   name: {}
 spec:
   engine: {}
+"""
+_RELEASE = f"""\
+apiVersion: source.toolkit.fluxcd.io/v1
+kind: HelmRepository
+metadata:
+  name: acme
+  namespace: queues
+spec:
+  url: {chart.REPOSITORY}
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: {chart.NAME}
+  namespace: queues
+spec:
+  chart:
+    spec:
+      chart: {chart.NAME}
+      version: {{}}
+      sourceRef:
+        kind: HelmRepository
+        name: acme
 """
 
 
@@ -63,8 +88,23 @@ class Play:
         self._command("sync", "--commit")
         self._command("diff", "--base", "HEAD~", expect=1)
 
+        if shutil.which("helm"):
+            self._bump_a_chart()
+        else:
+            self._say("With helm on the PATH, a chart bump would get its verdict here.")
+
         self._say("The history:")
         self._print(self._git("log", "--format=%s"))
+
+    def _bump_a_chart(self) -> None:
+        self._say("Nothing is vendored for a HelmRelease. Renovate bumps its chart to 1.5.0.")
+        release = self._folder / "operators" / f"{chart.NAME}.yaml"
+        release.parent.mkdir()
+        for version, message in (("1.4.0", "feat: add"), ("1.5.0", "chore: update")):
+            release.write_text(_RELEASE.format(version))
+            self._git("add", "operators")
+            self._git("commit", "--message", f"{message} {chart.NAME} {version}")
+        self._command("diff", "--base", "HEAD~", expect=1)
 
     def _set_up(self) -> None:
         files = {

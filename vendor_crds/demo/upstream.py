@@ -1,4 +1,4 @@
-"""Three releases of an imaginary operator, served on loopback."""
+"""Three releases of an imaginary operator, and a Helm repository, served on loopback."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from vendor_crds.demo import chart
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import JsonObject
 
@@ -56,6 +57,7 @@ RELEASES = {
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         files = {ADDRESS.format(tag): body for tag, body in RELEASES.items()}
+        files |= chart.repository_files()
         body = files.get(f"https:/{self.path}", b"")
         self.send_response(200 if body else 404)
         self.send_header("Content-Length", str(len(body)))
@@ -68,10 +70,11 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving() -> Iterator[str]:
-    """Yields the mirror that leads every https address here."""
+    """Yields the mirrors that lead every address here."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield f"https://=http://127.0.0.1:{server.server_port}/"
+            here = f"http://127.0.0.1:{server.server_port}/"
+            yield " ".join(f"{start}={here}" for start in ("https://", "http://", "ssh://", "git@"))
         finally:
             server.shutdown()
