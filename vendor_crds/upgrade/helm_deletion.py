@@ -40,10 +40,12 @@ def deletion_of(
     is_upgraded = after.is_rendered and before.inputs != after.inputs
     if "templates" in placements or ("install" in placements and not is_upgraded):
         return ""
-    # An upgrade reads it from the live object, where another owner may have put it.
-    if any(is_kept(copy) for copy in live if copy.owner.id != old.owner.id):
-        return ""
     moved = [copy for copy in copies if copy.placement == "crds"]
+    # An upgrade reads it from the live object, where another owner may have put it. Client-side,
+    # `CreateReplace` first replaces that whole object, with every owner's annotations.
+    is_replaced = moved and after.upgrade_policy == "CreateReplace" and not after.is_server_side
+    if not is_replaced and any(is_kept(copy) for copy in live if copy.owner.id != old.owner.id):
+        return ""
     if not moved:
         return "" if is_kept(old) else f"{label} no longer renders it, so Helm deletes it"
     # Flux applies crds/ first. If that overwrites the CRD, only the new file's policy is left.

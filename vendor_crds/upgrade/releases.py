@@ -1,4 +1,4 @@
-"""Helm releases that the change keeps from being upgraded or installed."""
+"""Helm releases that the change keeps from being installed, upgraded or uninstalled."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.live_object import successor
+from vendor_crds.upgrade.pruning import Pruning
 from vendor_crds.validation.certainty import at_object
 
 
 def unreadable_manifests(
     update: CrdUpdate, change: ClusterChange
 ) -> Iterator[tuple[Resource, Finding]]:
-    """Helm reads a release's old manifest before it upgrades, and fails on an unserved version.
+    """Helm reads the old manifest to upgrade or uninstall, and fails on an unserved version.
 
     An object that is still rendered in that version has an error of its own.
     """
@@ -25,26 +26,31 @@ def unreadable_manifests(
         return
     old, new = update.old.crd, update.new.crd
     for resource in change.before.by_kind.get((old.group, old.kind), ()):
-        owner = change.after.owner_by_id.get(resource.owner.id)
+        owner = resource.owner
         is_withdrawn = resource.version in old.served and resource.version not in new.served
-        if resource.placement != "templates" or owner is None or not is_withdrawn:
+        if resource.placement != "templates" or not is_withdrawn:
+            continue
+        survivor = change.after.owner_by_id.get(owner.id)
+        if survivor is None and not Pruning(change).deletion_of(resource):
             continue
         # Its own templates change the CRD only after Helm has read the old manifest.
         is_own = update.new.owner.id == owner.id and update.new.placement == "templates"
         now = change.after.by_id.get(resource.id, ())
         if is_own or any(one.version == resource.version for one in now):
             continue
+        action, first_step = "uninstall", "Delete the HelmRelease"
+        if survivor:
+            action = "upgrade"
+            first_step = f"Make the chart render {successor(new)}, or drop the object"
         cause = (
             f"the release's old manifest holds it as {old.group}/{resource.version}, which is no "
-            "longer served, so Helm cannot upgrade the release"
+            f"longer served, so Helm cannot {action} the release"
         )
-        remedy = (
-            f"Use two commits. 1. Make the chart render {successor(new)}, or drop the object. "
-            "2. Let that apply. 3. Then change the CRD."
-        )
+        remedy = f"Use two commits. 1. {first_step}. 2. Let that apply. 3. Then change the CRD."
         finding = Finding("error", "version-unserved", cause, remedy, crd=new.name, impact="breaks")
-        assert owner.definition
-        file, line = owner.definition.file, owner.definition.line_of()
+        definition = (survivor or owner).definition
+        assert definition
+        file, line = definition.file, definition.line_of()
         yield resource, at_object(resource, finding)._replace(file=file, line=line)
 
 
@@ -78,11 +84,16 @@ def refused_adoptions(change: ClusterChange) -> Iterator[Finding]:
         is_install = before is None or bool(helm_deletion.reinstall_reason(before, crd.owner))
         phase = "install" if is_install else "upgrade"
         live = change.before.by_id.get(crd.id, ())
-        is_own = any(
-            copy.owner.id == crd.owner.id and copy.placement == "templates" for copy in live
-        )
+        is_own = any(copy.placement == "templates" and _same_release(copy, crd) for copy in live)
         if live and not is_own and dig(crd.owner.spec, phase, "disableTakeOwnership") is True:
             cause = "it exists already, and Helm refuses it for its ownership metadata"
             remedy = f"Remove `{phase}.disableTakeOwnership`."
             finding = Finding("error", "build-failed", cause, remedy, crd=crd.name, impact="breaks")
             yield change.decisions.weigh(at_object(crd, finding), crd.origin)
+
+
+def _same_release(one: Resource, other: Resource) -> bool:
+    """Helm's ownership metadata holds the release's name and namespace, and nothing of Flux."""
+    first, second = one.owner.release, other.owner.release
+    assert first and second
+    return (first.name, first.namespace) == (second.name, second.namespace)

@@ -17,7 +17,7 @@ from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.hazards import new_hazards
 from vendor_crds.upgrade.impact import effects
 from vendor_crds.upgrade.removals import removals
-from vendor_crds.upgrade.stale_crds import Staleness
+from vendor_crds.upgrade.stale_crds import Staleness, missing_when_rebuilt
 from vendor_crds.validation import validating
 from vendor_crds.validation.catalog import Catalog, yields_to_others
 from vendor_crds.validation.certainty import at_object
@@ -63,11 +63,19 @@ class Review:
             self._report(update)
         narrowed = [update.new for update in updates if update.accepts_less]
         narrowed += self._report_removals(allow_removal=allow_removal)
+        for resource, finding in missing_when_rebuilt(change):
+            self._coverage.add(resource)
+            self._add(finding, resource)
         self.findings += releases.refused_adoptions(change)
         self.findings += new_hazards(change)
         self.findings += gaps.findings(change, narrowed)
         self.broken_unapplied += filter(self._would_break, change.head.unapplied)
         return self
+
+    def _add(self, finding: Finding, resource: Resource) -> None:
+        self.findings.append(finding)
+        if finding.level == "error":
+            self.broken.append(resource)
 
     def _is_judged(self, resource: Resource) -> bool:
         return not resource.is_crd and (not self._paths or resource.is_within(self._paths))
@@ -155,11 +163,9 @@ class Review:
         staleness = self._staleness(update)
         if staleness.is_applied is not False:
             for resource, finding in releases.unreadable_manifests(update, self._change):
-                self.findings.append(weigh(finding, update.new.origin))
+                self._add(weigh(finding, update.new.origin), resource)
                 self._hurt[update].add((resource.version, ("apiVersion",)))
                 self._affected[update].append(resource)
-                if self.findings[-1].level == "error":
-                    self.broken.append(resource)
         found = staleness.about_the_crd(update.findings(self._hurt[update]))
         self.findings += (weigh(finding, update.new.origin) for finding in found)
         verb: Verb = "changed" if update.old else "added"

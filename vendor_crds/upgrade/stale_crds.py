@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from vendor_crds.cluster.model import Resource
+from vendor_crds.cluster.model import Cluster, Resource
 from vendor_crds.findings import Finding
+from vendor_crds.kube.values import dig
 from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_changes import about
@@ -28,8 +29,11 @@ class Staleness:
         self._phase = "install" if is_install else "upgrade"
         self._policy = owner.release.install_policy if is_install else owner.release.upgrade_policy
         if self._policy == "Skip":
-            # A release that skips on install expects the CRD to be there by other means.
-            self.is_applied = is_install and update.old is None
+            # A new release that skips on install expects the CRD to be there by other means.
+            self.is_applied = before is None and update.old is None
+        elif self._policy == "Create" and update.old and is_install:
+            is_server_side = dig(owner.spec, "install", "serverSideApply")
+            self.is_applied = is_server_side if isinstance(is_server_side, bool) else None
         elif self._policy == "Create" and update.old:
             self.is_applied = owner.release.is_server_side
 
@@ -98,3 +102,28 @@ class Staleness:
                     level="warning", rule="crd-stale", impact="risk", remedy=remedy
                 )
         yield about(self._update.new.crd, "crd-stale", None, self._why, self._remedy)
+
+
+def missing_when_rebuilt(change: ClusterChange) -> Iterator[tuple[Resource, Finding]]:
+    """The objects whose CRD is left only in a crds/ that an install skips."""
+    for crd in {crd.id: crd for crd in change.after.crds if crd.placement == "crds"}.values():
+        if _is_installed(crd, change.after) or not _is_installed(crd, change.before):
+            continue
+        cause = (
+            f"with `install.crds: Skip`, {crd.owner.label} does not create its CRD, {crd.name}, "
+            "so a rebuilt cluster would lack it"
+        )
+        remedy = "Set `install.crds: CreateReplace` on that HelmRelease, or vendor the CRD."
+        finding = Finding("error", "crd-stale", cause, remedy, crd=crd.name, impact="latent")
+        for user in change.after.by_kind.get((crd.crd.group, crd.crd.kind), ()):
+            if user.owner.destination == crd.owner.destination:
+                yield user, change.decisions.weigh(at_object(user, finding, "kind"), crd.origin)
+
+
+def _is_installed(crd: Resource, cluster: Cluster) -> bool:
+    """Would a new cluster get it, from any owner?"""
+    for copy in cluster.by_id.get(crd.id, ()):
+        release = copy.owner.release
+        if not (release and copy.placement == "crds" and release.install_policy == "Skip"):
+            return True
+    return any(copy.name == crd.name for copy in cluster.bootstrap)
