@@ -12,6 +12,8 @@ from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.validation import reporting
 from vendor_crds.validation.reporting import Decisions, gap_finding
 
+_WHY = "`vendor-crds validate` says why."
+
 
 def findings(change: ClusterChange, narrowed: Sequence[Resource]) -> Iterator[Finding]:
     """`narrowed` are the CRDs that accept less than they did."""
@@ -30,8 +32,12 @@ def findings(change: ClusterChange, narrowed: Sequence[Resource]) -> Iterator[Fi
     untouched = []
     for gap in (gap for gap in change.built.gaps if gap not in change.new_gaps):
         if names := sorted({copy.name for copy in narrowed if _may_use(gap, copy)}):
-            consequence = f"it may use {some(names, 3)}, which will accept less"
-            yield _undecided(gap, f"{consequence}, and {_state(gap)}", decisions)
+            # Without each gap's own reason, a hundred unreachable charts read as one warning.
+            cause = f"it {_state(gap)}, and may use {some(names, 3)}, which will accept less"
+            finding = gap_finding(gap, "warning")._replace(
+                cause=cause, remedy=_WHY, is_undecided=True
+            )
+            yield decisions.weigh_gap(finding, gap)
         else:
             untouched.append(gap)
     if untouched:
@@ -40,7 +46,7 @@ def findings(change: ClusterChange, narrowed: Sequence[Resource]) -> Iterator[Fi
             f"the change does not touch {count(len(labels), 'part')} that could not be built: "
             f"{some(labels, 3)}"
         )
-        yield Finding("notice", "not-built", cause, "`vendor-crds validate` says why.")
+        yield Finding("notice", "not-built", cause, _WHY)
     yield from _newly_unset_variables(change)
 
 
