@@ -15,9 +15,9 @@ from vendor_crds.kube.values import (
     texts_at,
 )
 from vendor_crds.validation import (
-    cel_validity,
     schema_validity,
 )
+from vendor_crds.validation.cel import validity
 
 _DNS_1035 = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?\Z")
 
@@ -80,7 +80,7 @@ def _about_version(entry: JsonObject, schema: JsonObject) -> Iterator[str]:
         if not text_at(scale, f"{part}ReplicasPath").startswith(f".{part}."):
             yield f"a scale subresource whose {part}ReplicasPath is not below .{part}"
     for path in (text_at(it, "jsonPath") for it in list_at(entry, "selectableFields")):
-        if text_at(cel_validity.field_at(schema, path), "type") not in (
+        if text_at(validity.field_at(schema, path), "type") not in (
             "string",
             "integer",
             "boolean",

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, JsonObject, dig, text_at
-from vendor_crds.validation import cel_rules, coercion, constraints, metadata, shape
+from vendor_crds.validation import coercion, constraints, metadata, shape
+from vendor_crds.validation.cel import rules
 from vendor_crds.validation.schema import Violation
 
 
@@ -35,7 +36,7 @@ def judge(crd: Crd, body: JsonObject, previous: JsonObject | None = None) -> lis
     told = {violation.path for violation in found if violation.rule != "list-key"}
     found += (violation for violation in later if violation.path not in told)
     live = previous and coercion.with_defaults(schema, previous)
-    found += cel_rules.violations(schema, stored, live)
+    found += rules.violations(schema, stored, live)
     faults = [
         violation.path
         for violation in found

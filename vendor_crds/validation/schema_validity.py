@@ -15,7 +15,8 @@ from vendor_crds.kube.values import (
     text_at,
     texts_at,
 )
-from vendor_crds.validation import cel_rules, cel_validity, coercion, constraints, shape
+from vendor_crds.validation import coercion, constraints, shape
+from vendor_crds.validation.cel import rules, validity
 from vendor_crds.validation.schema import (
     EMBEDDED,
     INT_OR_STRING,
@@ -73,7 +74,7 @@ def _walk(schema: JsonObject, path: tuple[str, ...], is_correlatable: bool) -> I
         *_about_keywords(schema),
         *_about_lists(schema),
         *(() if "*" in path else _about_default(schema)),  # The server skips those of a map.
-        *cel_validity.problems(schema, is_resource=is_resource, is_correlatable=is_correlatable),
+        *validity.problems(schema, is_resource=is_resource, is_correlatable=is_correlatable),
     ]
     yield from (f"at {schema_path(path)}, {problem}" for problem in found)
     for step, child in subschemas(schema):
@@ -160,7 +161,7 @@ def _about_default(schema: JsonObject) -> Iterator[str]:
         *(it for it in shape.misfits(holder, value) if "metadata" in it.path),
         *constraints.violations(holder, value),
         *_malformed_names(holder, value, ()),
-        *(it for it in cel_rules.violations(holder, value, value) if it.rule == "cel-failed"),
+        *(it for it in rules.violations(holder, value, value) if it.rule == "cel-failed"),
     ]
     if broken:
         yield f"a default that breaks its own schema ({broken[0]})"

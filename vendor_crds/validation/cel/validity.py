@@ -11,8 +11,8 @@ from collections.abc import Iterator
 
 from vendor_crds.kube import patterns
 from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
-from vendor_crds.validation import cel_engine
-from vendor_crds.validation.cel_rules import (
+from vendor_crds.validation.cel import engine
+from vendor_crds.validation.cel.rules import (
     field_path_steps,
     spellings,
     uses_old_self,
@@ -89,11 +89,11 @@ def _compile_error(expression: str, names: dict[str, JsonObject], result: str) -
             and not re.search(rf"has\(\s*self{re.escape(chain)}\s*\)", code)
         ):
             types[f"self{chain}"] = _cel_type(field)
-    if not cel_engine.is_installed():
+    if not engine.is_installed():
         return ""
     typed = tuple(sorted((name, kind) for name, kind in types.items() if kind != "dyn"))
-    program = cel_engine.compile_rule(expression, typed)
-    if isinstance(program, cel_engine.CompileError):
+    program = engine.compile_rule(expression, typed)
+    if isinstance(program, engine.CompileError):
         return program.problem if program.is_certain else ""
     return (
         "" if program.return_type().name() in (result, "DYN") else f"it gives no {result.lower()}"

@@ -19,7 +19,8 @@ from vendor_crds.kube.values import (
     text_at,
     texts_at,
 )
-from vendor_crds.validation import cel_engine, formats
+from vendor_crds.validation import formats
+from vendor_crds.validation.cel import engine
 from vendor_crds.validation.schema import LIST_KEYS, VALIDATIONS, Violation, children, field_schema
 
 _RESERVED = re.compile(
@@ -94,7 +95,7 @@ def _run(rule: Json, variables: JsonObject, path: FieldPath, is_map: bool) -> It
         attempts = [(stored, False)] if "oldSelf" in variables else []
         attempts += [(_OLD_SELF.sub("optional.none()", text), True)] if is_optional else []
     for expression, is_ratcheted in attempts:
-        outcome = cel_engine.evaluate(expression, variables)
+        outcome = engine.evaluate(expression, variables)
         if outcome.unknown:
             yield Violation("not-checked", path, outcome.unknown)
         elif outcome.value is not True:
@@ -109,7 +110,7 @@ def _run(rule: Json, variables: JsonObject, path: FieldPath, is_map: bool) -> It
 
 def _message(rule: JsonObject, variables: JsonObject) -> str:
     if expression := text_at(rule, "messageExpression"):
-        computed = cel_engine.evaluate(expression, {"oldSelf": variables["self"]} | variables).value
+        computed = engine.evaluate(expression, {"oldSelf": variables["self"]} | variables).value
         if computed and isinstance(computed, str):
             return computed
     return text_at(rule, "message") or f"fails the rule `{' '.join(text_at(rule, 'rule').split())}`"
@@ -134,9 +135,9 @@ def _as_cel(schema: JsonObject, value: Json) -> Json:
 def _formatted(name: object, text: str) -> Json:
     with suppress(ValueError, OverflowError):
         if name in ("date", "date-time"):
-            return cel_engine.as_time(datetime.fromisoformat(text.upper()))
+            return engine.as_time(datetime.fromisoformat(text.upper()))
         if name == "duration" and (seconds := formats.duration_seconds(text)) is not None:
-            return cel_engine.as_time(timedelta(seconds=seconds))
+            return engine.as_time(timedelta(seconds=seconds))
         if name == "byte":
             return base64.b64decode(text)
     return text
