@@ -185,8 +185,14 @@ def test_every_tightening_is_found_and_no_loosening(repo):
     assert repo.run("diff", "--old", "tight.yaml", "--new", "loose.yaml").findings() == []
 
 
-def test_unknown_keyword_is_unclassified_and_descriptions_are_counted(vendored, upstream):
-    bump(vendored, upstream, with_field({"type": "integer", "x-future": 1}, description="New."))
+def test_unknown_keyword_is_unclassified_and_descriptions_are_counted(vendored):
+    listed = {"type": "array", "items": {"type": "integer"}}
+    vendored.write("apps/widget.yaml", manifest({}))
+    vendored.write(f"crds/{WIDGETS}", with_field(listed))
+    vendored.commit()
+    # Elsewhere than below `items` or `additionalProperties`, the server would refuse it.
+    listed["items"]["x-future"] = 1
+    vendored.write(f"crds/{WIDGETS}", with_field(listed, description="New."))
     assert vendored.run("diff").rules() == {"unclassified"}
     assert "1 description changed" in vendored.text("diff")
 

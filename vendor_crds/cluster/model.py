@@ -291,6 +291,8 @@ class Declarations(NamedTuple):
     options: Mapping[Path, Options] = {}
     manifests: Mapping[Path, Sequence[Path]] = {}
     problems: Sequence[Finding] = ()
+    # Files that the user gave as upstream's, with `--old` or `--new`.
+    bundles: frozenset[Path] = frozenset()
 
     def options_of(self, origin: Origin) -> Options:
         found = (self.options[file] for file in origin.via if file in self.options)

@@ -5,7 +5,7 @@ and manifests outside the repository.
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +31,10 @@ class NamedPath(NamedTuple):
     @property
     def has_crds(self) -> bool:
         return any(_holds_crds(output) for output in self.outputs)
+
+    @property
+    def files(self) -> set[Path]:
+        return {one.file for output in self.outputs for one in output.resources if one.file}
 
 
 def read_manifests(path: Path, tools: Toolbox) -> NamedPath:
@@ -85,10 +89,10 @@ def with_manifests(revision: Revision, named: Sequence[NamedPath]) -> Revision:
     )
 
 
-def with_crds(revision: Revision, named: Sequence[NamedPath]) -> Revision:
-    """These CRDs take the place of all that the clusters have."""
+def with_crds(revision: Revision, named: Sequence[NamedPath], *, whole: bool = False) -> Revision:
+    """These CRDs take the place of the clusters' own. `whole` takes their other objects too."""
     outputs = [
-        output._replace(resources=[crd for crd in output.resources if crd.is_crd])
+        output._replace(resources=[crd for crd in output.resources if whole or crd.is_crd])
         for found in named
         for output in found.outputs
     ]
@@ -101,9 +105,19 @@ def with_crds(revision: Revision, named: Sequence[NamedPath]) -> Revision:
         vendored={file: release for one in own for file, release in one.vendored.items()},
         options={file: options for one in own for file, options in one.options.items()},
         manifests={file: paths for one in own for file, paths in one.manifests.items()},
+        bundles=frozenset(file for found in named for file in found.files),
         problems=[problem for one in own for problem in one.problems],
     )
     return replace(revision, clusters=tuple(clusters), declarations=declarations)
+
+
+def without(revision: Revision, files: Collection[Path]) -> Revision:
+    """For files that lie in the repository, and were named as something else than its manifests."""
+    clusters = (
+        replace(cluster, resources=tuple(one for one in cluster.resources if one.file not in files))
+        for cluster in revision.clusters
+    )
+    return replace(revision, clusters=tuple(clusters))
 
 
 def empty_revision(root: Path) -> Revision:

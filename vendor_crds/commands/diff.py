@@ -46,4 +46,6 @@ def _old_and_new(args: Namespace, paths: list[Path], tools: Toolbox) -> tuple[Re
         raise building.no_crds(places)
     root = building.root_of(paths)
     manifests = building.manifests_only(root, paths, tools, args.cluster)
-    return named_paths.with_crds(manifests, [old]), named_paths.with_crds(manifests, [new])
+    manifests = named_paths.without(manifests, old.files | new.files)
+    base, head = (named_paths.with_crds(manifests, [crds], whole=True) for crds in (old, new))
+    return base, head

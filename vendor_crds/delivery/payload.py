@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import base64
 import copy
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +14,7 @@ from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding, Level, count, shown, some
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.values import JsonObject, map_at, text_at
+from vendor_crds.kube.values import JsonObject, map_at
 from vendor_crds.rules import Rule
 from vendor_crds.sync.checking import check
 
@@ -80,19 +78,12 @@ def _built_from(crd: Crd) -> str:
 def _cleaned(crd: Crd, notes: list[Finding]) -> Crd:
     body = {key: value for key, value in crd.object.body.items() if key != "status"}
     body["metadata"] = {k: v for k, v in body["metadata"].items() if k not in _SET_BY_SERVER}
-    config = map_at(body, *_CLIENT_CONFIG)
-    if "caBundle" in config and not _is_certificate(text_at(config, "caBundle")):
+    if crd.has_placeholder_ca_bundle:
         body = copy.deepcopy(body)
         del map_at(body, *_CLIENT_CONFIG)["caBundle"]
         cause = "dropped its placeholder caBundle, which would keep it from becoming Established"
         notes.append(about(crd, "notice", "ca-bundle-dropped", cause))
     return Crd(replace(crd.object, body=body))
-
-
-def _is_certificate(encoded: str) -> bool:
-    with suppress(ValueError):
-        return b"-----BEGIN CERTIFICATE-----" in base64.b64decode(encoded)
-    return False
 
 
 def about(crd: Crd, level: Level, rule: Rule, cause: str, remedy: str = "") -> Finding:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from base64 import b64decode
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -57,6 +58,15 @@ class Crd:
     @cached_property
     def has_webhook(self) -> bool:
         return text_at(self.spec, "conversion", "strategy") == "Webhook"
+
+    @cached_property
+    def has_placeholder_ca_bundle(self) -> bool:
+        """Upstream often writes `Cg==` there, for an injector to replace."""
+        bundle = text_at(self.spec, "conversion", "webhook", "clientConfig", "caBundle")
+        try:
+            return bool(bundle) and b"-----BEGIN CERTIFICATE-----" not in b64decode(bundle)
+        except ValueError:
+            return True
 
     def schema(self, version: str | None) -> JsonObject:
         return map_at(self.versions.get(version or ""), "schema", "openAPIV3Schema")

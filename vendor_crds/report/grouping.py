@@ -62,9 +62,13 @@ def fold_by_crd(notices: Iterable[Finding]) -> tuple[dict[str, str], list[Findin
 
 
 def _phrase(notices: list[Finding]) -> str:
-    counted = Counter(notice.rule for notice in notices if notice.rule in _COUNTED)
+    # One that is about the CRD as a whole, and no single field, has done its own counting.
+    whole = [notice for notice in notices if notice.subject.startswith(str(notice.crd))]
+    counted = Counter(
+        notice.rule for notice in notices if notice.rule in _COUNTED and notice not in whole
+    )
     # What follows a colon or a full stop is detail, such as the names of the new fields.
-    parts = [re.split(r": |\. ", notice.cause)[0] for notice in notices if notice.rule in _QUOTED]
+    parts = [re.split(r": |\. ", notice.cause)[0] for notice in whole]
     for rule, number in counted.items():
         noun, rest = _COUNTED[rule]
         parts.append(f"{count(number, noun)} {rest}")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 
+from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding, Impact, Level, some
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import JsonObject, dig, map_at, merged, text_at
 from vendor_crds.rules import Rule
+from vendor_crds.upgrade.schema_changes import means_the_same
 from vendor_crds.validation.crd_validity import refusals
 from vendor_crds.validation.schema import brief
 
@@ -29,14 +31,15 @@ def comparable(crd: Crd) -> JsonObject:
     """Its spec without the webhook's certificate, which many charts make up at every render."""
     if "caBundle" not in map_at(crd.spec, "conversion", "webhook", "clientConfig"):
         return crd.spec
-    return merged(crd.spec, {"conversion": {"webhook": {"clientConfig": {"caBundle": ""}}}})
+    config = {"caBundle": crd.has_placeholder_ca_bundle}
+    return merged(crd.spec, {"conversion": {"webhook": {"clientConfig": config}}})
 
 
 def removal_steps(version: str, successor: str | None) -> str:
     return (
         f"First, on a release that has both versions: 1. move the manifests to {successor}, "
-        f"2. let them apply, 3. rewrite the stored objects, 4. drop {version} from the CRD's "
-        "status.storedVersions. Then bump."
+        f"2. let them apply, 3. rewrite the stored objects, and clear any entry for {version} from "
+        f"their managedFields, 4. drop {version} from the CRD's status.storedVersions. Then bump."
     )
 
 
@@ -92,7 +95,8 @@ def versions_changed(old: Crd, new: Crd) -> Iterator[Finding]:
         elif name not in new.versions:
             cause = f"{name} is removed, which is refused if it was ever the storage version"
             remedy = (
-                "Check that `kubectl get crd NAME -o jsonpath={.status.storedVersions}` lacks it."
+                "Check that `kubectl get crd NAME -o jsonpath={.status.storedVersions}` lacks it, "
+                f"and that no object's managedFields name {name}."
             )
             yield about(new, "version-removed", "risk", cause, remedy)
         elif name in new.served and _is_deprecated(new, name) and not _is_deprecated(old, name):
@@ -120,11 +124,38 @@ def storage_changed(old: Crd, new: Crd) -> Iterator[Finding]:
         if new.storage not in old.versions:
             cause += ", so this bump cannot be reverted"
         remedy = f"Upgrade the operator too, and rewrite stored objects before {old.storage} goes."
-        yield about(new, "storage-changed", "risk", cause, remedy)
+        # With equal schemas and no webhook, only the label on the stored objects changes.
+        is_relabelling = not new.has_webhook and means_the_same(
+            new.schema(old.storage), new.schema(new.storage)
+        )
+        yield about(new, "storage-changed", None if is_relabelling else "risk", cause, remedy)
+
+
+def _webhook(crd: Crd) -> JsonObject:
+    """Where conversion goes, whatever certificate it trusts."""
+    unset = {"webhook": {"clientConfig": {"caBundle": None}}}
+    return merged(map_at(crd.spec, "conversion"), unset)
+
+
+def placeholder_ca_bundle(old: Crd | None, new: Resource) -> Iterator[Finding]:
+    """The server refuses one in an update. It creates such a CRD, but never establishes it."""
+    if not new.crd.has_placeholder_ca_bundle or (old and old.has_placeholder_ca_bundle):
+        return
+    if any(unknown.path[-1] == "caBundle" for unknown in new.unknown_paths):
+        return
+    cause = "its conversion webhook's caBundle is a placeholder, and no certificate"
+    remedy = "Remove it with a patch, and have the real one injected."
+    if new.owner.kind in ("HelmRelease", "Application") and old:
+        yield about(
+            new.crd, "crd-invalid", "rejected", f"{cause}, which the API server refuses", remedy
+        )
+    else:
+        cause += ". Flux drops it. Sent as it is, it is refused or the CRD is never served"
+        yield about(new.crd, "conversion-changed", "risk", cause, remedy)
 
 
 def conversion_changed(old: Crd, new: Crd) -> Iterator[Finding]:
-    if new.has_webhook and dig(comparable(old), "conversion") != dig(comparable(new), "conversion"):
+    if new.has_webhook and _webhook(old) != _webhook(new):
         config = map_at(new.spec, "conversion", "webhook", "clientConfig")
         service = "/".join(text_at(config, "service", key) for key in ("namespace", "name")).strip(
             "/"

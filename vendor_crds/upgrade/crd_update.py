@@ -78,6 +78,7 @@ class CrdUpdate:
         """`hurt` are the versions and fields about which an object has a finding of its own."""
         unserved = {version for version, path in hurt if path == ("apiVersion",)}
         yield from self._outside_schemas
+        yield from crd_changes.placeholder_ca_bundle(self.old.crd if self.old else None, self.new)
         if self.old and self.is_change:
             yield from crd_changes.unserved(self.old.crd, self.new.crd, except_for=unserved)
         yield from self._about_schemas(hurt)
@@ -94,9 +95,18 @@ class CrdUpdate:
         if added:
             listed = some((f"`{schema_path(path)}`" for path in sorted(added, key=len)), 8)
             yield about(crd, "field-added", None, f"{count(len(added), 'new field')}: {listed}")
+        # No manifest sets `status`, so its changes are only counted.
+        in_status = {
+            change
+            for change in versions
+            if change.is_incompatible and change.path[:1] == ("status",)
+        }
+        if in_status:
+            cause = f"{count(len(in_status), 'incompatible change')} under `status`"
+            yield about(crd, "schema-tightened", "unused", cause)
         for change, names in versions.items():
             kind, detail = change.kind, change.detail
-            if kind == "description" or kind == "field-added":
+            if kind == "description" or kind == "field-added" or change in in_status:
                 continue
             if kind == "unclassified":
                 remedy = "No rule judges this keyword; review it."

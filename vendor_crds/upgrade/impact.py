@@ -9,7 +9,7 @@ from functools import cache
 from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding, Impact
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.values import FieldPath, value_at
+from vendor_crds.kube.values import FieldPath, dig, value_at
 from vendor_crds.ownership.deletion import is_forced
 from vendor_crds.upgrade import live_object
 from vendor_crds.upgrade.crd_changes import removal_steps
@@ -95,7 +95,9 @@ def _new_violations(
 @cache
 def _judges_alike(old: Crd, new: Crd, version: str) -> bool:
     is_served_alike = (version in old.served) == (version in new.served)
-    return is_served_alike and means_the_same(old.schema(version), new.schema(version))
+    subresources = [dig(crd.versions.get(version), "subresources") for crd in (old, new)]
+    is_alike = is_served_alike and subresources[0] == subresources[1]
+    return is_alike and means_the_same(old.schema(version), new.schema(version))
 
 
 def _sameness(violation: Violation) -> tuple[object, ...]:

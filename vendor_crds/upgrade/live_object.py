@@ -11,9 +11,10 @@ from vendor_crds.findings import Impact
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, JsonObject, value_at
 from vendor_crds.upgrade.crd_changes import removal_steps
-from vendor_crds.upgrade.schema_changes import changes
+from vendor_crds.upgrade.schema_changes import means_the_same
 from vendor_crds.validation import coercion, shape
 from vendor_crds.validation.certainty import is_undecided
+from vendor_crds.validation.judge import judge
 from vendor_crds.validation.schema import Violation
 
 PATCH_LIVE = "Correcting the manifest is not enough: the live object has to be patched as well."
@@ -30,20 +31,32 @@ def successor(crd: Crd) -> str | None:
 
 
 def move_steps(old: Crd, new: Crd, resource: Resource) -> str:
-    """A stored default that the object's version lacks would make the move fail."""
-    version = resource.version
-    if not new.has_webhook and _defaults_may_not_fit(old, new, version):
-        stored = coercion.with_defaults(new.schema(old.storage), resource.body)
-        if _undeclared(new, version, stored, _undeclared(new, version, resource.body)):
-            target = successor(new)
-            return f"Move these manifests to {target} in an earlier commit, and let them apply."
-    return f"Move these manifests to {successor(new)}; the same change will do."
+    target = successor(new)
+    if _moves_at_once(old, new, resource):
+        return f"Move these manifests to {target}; the same change will do."
+    if target in old.served:
+        return f"Move these manifests to {target} in an earlier commit, and let them apply."
+    return (
+        f"First bump to a release that serves both versions, and move these manifests to {target}."
+    )
+
+
+def _moves_at_once(old: Crd, new: Crd, resource: Resource) -> bool:
+    """With no webhook, a field or a stored default that one version lacks makes the move fail."""
+    version, target = resource.version, successor(new)
+    if target is None:
+        return False
+    if new.has_webhook or not _schemas_differ(new, version, target, old.storage):
+        return True
+    stored = coercion.with_defaults(new.schema(old.storage), resource.body)
+    if _undeclared(new, version, stored, _undeclared(new, version, resource.body)):
+        return False
+    return not judge(new, resource.body | {"apiVersion": f"{new.group}/{target}"})
 
 
 @cache
-def _defaults_may_not_fit(old: Crd, new: Crd, version: str) -> bool:
-    found = changes(new.schema(old.storage), new.schema(version))
-    return any(change.kind == "field-removed" for change in found)
+def _schemas_differ(crd: Crd, version: str, *others: str | None) -> bool:
+    return not all(means_the_same(crd.schema(version), crd.schema(other)) for other in others)
 
 
 def lost_in_storage(old: Crd, new: Crd, resource: Resource) -> Iterator[Harm]:

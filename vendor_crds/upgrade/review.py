@@ -11,7 +11,7 @@ from typing import Literal
 from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding
 from vendor_crds.kube.values import FieldPath
-from vendor_crds.upgrade import gaps, releases
+from vendor_crds.upgrade import admission, gaps, releases
 from vendor_crds.upgrade.change import ClusterChange, counterpart
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.hazards import new_hazards
@@ -67,6 +67,8 @@ class Review:
             self._coverage.add(resource)
             self._add(finding, resource)
         self.findings += releases.refused_adoptions(change)
+        self.findings += admission.findings(change)
+        self.findings += self._brought_along()
         self.findings += new_hazards(change)
         self.findings += gaps.findings(change, narrowed)
         self.broken_unapplied += filter(self._would_break, change.head.unapplied)
@@ -117,8 +119,6 @@ class Review:
         if is_edited and not updates and resource.key[:2] not in change.old_crds.by_kind:
             self._coverage.skip("no-crd", resource)
             self.findings += validating.misspelt_kind(resource, change.new_crds)
-        if earlier is None:
-            self.findings += self._brought_along(resource)
         for update in updates:
             if is_edited or update.is_change:
                 self._record(update, resource, earlier)
@@ -151,12 +151,15 @@ class Review:
             if named not in known:
                 yield self._change.decisions.weigh(finding._replace(impact="risk"), resource.origin)
 
-    def _brought_along(self, resource: Resource) -> Iterator[Finding]:
-        if resource.file in self._change.head.declarations.vendored:
-            cause = "a new object that is no CRD will be applied along with them"
-            remedy = "Review it, or keep it out with `# vendor-crds: only=crds`."
-            finding = Finding("warning", "object-added", cause, remedy, impact="risk")
-            yield self._change.decisions.weigh(at_object(resource, finding), resource.origin)
+    def _brought_along(self) -> Iterator[Finding]:
+        change, declared = self._change, self._change.head.declarations
+        cause = "a new object that is no CRD will be applied along with them"
+        remedy = "Review it, or keep it out with `# vendor-crds: only=crds`."
+        finding = Finding("warning", "object-added", cause, remedy, impact="risk")
+        for resource in change.after.resources:
+            is_upstreams = resource.file in declared.vendored or resource.file in declared.bundles
+            if is_upstreams and not resource.is_crd and change.earlier(resource) is None:
+                yield change.decisions.weigh(at_object(resource, finding), resource.origin)
 
     def _report(self, update: CrdUpdate) -> None:
         weigh = self._change.decisions.weigh

@@ -94,6 +94,8 @@ def last_line(findings: Sequence[Finding], outcomes: Sequence[CrdOutcome], broke
         return f"No CRD changed{to_review}."
     if affected := number_of(found for outcome in outcomes for found in outcome.affected):
         return f"{count(affected, 'manifest')} affected, as accepted{to_review}."
+    if any(finding.rule == "not-checked" for finding in findings):
+        return f"Nothing that could be checked breaks{to_review}."
     return f"No manifest here breaks{to_review}."
 
 

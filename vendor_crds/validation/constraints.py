@@ -120,6 +120,7 @@ def _fields(schema: JsonObject, value: JsonObject, path: FieldPath) -> Iterator[
             yield Violation("field-required", (*path, name), "is required")
     if path and schema.get(EMBEDDED):
         yield from metadata.violations(value, path, is_namespaced=True)
+        yield from metadata.malformed_times(value, path)
 
 
 def _junctors(schema: JsonObject, value: Json, path: FieldPath) -> Iterator[Violation]:
@@ -127,7 +128,7 @@ def _junctors(schema: JsonObject, value: Json, path: FieldPath) -> Iterator[Viol
         return next(violations(map_at(branch), value, path), None)
 
     def failure(cause: str) -> Violation:
-        branches = canonical([schema.get(it) for it in ("anyOf", "oneOf", "not")])
+        branches = canonical([schema.get(keyword) for keyword in ("anyOf", "oneOf", "not")])
         return Violation(
             "value-invalid", path, cause, reads=branches if "properties" in branches else ""
         )

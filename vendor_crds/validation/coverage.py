@@ -69,6 +69,10 @@ class Coverage:
         return len(self._checked)
 
     @property
+    def checked_in_part(self) -> int:
+        return len(self._not_checked["placeholder"] | self._not_checked["cel"])
+
+    @property
     def not_checked(self) -> dict[Reason, int]:
         numbers = {reason: len(self._not_checked[reason]) for reason in _PHRASES}
         return {reason: number for reason, number in numbers.items() if number}

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from vendor_crds.kube.crd import Crd
-from vendor_crds.kube.values import FieldPath, JsonObject, dig, text_at
-from vendor_crds.validation import coercion, constraints, metadata, shape
+from vendor_crds.kube.values import FieldPath, JsonObject, map_at, text_at
+from vendor_crds.validation import coercion, constraints, metadata, scale, shape
 from vendor_crds.validation.cel import rules
 from vendor_crds.validation.schema import Violation
 
@@ -20,10 +20,12 @@ def judge(crd: Crd, body: JsonObject, previous: JsonObject | None = None) -> lis
     if not schema:
         return [Violation("not-checked", (), "the CRD has no schema for this version")]
     found = list(shape.misfits(schema, body))
-    if dig(crd.versions[version], "subresources", "status") is not None:
-        body = {key: value for key, value in body.items() if key != "status"}
+    subresources = map_at(crd.versions[version], "subresources")
     # Pruning comes last: under server-side apply, a field that will be dropped still counts.
     stored = coercion.with_defaults(schema, body)
+    if subresources.get("status") is not None:
+        # Only the subresource writes it, so even its default is taken out again.
+        body, stored = (_without_status(whole) for whole in (body, stored))
     dropped = coercion.dropped_fields(schema, body)
     if stored != body and not found:
         found += (misfit for misfit in shape.misfits(schema, stored) if misfit.rule == "list-key")
@@ -31,6 +33,7 @@ def judge(crd: Crd, body: JsonObject, previous: JsonObject | None = None) -> lis
         *(Violation("field-dropped", path, "the CRD does not keep this field") for path in dropped),
         *metadata.violations(stored, (), is_namespaced=crd.spec.get("scope") == "Namespaced"),
         *constraints.violations(schema, stored),
+        *scale.violations(subresources.get("scale"), stored),
     ]
     # One fault is told once, by the first stage that meets it.
     told = {violation.path for violation in found if violation.rule != "list-key"}
@@ -47,6 +50,10 @@ def judge(crd: Crd, body: JsonObject, previous: JsonObject | None = None) -> lis
         violation._replace(is_ratcheted=False) if _is_at_root(violation) else violation
         for violation in kept
     ]
+
+
+def _without_status(body: JsonObject) -> JsonObject:
+    return {key: value for key, value in body.items() if key != "status"}
 
 
 def _is_at_root(violation: Violation) -> bool:

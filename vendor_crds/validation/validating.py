@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vendor_crds.cluster.model import Cluster, Resource, Revision
@@ -11,6 +11,7 @@ from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.validation import certainty, reporting
 from vendor_crds.validation.catalog import Catalog
 from vendor_crds.validation.coverage import Coverage, identity
+from vendor_crds.validation.crd_validity import refusals
 from vendor_crds.validation.judge import judge
 from vendor_crds.validation.reporting import Decisions
 
@@ -26,11 +27,17 @@ def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
         found = list(reporting.about_builds(cluster, decisions))
         found = [finding for finding in found if _concerns(finding, paths)]
         for resource in cluster.resources:
-            if not resource.is_crd and (not paths or resource.is_within(paths)):
-                problems = list(_judge(resource, cluster, catalog, decisions, coverage))
-                if has_errors(problems):
-                    refused.add(identity(resource))
-                found += problems
+            if paths and not resource.is_within(paths):
+                continue
+            if resource.is_crd:
+                # A loose CRD that nobody names may well be a fixture.
+                if paths or resource.owner.kind != "Loose":
+                    found += _judge_crd(resource, decisions)
+                continue
+            problems = list(_judge(resource, cluster, catalog, decisions, coverage))
+            if has_errors(problems):
+                refused.add(identity(resource))
+            found += problems
         findings += reporting.in_cluster(found, cluster)
     findings = reporting.finished(findings)
     return Report(
@@ -73,6 +80,15 @@ def _judge(
                 yield decisions.weigh(finding, copy.origin)
 
 
+def _judge_crd(copy: Resource, decisions: Decisions) -> Iterator[Finding]:
+    is_known = all(unknown.path[-1] == "description" for unknown in copy.unknown_paths)
+    for problem in refusals(copy.crd) if is_known and not copy.is_as_written else ():
+        cause = f"the API server will refuse this CRD: it {problem}"
+        remedy = "Pin another version, or fix it with a patch."
+        finding = Finding("error", "crd-invalid", cause, remedy, crd=copy.name)
+        yield decisions.weigh(certainty.at_object(copy, finding), copy.origin)
+
+
 def _require_one_file(copies: Sequence[Resource]) -> None:
     files = list(dict.fromkeys(copy.file for copy in copies if copy.file))
     if len(files) > 1:
@@ -110,11 +126,21 @@ def misspelt_kind(resource: Resource, catalog: Catalog) -> Iterator[Finding]:
         yield certainty.at_object(resource, finding, "kind")
 
 
-def _verdict(coverage: Coverage, refused: int, findings: Iterable[Finding]) -> str:
-    verdict = "There is no object to check."
+def _verdict(coverage: Coverage, refused: int, findings: Sequence[Finding]) -> str:
+    sentences = ["There is no object to check."]
     if coverage.checked:
-        verdict = (
-            f"Checked {count(coverage.checked, 'object')}: {refused or 'none'} would be refused."
-        )
-    failed = sum(found.rule == "build-failed" and found.level == "error" for found in findings)
-    return f"{verdict} {count(failed, 'build')} would fail." if failed else verdict
+        checked = f"Checked {count(coverage.checked, 'object')}"
+        if coverage.checked_in_part:
+            checked += f", {coverage.checked_in_part:,} of them only in part"
+        outcome = f"{refused or 'none'} would be refused"
+        if coverage.checked_in_part and not refused:
+            outcome = "no fault found"
+        sentences = [f"{checked}: {outcome}."]
+    errors = [finding for finding in findings if finding.level == "error"]
+    if invalid := {error.crd for error in errors if error.rule == "crd-invalid"}:
+        sentences.append(f"{count(len(invalid), 'CRD')} would be refused.")
+    if failed := sum(error.rule == "build-failed" for error in errors):
+        sentences.append(f"{count(failed, 'build')} would fail.")
+    if gaps := sum(finding.rule == "not-built" for finding in findings):
+        sentences.append(f"{count(gaps, 'part')} could not be built.")
+    return " ".join(sentences)
