@@ -6,16 +6,21 @@ import ipaddress
 import re
 from collections.abc import Callable
 from datetime import date
+from decimal import Decimal
+
+from vendor_crds.validation import go_url
 
 Check = Callable[[str], object]
 
 _GO_DURATION = re.compile(
-    r"[-+]?(?:0|(?:(?:\d+\.?\d*|\.\d+)(?:ns|us|µs|μs|ms|s|m|h))+)\Z", re.ASCII
+    r"[-+]?(?:0|(?:(?:\d+(?:\.\d*)?|\.\d+)(?:ns|us|µs|μs|ms|s|m|h))+)\Z", re.ASCII
 )
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_SHORT_UNITS = {**_SECONDS, "hr": 3600, "d": 86_400, "w": 604_800, "wk": 604_800}
-_LONG_UNITS = {"nano": 1e-9, "micro": 1e-6, "milli": 1e-3, "sec": 1, "min": 60, "hour": 3600}
-_LONG_UNITS |= {"day": 86_400, "week": 604_800}
+_NANOS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9}
+_NANOS |= {"m": 60 * 10**9, "h": 3600 * 10**9}
+_DAY = 24 * _NANOS["h"]
+_SHORT_UNITS = {**_NANOS, "hr": _NANOS["h"], "d": _DAY, "w": 7 * _DAY, "wk": 7 * _DAY}
+_LONG_UNITS = {"nano": 1, "micro": 10**3, "milli": 10**6, "sec": 10**9, "min": _NANOS["m"]}
+_LONG_UNITS |= {"hour": _NANOS["h"], "day": _DAY, "week": 7 * _DAY}
 _HOST_LETTER = r"[^\x00-\x23\x25-\x2a\x2c-\x2f\x3a\x3b\x3f\x40\x5b-\x5d\x5f\x7b\x7d\x7f]"
 _ATOM = r"[^\s\x00-\x1f()<>\[\]:;@\\,.\"]+"
 _MAILBOX = rf'(?:{_ATOM}(?:\.{_ATOM})*|"[^"]+")@(?:{_ATOM}(?:\.{_ATOM})*|\[[\d.:a-fA-F]+\])'
@@ -26,18 +31,31 @@ def _whole(pattern: str) -> Check:
     return lambda text: re.fullmatch(pattern, text, re.ASCII)
 
 
-def duration_seconds(text: str) -> float | None:
+def go_duration(text: str) -> int | None:
+    """The nanoseconds in Go's `1h30m`."""
+    if not _GO_DURATION.match(text):
+        return None
+    parts = re.findall(r"([\d.]+)([^\d.]+)", text)
+    nanos = sum(int(Decimal(number) * _NANOS[unit]) for number, unit in parts)
+    nanos = -nanos if text[0] == "-" else nanos
+    return nanos if -(2**63) <= nanos < 2**63 else None
+
+
+def duration_nanos(text: str) -> int | None:
     """Go's `1h30m`, or else anything with a number and a unit in it, such as `3 days`."""
-    if _GO_DURATION.match(text):
-        parts = re.findall(r"([\d.]+)([^\d.]+)", text)
-        return sum(float(n) * _SECONDS[unit] for n, unit in parts) * (-1 if text[0] == "-" else 1)
+    if (exact := go_duration(text)) is not None:
+        return exact
+    parts = re.findall(r"(\d+)\s*([a-zµ]+)", text.lower(), re.ASCII)
+    if any(Decimal(number) >= 2**63 for number, _ in parts):
+        return None
     amounts = [
-        float(number) * seconds
-        for number, unit in re.findall(r"(\d+)\s*([a-zµ]+)", text.lower(), re.ASCII)
-        for name, seconds in (*_SHORT_UNITS.items(), *_LONG_UNITS.items())
+        int(Decimal(number)) * nanos
+        for number, unit in parts
+        for name, nanos in (*_SHORT_UNITS.items(), *_LONG_UNITS.items())
         if unit == name or (name in _LONG_UNITS and unit.startswith(name))
     ]
-    return sum(amounts) if amounts else None
+    # The server lets the sum wrap around.
+    return (sum(amounts) + 2**63) % 2**64 - 2**63 if amounts else None
 
 
 def ip_version(text: str) -> int | None:
@@ -75,14 +93,7 @@ def _is_date_time(text: str) -> bool:
 
 def is_uri(text: str) -> bool:
     """An absolute address or an absolute path, as Go's `ParseRequestURI` has it."""
-    parts = re.fullmatch(
-        r"(?:[a-zA-Z][-+.a-zA-Z0-9]*:(?://([^/?]*))?|(?=/)|(?=\*\Z))([^?]*).*", text
-    )
-    if not parts or re.search(r"[\x00-\x1f\x7f]", text):
-        return False
-    host, path = (parts[1] or "").rpartition("@")[2], parts[2]
-    bad_escape = path.startswith("/") and re.search(r"%(?![0-9a-fA-F]{2})", path)
-    return not bad_escape and bool(re.fullmatch(r"\[.*\](:\d*)?|[^\s:#%\\^`{|}]*(:\d*)*", host))
+    return go_url.parse_request(text) is not None
 
 
 def _is_hostname(text: str) -> bool:
@@ -144,7 +155,7 @@ _CHECKS: dict[str, Check] = {
     "creditcard": _is_credit_card,
     "date": _is_date,
     "datetime": _is_date_time,
-    "duration": lambda text: duration_seconds(text) is not None,
+    "duration": lambda text: duration_nanos(text) is not None,
     "email": _whole(rf"\s*(?:{_MAILBOX}|[^<>@]*<{_MAILBOX}>)\s*(?:\(.*\)\s*)?"),
     "hexcolor": _whole("#?(?:[0-9a-fA-F]{3}){1,2}"),
     "hostname": _is_hostname,

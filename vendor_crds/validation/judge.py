@@ -57,9 +57,9 @@ def _without_status(body: JsonObject) -> JsonObject:
 
 
 def _is_at_root(violation: Violation) -> bool:
-    """The object as a whole never counts as unchanged."""
+    """The object as a whole never counts as unchanged. CEL rules have seen to that already."""
     path = violation.path[:-1] if violation.rule == "field-required" else violation.path
-    return () in (path, violation.scope)
+    return violation.rule != "cel-failed" and () in (path, violation.scope)
 
 
 def _follows_from(violation: Violation, faults: list[FieldPath]) -> bool:

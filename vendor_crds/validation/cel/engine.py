@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -12,6 +11,9 @@ from typing import Any, NamedTuple
 from vendor_crds.kube import patterns
 from vendor_crds.kube.values import Json
 from vendor_crds.validation import formats
+from vendor_crds.validation.cel import syntax
+from vendor_crds.validation.cel.runtime import limits
+from vendor_crds.validation.cel.runtime.values import RuleError
 
 # Kubernetes has these and the engine does not, so a rule that fails on one may well be valid.
 _KUBERNETES_NAMES = re.compile(
@@ -21,10 +23,6 @@ _KUBERNETES_NAMES = re.compile(
     r"|sum|min|max|dns\w+|qualifiedName|labelValue|uri|uuid|byte|date|datetime)\s*\("
     r"|\b(sets|format|math|cel|lists|strings|base64|regex)\.\w+\("
     r"|\.(all|exists|exists_one)\(\s*\w+\s*,\s*\w+\s*,"
-)
-_FAILS_EVERYWHERE = re.compile(
-    r"(?i)key not found|by zero|out of (bounds|range)|index error"
-    r"|overflow|none\(\)|cannot convert|conversion"
 )
 _QUANTITY = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?\Z", re.ASCII)
 _MIXED_NUMBERS = re.compile(r"'_[<>]=?_' applied to '\((int|uint|double), (int|uint|double)\)'")
@@ -42,26 +40,12 @@ class Outcome(NamedTuple):
     value: Json = None
     error: str = ""
     unknown: str = ""
+    cost: int = 0
 
 
 @cache
 def is_installed() -> bool:
     return find_spec("cel_expr_python") is not None
-
-
-def as_time(value: datetime | timedelta) -> Json:
-    """Inside a map or a list, the engine takes these two only as protobuf messages."""
-    try:
-        from google.protobuf import duration_pb2, timestamp_pb2
-    except ImportError:
-        return value
-    if isinstance(value, timedelta):
-        message = duration_pb2.Duration()
-        message.FromTimedelta(value)
-    else:
-        message = timestamp_pb2.Timestamp()
-        message.FromDatetime(value)
-    return message
 
 
 def _find_all(text: str, pattern: str) -> list[str]:
@@ -125,21 +109,20 @@ def compile_rule(rule: str, types: tuple[tuple[str, str], ...] = ()) -> Any:
         )
 
 
-def evaluate(rule: str, variables: Mapping[str, Json]) -> Outcome:
+def evaluate(rule: str, variables: dict[str, Json]) -> Outcome:
     if not is_installed():
         return Outcome(unknown="CEL needs the extra `vendor-crds[cel]`")
-    program = compile_rule(rule)
-    if isinstance(program, CompileError):
-        return Outcome(unknown=f"it cannot be compiled here: {program.problem}")
+    from vendor_crds.validation.cel.runtime import interpreter
+
+    meter = limits.Meter()
+    limits.meter.set(meter)
     try:
-        result = program.eval(data=variables)
-        value = result.plain_value()
-    except (RuntimeError, ValueError, TypeError, OverflowError) as error:
-        return Outcome(unknown=f"it cannot be evaluated here: {error}")
-    if result.type().name() != "ERROR":
-        return Outcome(value)
-    problem = str(value).partition(": ")[2]
-    # Go reads `5µs` as a duration, and the engine does not.
-    if _FAILS_EVERYWHERE.search(problem) and not re.search("[µμ]s", str(variables)):
-        return Outcome(error=problem)
-    return Outcome(unknown=f"it cannot be evaluated here: {problem}")
+        return Outcome(interpreter.evaluate(syntax.parse(rule), variables), cost=meter.cost)
+    except (RuleError, limits.CostError) as error:
+        return Outcome(error=str(error), cost=meter.cost)
+    except syntax.CompileError as error:
+        return Outcome(unknown=f"it cannot be compiled: {error}")
+    except limits.LimitError as error:
+        return Outcome(unknown=f"it cannot be evaluated here: {error}", cost=limits.RULE_COST)
+    except RecursionError:
+        return Outcome(unknown="it cannot be evaluated here: it is nested too deeply")

@@ -1,0 +1,40 @@
+"""Optional values. The interpreter has `or` and `orValue`, which are lazy."""
+
+from __future__ import annotations
+
+from vendor_crds.validation.cel.runtime import limits
+from vendor_crds.validation.cel.runtime.functions import call, define, overload
+from vendor_crds.validation.cel.runtime.values import (
+    Duration,
+    Optional,
+    RuleError,
+    Value,
+    some,
+)
+
+_ZEROS: tuple[Value, ...] = (None, False, "", b"", [], {}, Duration(0))
+
+define("optional.of", (object,), some)
+define("optional.none", (), Optional)
+define(
+    "optional.ofNonZeroValue",
+    (object,),
+    lambda value: Optional() if value in _ZEROS else some(value),
+)
+define("hasValue", (Optional,), lambda optional: optional.has_value)
+define("first", (list,), lambda items: some(items[0]) if items else Optional())
+define("last", (list,), lambda items: some(items[-1]) if items else Optional())
+
+
+@overload("value", Optional)
+def _value(optional: Optional) -> Value:
+    if not optional.has_value:
+        raise RuleError("optional.none() dereference")
+    return optional.value
+
+
+@overload("optional.unwrap", list)
+@overload("unwrapOpt", list)
+def _unwrap(items: list[Value]) -> list[Value]:
+    limits.reserve_items(len(items))
+    return [item.value for item in items if call("hasValue", [item])]
