@@ -171,7 +171,7 @@ EXPRESSIONS = {
         L.first().orValue(9); L.last().value(); L[I]; L[?I].hasValue(); I in L
         sets.contains(L, S); sets.equivalent(L, S); sets.intersects(L, S); S == T; S == L; L == S
         S + T; S + L; L + S; S + T == T + S; S != [2, 1]; P == dyn(Q); size(P + P)
-        (P + dyn(Q)).map(e, e.v); P + dyn(Q) == Q + dyn(P)
+        (P + dyn(Q)).map(e, e.v); P + dyn(Q) == dyn(Q)
         L.all(n, 2 / n > 1); L.exists(n, 2 / n > 1); L.exists_one(n, 2 / n > 1); L.map(n, n > 1, -n)
         L.all(k, n, k <= n); M.exists(k, n, k == A && n > 0); L.existsOne(k, n, k == n)
         M[A]; A in M

@@ -85,8 +85,14 @@ def test_evaluation_ends_at_a_named_limit(repo, rule, finding, limit):
 @pytest.mark.parametrize(
     ("rule", "impact"),
     [
-        ({"rule": "oldSelf.hasValue() || self.spec.text == 'b'", "optionalOldSelf": True}, "latent"),
-        ({"rule": "!oldSelf.hasValue() || self.spec.text == 'b'", "optionalOldSelf": True}, "breaks"),
+        (
+            {"rule": "oldSelf.hasValue() || self.spec.text == 'b'", "optionalOldSelf": True},
+            "latent",
+        ),
+        (
+            {"rule": "!oldSelf.hasValue() || self.spec.text == 'b'", "optionalOldSelf": True},
+            "breaks",
+        ),
         ({"rule": "self.spec.text == 'b'"}, "breaks"),
     ],
 )
@@ -94,5 +100,7 @@ def test_a_new_root_rule_spares_stored_objects_only_through_old_self(repo, rule,
     crd = write(repo, ["true"], {"text": "a"})
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["x-kubernetes-validations"] = [rule]
     repo.write("new/probe.json", json.dumps(crd))
-    outcome = repo.run("diff", "--old", "crds", "--new", "new", "probe.json", expect=None)
+    outcome = repo.run(
+        "diff", "--old", "crds", "--new", "new", "--manifests", "probe.json", expect=None
+    )
     assert outcome.one("cel-failed")["impact"] == impact

@@ -62,7 +62,7 @@ def _double(verb: str, precision: int, number: float) -> str:
     # The server takes the precision of `%e` for a width.
     digits, _, exponent = f"{number + 0.0:e}".partition("e")
     raised = exponent.lstrip("+").translate(_RAISED)
-    return f"{digits}\u202f\u00d7\u202f10{raised}".rjust(precision)
+    return f"{digits}\u00d710{raised}".rjust(precision)
 
 
 def _plain(value: Value) -> str:
@@ -88,7 +88,24 @@ def _literal(value: Value) -> str:
         return f"{value:.6f}" if math.isfinite(value) else f'"{text}"'
     prefixes: dict[type, str] = {str: "", bytes: "b"}
     if type(value) in prefixes:
-        return f"{prefixes[type(value)]}{call('strings.quote', [text])}"
+        return f"{prefixes[type(value)]}{_go_quoted(text)}"
     if isinstance(value, Duration | Timestamp):
         return f'{type(value).__name__.lower()}("{text}")'
     return text
+
+
+def _go_quoted(text: str) -> str:
+    quoted: str = call("strings.quote", [text])
+    if quoted.isprintable():
+        return quoted
+    limits.reserve_items(len(quoted))
+    return "".join(map(_go_escaped, quoted))
+
+
+def _go_escaped(character: str) -> str:
+    code = ord(character)
+    if character.isprintable():
+        return character
+    if code < 0x80:
+        return f"\\x{code:02x}"
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
