@@ -25,8 +25,7 @@ def disagreements(repo, cluster, crds, specs_for):
     for crd in crds:
         name, answer = crd["metadata"]["name"], cluster.apply(CRDS, crd)
         installed += [crd] * answer.ok
-        # The cost of a rule is the one thing that only the server estimates.
-        if answer.ok == (name in refused) and "cost" not in answer.text:
+        if answer.ok == (name in refused):
             found.append((crd["spec"]["versions"], refused.get(name), answer.json().get("message")))
     answers = {}
     for crd in installed:

@@ -87,7 +87,8 @@ def problems(schema: JsonObject) -> Iterator[str]:
     for keyword, branch in _branches(schema):
         if undescribed := next(_undescribed(branch, schema), None):
             yield f"`{undescribed}` inside {keyword} at the root, but not outside it"
-    yield from _walk(schema, (), is_correlatable=True)
+    yield from _walk(schema, ())
+    yield from validity.problems(schema)
 
 
 def _with_parts(schema: JsonObject) -> Iterator[JsonObject]:
@@ -113,7 +114,7 @@ def _undescribed(branch: JsonObject, schema: JsonObject) -> Iterator[str]:
         yield from _undescribed(nested, schema)
 
 
-def _walk(schema: JsonObject, path: tuple[str, ...], is_correlatable: bool) -> Iterator[str]:
+def _walk(schema: JsonObject, path: tuple[str, ...]) -> Iterator[str]:
     is_resource = not path or bool(schema.get(EMBEDDED))
     found = [
         *_about_structure(schema),
@@ -121,12 +122,10 @@ def _walk(schema: JsonObject, path: tuple[str, ...], is_correlatable: bool) -> I
         *_about_keywords(schema),
         *_about_lists(schema),
         *(() if "*" in path else _about_default(schema)),  # The server skips those of a map.
-        *validity.problems(schema, is_resource=is_resource, is_correlatable=is_correlatable),
     ]
     yield from (f"at {schema_path(path)}, {problem}" for problem in found)
     for step, child in subschemas(schema):
-        matched = is_correlatable and (step != "[]" or schema.get(LIST_TYPE) == "map")
-        yield from _walk(child, (*path, step), matched)
+        yield from _walk(child, (*path, step))
 
 
 def _about_structure(schema: JsonObject) -> Iterator[str]:

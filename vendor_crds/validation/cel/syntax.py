@@ -162,10 +162,30 @@ class _Parser:
     def _binary(self, lowest: int) -> Node:
         start, left = self._next.start, self._unary()
         while _PRECEDENCE.get(self._next.text, 0) >= lowest:
+            if self._next.text in ("&&", "||"):
+                left = self._chain(start, left)
+                continue
             sign = self._take().text
             right = self._binary(_PRECEDENCE[sign] + 1)
             left = self._node(start, "call", "@in" if sign == "in" else f"_{sign}_", left, right)
         return left
+
+    def _chain(self, start: int, first: Node) -> Node:
+        """Joined pair by pair, so that hundreds of conditions make a shallow tree."""
+        sign = self._next.text
+        terms = [(start, first, self._tokens[self._position - 1])]
+        while self._accept(sign):
+            start, term = self._next.start, self._binary(_PRECEDENCE[sign] + 1)
+            terms.append((start, term, self._tokens[self._position - 1]))
+
+        def joined(part: list[tuple[int, Node, _Token]]) -> Node:
+            if len(part) == 1:
+                return part[0][1]
+            middle, last = (len(part) + 1) // 2, part[-1][2]
+            halves = (joined(part[:middle]), joined(part[middle:]))
+            return Node("call", f"_{sign}_", halves, None, part[0][0], last.start + len(last.text))
+
+        return joined(terms)
 
     def _unary(self) -> Node:
         start, sign, times = self._next.start, self._next.text, 0
