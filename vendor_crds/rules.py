@@ -82,6 +82,8 @@ Rule = Literal[
     "storage-changed",
     "conversion-changed",
     "subresource-changed",
+    "kube-version-raised",
+    "cel-cost-close",
     "downgrade",
     "object-added",
     "field-added",

@@ -11,7 +11,7 @@ from typing import Literal
 from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding
 from vendor_crds.kube.values import FieldPath
-from vendor_crds.upgrade import admission, gaps, releases
+from vendor_crds.upgrade import admission, cel_changes, gaps, releases
 from vendor_crds.upgrade.change import ClusterChange, counterpart
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.hazards import new_hazards
@@ -169,6 +169,9 @@ class Review:
                 self._add(weigh(finding, update.new.origin), resource)
                 self._hurt[update].add((resource.version, ("apiVersion",)))
                 self._affected[update].append(resource)
+        kube_version = self._change.head.settings.cluster(self._change.built.name).kube_version
+        about_cel = cel_changes.findings(update, kube_version)
+        self.findings += (weigh(finding, update.new.origin) for finding in about_cel)
         found = staleness.about_the_crd(update.findings(self._hurt[update]))
         self.findings += (weigh(finding, update.new.origin) for finding in found)
         verb: Verb = "changed" if update.old else "added"
