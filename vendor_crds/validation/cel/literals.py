@@ -10,7 +10,6 @@ from vendor_crds.kube import patterns
 from vendor_crds.validation import formats
 from vendor_crds.validation.cel.checker import Typed
 
-_DURATION = re.compile(r"[-+]?(0|((\d+\.?\d*|\.\d+)(ns|[uµμm]s|[smh]))+)", re.ASCII)
 _TIMESTAMP = re.compile(
     r"(\d{4}-\d\d-\d\d)T([01]?\d|2[0-3]):[0-5]\d:[0-5]\d([.,]\d+)?"
     r"(Z|[-+]([01]\d|2[0-4]):([0-5]\d|60))",
@@ -33,13 +32,6 @@ _CLAUSES = {
 }
 
 
-def _is_duration(text: str) -> bool:
-    seconds = (
-        formats.duration_seconds(text.replace("μ", "µ")) if _DURATION.fullmatch(text) else 1e99
-    )
-    return abs(seconds or 0) < 2**63 / 1e9
-
-
 def _is_timestamp(text: str) -> bool:
     match = _TIMESTAMP.fullmatch(text)
     try:
@@ -49,7 +41,7 @@ def _is_timestamp(text: str) -> bool:
 
 
 _CONVERSIONS: dict[str, Callable[[str], object]] = {
-    "duration": _is_duration,
+    "duration": lambda text: formats.go_duration(text) is not None,
     "timestamp": _is_timestamp,
     "int": lambda text: re.fullmatch("[-+]?[0-9]{1,99}", text) and -(2**63) <= int(text) < 2**63,
     "uint": lambda text: re.fullmatch("[0-9]{1,99}", text) and int(text) < 2**64,
