@@ -40,6 +40,8 @@ def effects(update: CrdUpdate, resource: Resource, earlier: Resource | None) -> 
     is_edited = earlier is None or earlier.body != resource.body
     result, harms = Effects(), []
     for violation in _new_violations(old, new, resource, earlier, is_edited=is_edited):
+        if violation.rule == "not-checked" and update.is_rejected:
+            continue  # The rule itself is at fault, and the CRD's own error says so.
         if violation.rule == "not-checked":
             unchecked = certainty.unchecked_rule(violation, resource)
             result.doubts.append(unchecked._replace(is_undecided=is_edited or update.accepts_less))
