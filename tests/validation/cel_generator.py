@@ -182,7 +182,8 @@ EXPRESSIONS = {
         {?A: M.?b}; M.?a.or(M.?b).value(); M.?a.optMap(n, n + 1).orValue(0); optional.of(I) == M.?a
         M.?a.optFlatMap(n, L[?n]).hasValue(); optional.ofNonZeroValue(L).hasValue(); P[?0].v.value()
         optional.unwrap([M.?a, M.?b]); [M.?a, optional.none()].unwrapOpt(); has(self.namespace)
-        self.__namespace__
+        self.__namespace__; optional.ofNonZeroValue(M).hasValue(); self.routes == self.routes
+        optional.ofNonZeroValue(I).hasValue(); size(self.routes + self.routes)
     """),
 }  # fmt: skip
 
@@ -201,6 +202,7 @@ def properties():
     text, number = {"type": "string", "maxLength": 300}, {"type": "integer"}
     numbers = {"type": "array", "maxItems": 5, "items": number}
     entry = {"type": "object", "required": ["k"], "properties": {"k": text, "v": number}}
+    route = {"type": "object", "required": ["a-b"], "properties": {"a-b": text}}
     keyed = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["k"], "items": entry}
     formatted = {"span": "duration", "time": "date-time", "day": "date", "data": "byte"}
     return {
@@ -211,6 +213,7 @@ def properties():
         **dict.fromkeys("pq", numbers | keyed),
         **{name: text | {"format": kind} for name, kind in formatted.items()},
         "l": numbers,
+        "routes": numbers | keyed | {"x-kubernetes-list-map-keys": ["a-b"], "items": route},
         "w": numbers | {"items": text},
         "m": {"type": "object", "maxProperties": 5, "additionalProperties": number},
         "namespace": text | {"nullable": True},
@@ -227,6 +230,7 @@ def spec(random, topic, number):
     return {
         "a": texts[number % len(texts)],
         "b": random.choice(texts),
+        "routes": [{"a-b": key} for key in few("ab")],
         "w": few(texts[:3]),
         **{name: random.choice(INTEGERS[: random.choice([4, 10])]) for name in "ij"},
         **{name: random.choice(DOUBLES) for name in "xy"},

@@ -23,6 +23,8 @@ from vendor_crds.validation.cel import engine
 from vendor_crds.validation.cel.runtime import limits, times
 from vendor_crds.validation.cel.runtime.values import (
     Duration,
+    FieldList,
+    FieldMap,
     KeyedList,
     Optional,
     RuleError,
@@ -180,14 +182,15 @@ def _as_cel(schema: JsonObject, value: Json) -> Json:
     if isinstance(value, list):
         items = [_as_cel(map_at(schema, "items"), item) for item in value]
         if schema.get(LIST_TYPE) not in ("set", "map"):
-            return items
-        return KeyedList(items, [spellings(key)[0] for key in texts_at(schema, LIST_KEYS)])
+            return FieldList(items)
+        # The server overlooks a key whose name needs an escape. So do we, by not escaping it.
+        return KeyedList(items, texts_at(schema, LIST_KEYS))
     if isinstance(value, dict):
         fields = {
             name: _as_cel(field_schema(schema, name) or {}, child) for name, child in value.items()
         }
         if "properties" not in schema:
-            return fields
+            return FieldMap(fields)
         return Struct({spellings(name)[0]: child for name, child in fields.items()})
     if schema.get("type") == "number" and type(value) is int:
         return float(value)

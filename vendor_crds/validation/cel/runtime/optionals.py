@@ -16,11 +16,6 @@ _ZEROS: tuple[Value, ...] = (None, False, "", b"", [], {}, Duration(0))
 
 define("optional.of", (object,), some)
 define("optional.none", (), Optional)
-define(
-    "optional.ofNonZeroValue",
-    (object,),
-    lambda value: Optional() if value in _ZEROS else some(value),
-)
 define("hasValue", (Optional,), lambda optional: optional.has_value)
 define("first", (list,), lambda items: some(items[0]) if items else Optional())
 define("last", (list,), lambda items: some(items[-1]) if items else Optional())
@@ -38,3 +33,10 @@ def _value(optional: Optional) -> Value:
 def _unwrap(items: list[Value]) -> list[Value]:
     limits.reserve_items(len(items))
     return [item.value for item in items if call("hasValue", [item])]
+
+
+@overload("optional.ofNonZeroValue", object)
+def _of_non_zero(value: Value) -> Optional:
+    """The server takes no list or map of the object for zero, even an empty one."""
+    is_zero = value in _ZEROS and not isinstance(value, FieldList | FieldMap)
+    return Optional() if is_zero else some(value)

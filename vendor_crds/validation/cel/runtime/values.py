@@ -46,11 +46,19 @@ class Type:
     name: str
 
 
-class Struct(dict[str, Value]):
+class FieldMap(dict[str, Value]):
+    """A map that comes from the object, and not from the rule."""
+
+
+class FieldList(list[Value]):
+    """A list that comes from the object, and not from the rule."""
+
+
+class Struct(FieldMap):
     """An object with `properties`, by their escaped names. A null field counts as absent."""
 
 
-class KeyedList(list[Value]):
+class KeyedList(FieldList):
     """A list of type map or, with no keys, of type set. Its order does not count."""
 
     def __init__(self, items: Iterable[Value], keys: list[str]) -> None:
@@ -65,7 +73,7 @@ class KeyedList(list[Value]):
 
 NUMBERS = (int, Uint, float, EmptySum)
 _ORDERED = (*NUMBERS, bool, str, bytes, Duration, Timestamp)
-_KINDS: dict[type, type] = {Struct: dict, KeyedList: list}
+_KINDS: dict[type, type] = {FieldMap: dict, Struct: dict, FieldList: list, KeyedList: list}
 
 
 def kind_of(value: Value) -> type:
