@@ -143,7 +143,8 @@ EXPRESSIONS = {
         quantity(A) == quantity(B); quantity(A).isLessThan(quantity(B))
         quantity(A).isGreaterThan(quantity(B)); quantity(A).add(quantity(B)).asInteger()
         quantity(A).sub(quantity(B)).asInteger(); quantity(A).add(I).asInteger()
-        sign(quantity(A).sub(I))
+        sign(quantity(A).sub(I)); quantity(A).add(0) == quantity(B)
+        I > 1 || quantity(A) == quantity(A).add(0)
     """),
     "versions": (VERSIONS, """
         isSemver(A); isSemver(A, true); semver(A).major(); semver(A, true).minor()
@@ -182,6 +183,7 @@ EXPRESSIONS = {
         {?A: M.?b}; M.?a.or(M.?b).value(); M.?a.optMap(n, n + 1).orValue(0); optional.of(I) == M.?a
         M.?a.optFlatMap(n, L[?n]).hasValue(); optional.ofNonZeroValue(L).hasValue(); P[?0].v.value()
         optional.unwrap([M.?a, M.?b]); [M.?a, optional.none()].unwrapOpt(); has(self.namespace)
+        self.ratios == self.ratios; size(self.ratios + self.ratios)
         self.__namespace__; optional.ofNonZeroValue(M).hasValue(); self.routes == self.routes
         optional.ofNonZeroValue(I).hasValue(); size(self.routes + self.routes)
     """),
@@ -213,6 +215,7 @@ def properties():
         **dict.fromkeys("pq", numbers | keyed),
         **{name: text | {"format": kind} for name, kind in formatted.items()},
         "l": numbers,
+        "ratios": numbers | {"x-kubernetes-list-type": "set", "items": {"type": "number"}},
         "routes": numbers | keyed | {"x-kubernetes-list-map-keys": ["a-b"], "items": route},
         "w": numbers | {"items": text},
         "m": {"type": "object", "maxProperties": 5, "additionalProperties": number},
@@ -230,6 +233,7 @@ def spec(random, topic, number):
     return {
         "a": texts[number % len(texts)],
         "b": random.choice(texts),
+        "ratios": few([1, 2.5]),
         "routes": [{"a-b": key} for key in few("ab")],
         "w": few(texts[:3]),
         **{name: random.choice(INTEGERS[: random.choice([4, 10])]) for name in "ij"},

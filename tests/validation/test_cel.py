@@ -33,6 +33,7 @@ ERRING = [
     "quantity(self.text).isInteger()",
     "ip(self.text).family() == 4",
     "duration(self.text) > duration('1s')",
+    "quantity('2') == quantity('1').add(self.numbers[1])",
     "self.numbers[3] > 0",
     "self.numbers.transformMapEntry(k, n, {n: k}).size() > 0",
     "self.numbers.filter(n, n > 9).min() > 0",

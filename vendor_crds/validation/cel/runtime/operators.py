@@ -10,10 +10,14 @@ from vendor_crds.validation.cel.runtime import limits
 from vendor_crds.validation.cel.runtime.functions import define, overload
 from vendor_crds.validation.cel.runtime.values import (
     NUMBERS,
+    Duration,
+    FieldList,
+    IncomparableError,
     KeyedList,
     Optional,
     RuleError,
     Struct,
+    Timestamp,
     Uint,
     Value,
     as_int,
@@ -53,13 +57,20 @@ define("-_", (int,), lambda number: as_int(-number))
 define("-_", (float,), operator.neg)
 define("!_", (bool,), operator.not_)
 define("_==_", (object, object), equal)
-define("_!=_", (object, object), lambda left, right: not equal(left, right))
 define("_<_", (object, object), lambda left, right: compare(left, right) < 0)
 define("_<=_", (object, object), lambda left, right: compare(left, right) <= 0)
 define("_>_", (object, object), lambda left, right: compare(left, right) > 0)
 define("_>=_", (object, object), lambda left, right: compare(left, right) >= 0)
 for _kind in (str, bytes, list, dict):
     define("size", (_kind,), len)
+
+
+@overload("_!=_", object, object)
+def _differ(left: Value, right: Value) -> bool:
+    try:
+        return not equal(left, right)
+    except IncomparableError:
+        return True
 
 
 @overload("_/_", float, float)
@@ -77,8 +88,10 @@ def _concatenate(left: Value, right: Value) -> Value:
 @overload("_+_", list, list)
 def _add_lists(left: list[Value], right: list[Value]) -> list[Value]:
     limits.reserve_items(len(left) + len(right))
-    if not isinstance(left, KeyedList):
+    if not isinstance(left, FieldList):
         return [*left, *right]
+    if not isinstance(left, KeyedList):
+        return FieldList([*left, *map(_converted_again, right)])
     merged = KeyedList(left, left.keys)
     places = {left.identity(item): place for place, item in enumerate(left)}
     for item in right:
@@ -89,8 +102,14 @@ def _add_lists(left: list[Value], right: list[Value]) -> list[Value]:
         # A set drops what the right side repeats, and a map list does not.
         if not left.keys:
             places[key] = len(merged)
-        merged.append(item)
+        merged.append(_converted_again(item))
     return merged
+
+
+def _converted_again(item: Value) -> Value:
+    """The server reads what is added to an object's list by that list's schema, as JSON."""
+    is_formatted = isinstance(item, Duration | Timestamp | bytes)
+    return RuleError("invalid data, expected string") if is_formatted else item
 
 
 @overload("@in", object, list)

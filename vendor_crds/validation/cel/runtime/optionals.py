@@ -5,6 +5,7 @@ from __future__ import annotations
 from vendor_crds.validation.cel.runtime import limits
 from vendor_crds.validation.cel.runtime.functions import call, define, overload
 from vendor_crds.validation.cel.runtime.values import (
+    NUMBERS,
     Duration,
     Optional,
     RuleError,
@@ -13,6 +14,7 @@ from vendor_crds.validation.cel.runtime.values import (
 )
 
 _ZEROS: tuple[Value, ...] = (None, False, "", b"", [], {}, Duration(0))
+_KINDS_WITH_ZERO = (*map(type, _ZEROS), *NUMBERS)
 
 define("optional.of", (object,), some)
 define("optional.none", (), Optional)
@@ -38,5 +40,5 @@ def _unwrap(items: list[Value]) -> list[Value]:
 @overload("optional.ofNonZeroValue", object)
 def _of_non_zero(value: Value) -> Optional:
     """The server takes no list or map of the object for zero, even an empty one."""
-    is_zero = value in _ZEROS and not isinstance(value, FieldList | FieldMap)
+    is_zero = type(value) in _KINDS_WITH_ZERO and value in _ZEROS
     return Optional() if is_zero else some(value)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_UP, Context, Decimal
 
 from vendor_crds.validation.cel.runtime.functions import define, overload, succeeds
 from vendor_crds.validation.cel.runtime.values import (
+    IncomparableError,
     RuleError,
 )
 
@@ -19,12 +20,21 @@ _ARITHMETIC = Context(prec=1000, rounding=ROUND_UP, Emax=MAX_EMAX, Emin=MIN_EMIN
 _LARGEST = 2**63 - 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Quantity:
     # Its exponent counts: the server holds `1000m` as 1000e-3, and says that it is no integer.
     amount: Decimal
     # Whether the server holds the digits in an int64. No other quantity is an integer.
-    is_compact: bool = field(default=True, compare=False)
+    is_compact: bool = True
+    is_computed: bool = False
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Quantity) or other.is_computed:
+            raise IncomparableError("`==` does not take the result of add or sub on its right")
+        return self.amount == other.amount
+
+    def __hash__(self) -> int:
+        return hash(self.amount)
 
     @property
     def exponent(self) -> int:
@@ -82,9 +92,10 @@ def _as_float(quantity: Quantity) -> float:
 def _add(left: Quantity, right: Quantity) -> Quantity:
     is_compact = left.is_compact and right.is_compact
     if is_compact and not (left.amount and right.amount):
-        return left if not right.amount else right
+        return Quantity(right.amount or left.amount, is_computed=True)
     total = Quantity(_ARITHMETIC.add(left.amount, right.amount))
-    return Quantity(total.amount, is_compact and -_LARGEST - 1 <= total.digits <= _LARGEST)
+    fits = -_LARGEST - 1 <= total.digits <= _LARGEST
+    return Quantity(total.amount, is_compact and fits, is_computed=True)
 
 
 @overload("sub", Quantity, Quantity)

@@ -15,6 +15,10 @@ class RuleError(Exception):
     """An error that the API server meets too. It fails the rule, unless `&&` or `||` hide it."""
 
 
+class IncomparableError(RuleError):
+    """`==` errs, and yet `!=` holds."""
+
+
 class Uint(int):
     pass
 
@@ -68,7 +72,11 @@ class KeyedList(FieldList):
     def identity(self, item: Value) -> object:
         if self.keys and isinstance(item, dict):
             return tuple(_hashable(item.get(key)) for key in self.keys)
-        return _hashable(item)
+        if isinstance(item, dict | list | bytes):
+            raise RuleError("a set of objects, lists or bytes cannot be compared or added")
+        # The server looks a converted item up among the unconverted ones, and never finds it.
+        is_whole = isinstance(item, float) and item.is_integer()
+        return object() if is_whole or isinstance(item, Duration | Timestamp) else _hashable(item)
 
 
 NUMBERS = (int, Uint, float, EmptySum)
@@ -82,7 +90,7 @@ def kind_of(value: Value) -> type:
 
 def _hashable(value: Value) -> object:
     if isinstance(value, dict | list):
-        raise RuleError("a set of objects or lists cannot be compared or added")
+        raise RuleError("a list's key must be a scalar")
     return type(value), value
 
 
