@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from tests.support import needs
@@ -119,14 +117,9 @@ def test_a_variable_does_not_excuse_other_faults(holder):
     assert holder.run("validate", expect=1).rules("error") == {"value-invalid", "field-unknown"}
 
 
-def test_rule_that_cannot_be_evaluated_is_never_passed(holder):
+def test_rule_is_evaluated(holder):
     holder.write("a.yaml", manifest({"size": 3}))
     assert "three is unlucky" in holder.run("validate", expect=1).one("cel-failed")["message"]
-    hide = "import sys; sys.modules['cel_expr_python'] = None; import vendor_crds.__main__"
-    without = holder.execute(sys.executable, "-c", hide, "validate", "--format=json")
-    assert "extra `cel`" in without.one("not-checked")["message"]
-    assert without.one("not-checked")["level"] == "warning"
-    assert without.json["not_checked"] == {"cel": 1}
 
 
 def test_two_clusters_need_manifests_to_settle_it(repo):

@@ -9,7 +9,6 @@ from vendor_crds.cluster.model import Resource, UnknownValue
 from vendor_crds.findings import Finding, Level
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import dotted, value_at
-from vendor_crds.validation.cel import engine
 from vendor_crds.validation.cel.rules import spellings
 from vendor_crds.validation.schema import Violation
 
@@ -89,9 +88,6 @@ def at_object(resource: Resource, finding: Finding, *path: str | int) -> Finding
 
 
 def unchecked_rule(violation: Violation, resource: Resource) -> Finding:
-    if not engine.is_installed():
-        remedy = "Install vendor-crds with the extra `cel`."
-        return Finding("warning", "not-checked", "CEL rules were not checked", remedy)
     cause = f"a CEL rule was not checked: {violation.cause}"
     return at_field(resource, violation, Finding("warning", "not-checked", cause))
 

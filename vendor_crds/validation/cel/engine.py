@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from vendor_crds.kube.values import Json
@@ -21,14 +19,7 @@ class Outcome(NamedTuple):
     cost: int = 0
 
 
-@cache
-def is_installed() -> bool:
-    return find_spec("cel_expr_python") is not None
-
-
 def evaluate(rule: str, variables: dict[str, Json]) -> Outcome:
-    if not is_installed():
-        return Outcome(unknown="CEL needs the extra `vendor-crds[cel]`")
     from vendor_crds.validation.cel.runtime import interpreter
 
     meter = limits.Meter()

@@ -1,12 +1,4 @@
-"""A CEL expression as a tree.
-
-The parser is our own for two reasons. CRDs are judged without the extra `cel` too. And the engine
-gives a tree only once it has expanded the macros that it knows, which are not the server's.
-
-Operators are calls with CEL's own names: `_+_`, `!_`, `-_`, `@in`, `_?_:_`, `_[_]`, `_[?_]`.
-Macros, such as `has` and `all`, are plain calls. `start` and `end` are offsets in the text; they
-leave out the parentheses around a node, and take in those around its parts.
-"""
+"""A CEL expression as a tree."""
 
 from __future__ import annotations
 
