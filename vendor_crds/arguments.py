@@ -104,6 +104,7 @@ def _add(parser: Parser) -> None:
 
 def _adopt(parser: Parser) -> None:
     _paths(parser)
+    _flag(parser, "--keep-going", "leave the entries that cannot be downloaded, and adopt the rest")
     _writing(parser)
 
 

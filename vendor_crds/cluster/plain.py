@@ -20,7 +20,6 @@ from vendor_crds.kube.objects import CRD_KIND, CRD_MARK, KubeObject, Origin, unw
 from vendor_crds.kube.values import JsonObject, dig, merged, text_at
 from vendor_crds.kube.yamlio import Document
 
-_LOCAL_CONFIG = "config.kubernetes.io/local-config"
 _CLUSTER_SCOPED = (CRD_KIND, "Namespace", "ClusterRole", "ClusterRoleBinding", "StorageClass")
 # Kustomize refuses a key that is no string, and rewrites a bare date as a time.
 _ODD_IN_JSON = re.compile(
@@ -49,7 +48,7 @@ def as_written(staged: Staged, parser: Parser) -> list[Built]:
     built: list[Built] = []
     for text, origin in staged.inputs.values():
         found = map(_with_text_annotations, parser.readable_objects(text, origin))
-        built += (Built(one.body, one.origin, text) for one in found if not _is_local_config(one))
+        built += (Built(one.body, one.origin, text) for one in found if not one.is_local_config)
     return built
 
 
@@ -134,10 +133,6 @@ def has_variables(text: bytes) -> bool:
 def _document(document: Input) -> Document:
     text, origin = document
     return Document(text) if origin.inside or not origin.document else origin.document
-
-
-def _is_local_config(found: KubeObject) -> bool:
-    return bool(found.annotations.get(_LOCAL_CONFIG, "false") != "false")
 
 
 def _with_text_annotations(found: KubeObject) -> KubeObject:

@@ -7,9 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from vendor_crds.cluster import checkout
-from vendor_crds.cluster.model import Revision
+from vendor_crds.cluster.model import Resource, Revision
 from vendor_crds.cluster.revision import RevisionBuilder
-from vendor_crds.cluster.toolbox import Toolbox
+from vendor_crds.cluster.sandbox import cores
+from vendor_crds.cluster.toolbox import Toolbox, open_toolbox
+from vendor_crds.fetch.network import Network
+from vendor_crds.files import git
 from vendor_crds.files.trees import GitTree, WorkTree
 from vendor_crds.findings import Failure
 from vendor_crds.parallel import parallel_map
@@ -56,6 +59,24 @@ def build_base_and_head(
         for found in head.clusters
     )
     return base, replace(head, clusters=clusters)
+
+
+def committed_crds(inside: Path) -> list[Resource]:
+    """Those that the last commit's clusters apply, as far as that shows offline and unrendered."""
+    root = git.find_root(inside)
+    commit = root and git.resolve(root, "HEAD")
+    if not root or not commit:
+        return []
+    offline = open_toolbox(Network((), 1, cores()), offline=True, show_progress=lambda *_: None)
+    with GitTree(root, commit) as tree, offline as tools:
+        settings = read_settings(tree, root)
+        is_excluded = settings.exclusion()
+        files = checkout.revision(tree, commit, checkout.working_tree(root), is_excluded)
+        builder = RevisionBuilder(files, settings, tools)
+        builder.find_clusters()
+    outputs = (output for found in builder.reconcilers.values() for output in found.outputs)
+    applied = (output for output in outputs if output.owner.is_applied)
+    return [resource for output in applied for resource in output.resources if resource.is_crd]
 
 
 def _settings_at_base(tree: GitTree, head: Settings) -> Settings:

@@ -34,7 +34,7 @@ class _Adoption(NamedTuple):
 
 def run(args: Namespace) -> Report:
     with start(existing_paths(args.paths), Flags.given(vars(args))) as started:
-        drafts, entries, findings = _adoption(started)
+        drafts, entries, findings = _adoption(started, keep_going=args.keep_going)
         if has_errors(findings):
             return Report(f"{tally(findings)}. {UNCHANGED}", findings)
         if not drafts:
@@ -51,7 +51,7 @@ def run(args: Namespace) -> Report:
     return report._replace(details=[f"{done} Next: `vendor-crds init`."])
 
 
-def _adoption(started: Run) -> _Adoption:
+def _adoption(started: Run, *, keep_going: bool) -> _Adoption:
     """What to write depends on what upstream holds, so this fetches. The sync reuses that."""
     findings: list[Finding] = []
     found = []
@@ -68,12 +68,13 @@ def _adoption(started: Run) -> _Adoption:
         adopted = {}
         for candidate in candidates:
             result, entry = results[Request(candidate.address)], candidate.entry
-            if isinstance(result, Failure) and result.finding.rule == "path-unsafe":
+            if isinstance(result, Failure) and (keep_going or result.finding.rule == "path-unsafe"):
                 findings.append(
                     adopting.left(layout, entry, result.finding.cause, result.finding.remedy)
                 )
             elif isinstance(result, Failure):
-                findings.append(result.finding.at(layout.file, entry.line))
+                remedy = f"{result.finding.remedy} To adopt the rest, pass --keep-going.".lstrip()
+                findings.append(result.finding._replace(remedy=remedy).at(layout.file, entry.line))
             elif features := adopting.would_build_differently(layout, result):
                 cause = f"upstream uses {features}, so the build could change"
                 remedy = (

@@ -118,6 +118,12 @@ class KubeObject:
         return self.kind == CRD_KIND and self.group == "apiextensions.k8s.io"
 
     @property
+    def is_local_config(self) -> bool:
+        """Kustomize leaves such an object out."""
+        mark = self.annotations.get("config.kubernetes.io/local-config", "false")
+        return mark is not False and bool(mark != "false")
+
+    @property
     def label(self) -> str:
         return f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))}".strip()
 

@@ -19,6 +19,7 @@ from vendor_crds.sources.scan import (
 )
 from vendor_crds.sources.settings import Settings
 from vendor_crds.sync import advice, drift
+from vendor_crds.sync.staged_removals import staged_removals
 
 
 class Checked(NamedTuple):
@@ -45,6 +46,8 @@ def check(
             sources.append((project, measured))
             findings += drift.findings(project, measured, staged=staged)
         findings += _about_project(tree, project, settings)
+    if staged:
+        findings += staged_removals(tree, paths, scanned.projects, settings)
     if not sources and not findings:
         findings.append(no_sources())
     return Checked(sources, list(drift.with_formatter_hints(tree, findings)))

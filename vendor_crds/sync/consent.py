@@ -10,6 +10,7 @@ from vendor_crds.sources.pins import Pin
 from vendor_crds.sources.settings import Settings
 from vendor_crds.sync.drift import edited_file
 from vendor_crds.sync.flags import Flags
+from vendor_crds.sync.left_out import left_out
 from vendor_crds.sync.plan import Plan, Step
 from vendor_crds.sync.previous import Previous, PreviousCrd
 
@@ -18,14 +19,18 @@ def objections(
     plan: Plan,
     previous: Previous,
     neighbours: Mapping[str, Path],
+    leaving: Mapping[str, str],
     flags: Flags,
     settings: Settings,
 ) -> Iterator[Finding]:
-    """`neighbours` are the objects that the kustomization's other entries bring, by name."""
+    """`neighbours` are the objects that the kustomization's other entries bring, by name.
+
+    `leaving` has each CRD that leaves, with what Flux would do to it.
+    """
     yield from _duplicates(plan, neighbours)
-    for name in leaving_crds(plan, previous, neighbours):
+    for name, fate in leaving.items():
         is_allowed = flags.allow_removal or plan.project.allows_removal(name, settings)
-        yield _removal(plan.project.file, name, previous.crds[name], is_allowed=is_allowed)
+        yield removal(plan.project.file, name, previous.crds[name], fate, is_allowed=is_allowed)
     if not flags.force:
         yield from _overwrites(plan, previous)
     for step in plan.steps:
@@ -56,16 +61,17 @@ def _duplicates(plan: Plan, neighbours: Mapping[str, Path]) -> Iterator[Finding]
 
 def leaving_crds(plan: Plan, previous: Previous, neighbours: Mapping[str, Path]) -> list[str]:
     """A CRD that only moves to another source or entry of the kustomization does not leave."""
-    staying = {name for step in plan.steps for name in step.record.crds} | neighbours.keys()
-    return sorted(previous.crds.keys() - staying)
+    staying = {name for step in plan.steps for name in step.record.crds}
+    outputs = (output.content for step in plan.steps for output in step.outputs.values())
+    staying -= left_out(outputs) - left_out(previous.files.values())
+    return sorted(previous.crds.keys() - staying - neighbours.keys())
 
 
-def _removal(file: Path, name: str, crd: PreviousCrd, *, is_allowed: bool) -> Finding:
+def removal(file: Path, name: str, crd: PreviousCrd, fate: str, *, is_allowed: bool) -> Finding:
     finding = Finding(
         "error",
         "crd-removed",
-        f"the CRD {name} would leave the kustomization; Flux would then delete it, "
-        "and with it every object of its kind",
+        f"the CRD {name} would leave the kustomization's build; {fate}",
         f"If you mean it, add `# vendor-crds: allow-removal={name}` to the kustomization, "
         "or pass --allow-removal.",
         file,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from pathlib import Path
 
 from vendor_crds.cluster import plain
@@ -11,14 +12,13 @@ from vendor_crds.files.kustomizations import kustomization_in
 from vendor_crds.files.trees import Tree
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.sources.manifests import find_objects
-from vendor_crds.sync.plan import Plan
+from vendor_crds.sources.project import Project
 
 
-def local_objects(tree: Tree, plan: Plan) -> dict[str, Path]:
+def local_objects(tree: Tree, project: Project, planned: Collection[Path] = ()) -> dict[str, Path]:
     """CRDs by name, and other objects by identity, as in a lock."""
-    project = plan.project
     files, crds = [], []
-    for path in sorted(project.listed.keys() - project.owned - plan.files.keys()):
+    for path in sorted(project.listed.keys() - project.owned - set(planned)):
         if tree.is_file(path):
             files.append(path)
         elif kustomization_in(tree, path):
@@ -26,7 +26,7 @@ def local_objects(tree: Tree, plan: Plan) -> dict[str, Path]:
     return {
         found.name if found.is_crd else found.identity: found.file
         for found in (*crds, *find_objects(tree, files, b"kind"))
-        if found.file
+        if found.file and not found.is_local_config
     }
 
 

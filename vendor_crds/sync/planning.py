@@ -60,14 +60,26 @@ def plan(
     for job, folder_plan in plans:
         with collecting(findings, job.project.file):
             previous = read_previous(tree, last_commit, folder_plan, job.vanished)
-            neighbours = local_objects(planned_tree, folder_plan)
-            objections = consent.objections(folder_plan, previous, neighbours, flags, settings)
+            neighbours = local_objects(planned_tree, job.project, folder_plan.files)
+            names = consent.leaving_crds(folder_plan, previous, neighbours)
+            leaving = _with_fates(job.project.file, names)
+            objections = consent.objections(
+                folder_plan, previous, neighbours, leaving, flags, settings
+            )
             findings += with_formatter_hints(tree, objections)
             findings += summary.takeover_notes(folder_plan, previous)
             updates += summary.updates(folder_plan, previous)
-            removed[job.project.file] = consent.leaving_crds(folder_plan, previous, neighbours)
+            removed[job.project.file] = names
     findings += _ignored_by_git(writes)
     return Planned(writes, summary.table(updates), removed, findings)
+
+
+def _with_fates(kustomization: Path, names: list[str]) -> dict[str, str]:
+    if not names:
+        return {}
+    from vendor_crds.sync.fates import fates  # Loads all that builds a cluster.
+
+    return fates(kustomization, names)
 
 
 def _writes(folder_plan: Plan, draft: Draft | None) -> Iterator[Write]:

@@ -93,7 +93,7 @@ class LastCommit:
         for file, names in removed.items():
             pending[file] = sorted({*pending.get(file, ()), *names})
         pending = {file: names for file, names in pending.items() if names}
-        if self._root and pending != self._allowed:
+        if self._root and (pending or self._allowed):
             allowed_removals.write(self._root, pending)
 
     def _tree(self, folder: Path) -> GitTree | None:

@@ -67,10 +67,11 @@ def sync(
         try:
             # The commit is part of the transaction: if it fails, the files are put back.
             with transaction(run.workspace, planned.writes):
+                last_commit.remember_allowed(planned.removed)  # For `check --staged` in a hook.
                 commit = repository.commit(last_commit) if repository else None
         except Failure as failure:
             return _report(run, scanned.source_count, [*findings, failure.finding])
-        last_commit.remember_allowed(planned.removed)
+        last_commit.remember_allowed({} if commit else planned.removed)
 
     if repository:
         outcome = _publish(run, repository, outcome._replace(commit=commit))

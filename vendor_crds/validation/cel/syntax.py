@@ -1,4 +1,9 @@
-"""A CEL expression as a tree."""
+"""A CEL expression as a tree.
+
+Operators are calls with CEL's own names: `_+_`, `!_`, `-_`, `@in`, `_?_:_`, `_[_]`, `_[?_]`.
+Macros, such as `has` and `all`, are plain calls. `start` and `end` are offsets in the text; they
+leave out the parentheses around a node, and take in those around its parts.
+"""
 
 from __future__ import annotations
 

@@ -1,0 +1,34 @@
+"""What Flux would do to a CRD that leaves a kustomization, by the clusters of the last commit."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from vendor_crds.cluster.model import Resource
+from vendor_crds.cluster.repository import committed_crds
+from vendor_crds.findings import Failure
+from vendor_crds.ownership import deletion
+
+_AND_ITS_OBJECTS = "and with it every object of its kind"
+
+
+def fates(kustomization: Path, names: Collection[str]) -> dict[str, str]:
+    """For each CRD, words that can follow a semicolon. It builds, offline and without charts."""
+    crds: list[Resource] = []
+    with suppress(Failure):
+        crds = [crd for crd in committed_crds(kustomization) if kustomization in crd.origin.via]
+    return {name: _fate([crd for crd in crds if crd.name == name]) for name in names}
+
+
+def _fate(copies: list[Resource]) -> str:
+    exposed = [
+        copy for copy in copies if deletion.prunes(copy.owner) and not deletion.is_spared(copy)
+    ]
+    if certain := [copy for copy in exposed if not copy.is_as_written]:
+        return f"{certain[0].owner.label} would then delete it, {_AND_ITS_OBJECTS}"
+    if exposed or not copies:
+        return f"git does not show whether Flux would then delete it, {_AND_ITS_OBJECTS}"
+    reason = "it is protected" if deletion.is_spared(copies[0]) else "pruning is off"
+    return f"Flux would not delete it, since {reason}, but a rebuilt cluster would lack it"
