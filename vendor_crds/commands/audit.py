@@ -50,7 +50,9 @@ def _fixes(result: Audit) -> dict[Path, bytes]:
 
 def _nothing(result: Audit, paths: list[Path]) -> Report:
     cause = building.no_crds(paths).finding.cause
-    nothing = Finding("warning", "no-crds", cause, "Run `vendor-crds sync` first.")
+    nothing = Finding(
+        "warning", "no-crds", cause, "Run `vendor-crds sync` first if you have pinned sources."
+    )
     return Report(
         "Nothing to audit.", result.findings or [nothing], data={"dependencies": [], "crds": []}
     )

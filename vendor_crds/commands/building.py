@@ -48,5 +48,8 @@ def manifests_only(
 
 def no_crds(places: Sequence[Path]) -> Failure:
     listed = ", ".join(f"`{shown(place)}`" for place in places)
-    remedy = "Run `vendor-crds sync` first, or give the path of a file or folder of CRDs."
+    remedy = (
+        "Run `vendor-crds sync` first if you have pinned sources. Or name a file or folder of "
+        "CRDs; `validate` takes it as --crds."
+    )
     return Failure("no-crds", f"there is no CRD in {listed}", remedy)

@@ -36,7 +36,10 @@ def collect(paths: Sequence[Path]) -> tuple[list[Crd], list[Finding]]:
     crds = _one_copy_of_each(Crd(found) for found in objects if found.is_crd)
     if not crds:
         places = ", ".join(f"`{shown(path)}`" for path in paths)
-        remedy = "Run `vendor-crds sync` first, or give the path of a file or folder of CRDs."
+        remedy = (
+            "Run `vendor-crds sync` first, or `vendor-crds adopt` for remote entries. "
+            "Or give the path of a file or folder of CRDs."
+        )
         raise Failure("no-crds", f"there is no CRD in {places}", remedy)
     for crd in crds:
         if gap := next(crd.gaps(), None):
