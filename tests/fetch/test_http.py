@@ -162,3 +162,44 @@ def test_private_github_file(repo, upstream, path):
     assert repo.read(WIDGETS) == crd()
     assert "Authorization" not in upstream.seen[-1].headers
     assert "secret" not in str(repo.snapshot())
+
+
+@pytest.fixture
+def enterprise(repo):
+    """A GitHub Enterprise server with a renamed repository, whose API redirects to the new name."""
+
+    def contents(handler):
+        known = handler.headers.get("Authorization") == "Bearer secret"
+        handler.answer(*((200, crd()) if known else (401,)))
+
+    with Server() as github:
+        reach_directly(repo, github.url)
+        repo.env["GITHUB_SERVER_URL"] = github.url
+        github["/api/v3/repos/acme/widgets/contents/crds.yaml"] = status(301, Location="/renamed")
+        github["/renamed"] = contents
+        github["/login"] = "\n<!DOCTYPE html><html>Sign in</html>"
+        repo.declare(source(f"{github.url}/acme/widgets/raw/v1.0.0/crds.yaml"))
+        yield github
+
+
+@pytest.mark.parametrize(
+    ("answer", "rule"),
+    [
+        (status(429, Retry_After=3600), "fetch-failed"),
+        (status(302, Location="/login?return_to=x"), "login-failed"),
+    ],
+    ids=["throttled", "login-page"],
+)
+def test_token_is_tried_at_once_and_kept_within_the_origin(repo, enterprise, answer, rule):
+    enterprise["/acme/widgets/raw/*"] = answer
+    repo.refuses("sync").one(rule)
+    enterprise.seen.clear()
+    repo.run("sync", env={"GITHUB_TOKEN": "secret"})
+    assert repo.read(WIDGETS) == crd()
+    assert sum("/raw/" in seen.path for seen in enterprise.seen) == 1
+
+
+def test_refused_token_does_not_fail_a_file_that_was_only_throttled(repo, enterprise):
+    enterprise["/acme/widgets/raw/*"] = in_turn(status(429), crd())
+    repo.run("sync", env={"GITHUB_TOKEN": "expired"})
+    assert repo.read(WIDGETS) == crd()

@@ -9,7 +9,8 @@ from urllib.parse import quote, unquote
 from vendor_crds import github
 from vendor_crds.fetch import http
 from vendor_crds.fetch.address import Address
-from vendor_crds.fetch.network import Network
+from vendor_crds.fetch.network import Network, redacted
+from vendor_crds.findings import Failure
 from vendor_crds.kube.values import dig, list_at
 
 _REPOSITORY = r"/(?P<repository>[^/]+/[^/]+)"
@@ -24,15 +25,29 @@ _MISSING = (
 def download(address: Address, network: Network, *, allow_http: bool = False) -> bytes:
     get = http.Get(address.location, allow_http, packed=address.kind == "archive")
 
-    def work() -> bytes:
-        response = http.get(network, get)
-        if response.status in (401, 403, 404, 429):
-            private = _through_github_api(network, get)
-            if private and private.status != 404:
-                return private.require_ok()
-        return response.require_ok(_MISSING)
+    return network.once(get, lambda: _download(network, get))
 
-    return network.once(get, work)
+
+def _download(network: Network, get: http.Get) -> bytes:
+    response = http.get(network, get._replace(wait_if_throttled=False))
+    is_throttled = http.is_throttled(response)
+    # A server that requires a login redirects to its own page, or to that of a single sign-on.
+    is_login_page = response.status == 200 and response.body.lstrip().startswith(b"<")
+    if is_login_page or is_throttled or response.status in (401, 403, 404):
+        private = _through_github_api(network, get)
+        # A public file that was only throttled needs no token, so a refused one is no failure.
+        if private and (private.status == 200 or (private.status != 404 and not is_throttled)):
+            return private.require_ok()
+    if is_throttled:
+        response = http.get(network, get, throttled=response)
+    elif is_login_page and response.final_path.endswith("/login"):
+        cause = f"the server answers with its login page\n{redacted(get.url)}"
+        remedy = (
+            "Log in through .netrc, or with GITHUB_TOKEN for GitHub. "
+            "GITHUB_SERVER_URL names an Enterprise server."
+        )
+        raise Failure("login-failed", cause, remedy)
+    return response.require_ok(_MISSING)
 
 
 def _through_github_api(network: Network, get: http.Get) -> http.Response | None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 import requests
 import urllib3
@@ -35,12 +35,14 @@ class Get(NamedTuple):
     url: str
     allow_http: bool = False
     accept: str = "*/*"
-    # Sent to the first address alone, never across a redirect.
+    # Sent across a redirect only while it stays within the first address's origin.
     authorization: str = ""
     limit: int = limits.DOWNLOAD_BYTES
     # An archive is hashed as stored, even if the server calls its gzip an encoding.
     packed: bool = False
     retry: bool = True
+    # Off for a caller that has a better answer to a rate limit than waiting.
+    wait_if_throttled: bool = True
 
 
 class Response(NamedTuple):
@@ -48,18 +50,21 @@ class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
-    redirected: bool = False
+    # A redirect led to another scheme, host or port.
+    left_origin: bool = False
+    # The path of the address that answered, after any redirects.
+    final_path: str = ""
 
     def require_ok(self, when_missing: str = "Check the address.") -> bytes:
         if self.status == 200:
             return self.body
         cause = f"HTTP {self.status}\n{redacted(self.url)}"
-        if self.status in (401, 403) and not _is_throttled(self):
+        if self.status in (401, 403) and not is_throttled(self):
             remedy = "Log in through .netrc, or with GITHUB_TOKEN for GitHub."
             raise Failure("login-failed", cause, remedy)
         if self.status == 404:
             raise NotFound("fetch-failed", cause, when_missing)
-        busy = _is_throttled(self) or self.status >= 500
+        busy = is_throttled(self) or self.status >= 500
         raise Failure("fetch-failed", cause, "Try again later." if busy else when_missing)
 
 
@@ -77,10 +82,16 @@ class _Session(requests.Session):
         """Hide redirects from requests, which would read their bodies with no size limit."""
 
 
-def get(network: Network, request: Get) -> Response:
-    """Return the final answer, whatever its status. Raise `Failure` if none arrives."""
+def get(network: Network, request: Get, throttled: Response | None = None) -> Response:
+    """Return the final answer, whatever its status. Raise `Failure` if none arrives.
+
+    `throttled` is the answer to a first attempt, whose pause is still to be waited out.
+    """
     session = network.once(_Session, lambda: _new_session(network.jobs))
     attempt = 0
+    if throttled:
+        attempt = 1
+        time.sleep(max(_FIRST_PAUSE_SECONDS, _requested_pause(throttled)))
     while True:
         attempt += 1
         pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1)
@@ -99,7 +110,8 @@ def get(network: Network, request: Get) -> Response:
             if attempt >= attempts or not request.retry:
                 raise failure from None
         else:
-            if attempt == _ATTEMPTS or not (_is_throttled(response) or response.status >= 500):
+            waits = request.wait_if_throttled and is_throttled(response)
+            if attempt == _ATTEMPTS or not (waits or response.status >= 500):
                 return response
             pause = max(pause, _requested_pause(response))
         time.sleep(pause)
@@ -151,8 +163,9 @@ def _follow(
         "Accept-Encoding": "identity" if request.packed else "gzip",
     }
     target = network.route(request.url, request.allow_http)
-    for hop in range(limits.REDIRECTS + 1):
-        auth = authorize if request.authorization and hop == 0 else None
+    origin, left_origin = _origin(target), False
+    for _ in range(limits.REDIRECTS + 1):
+        auth = authorize if request.authorization and not left_origin else None
         if reason := network.hosts.why_unreachable(target):
             raise network.unreachable(request.url, reason)
         # The connect timeout also covers a TLS handshake, so a slow one gets all the time next.
@@ -170,13 +183,23 @@ def _follow(
         with answer:
             if answer.status_code not in _REDIRECTS or "Location" not in answer.headers:
                 body = _read(answer, request, abandoned) if answer.status_code == 200 else b""
-                return Response(request.url, answer.status_code, answer.headers, body, hop > 0)
-            target = network.route(urljoin(target, answer.headers["Location"]), request.allow_http)
+                status, path = answer.status_code, urlsplit(target).path
+                return Response(request.url, status, answer.headers, body, left_origin, path)
+            location = urljoin(target, answer.headers["Location"])
+            target = network.route(location, request.allow_http)
+            # Both count, since one mirror may stand in for several hosts.
+            left_origin |= {_origin(location), _origin(target)} != {origin}
     raise Failure(
         "limit-exceeded",
         f"more than the limit of {limits.REDIRECTS} redirects\n{redacted(request.url)}",
         "The server probably loops; use the address that the file really has.",
     )
+
+
+def _origin(url: str) -> tuple[str, str]:
+    parts = urlsplit(url)
+    default_port = ":443" if parts.scheme == "https" else ":80"
+    return parts.scheme, parts.netloc.lower().removesuffix(default_port)
 
 
 @contextmanager
@@ -241,7 +264,7 @@ def _root_cause(error: BaseException) -> BaseException:
     return error
 
 
-def _is_throttled(response: Response) -> bool:
+def is_throttled(response: Response) -> bool:
     """GitHub reports a rate limit with 403 as well as with 429."""
     headers = response.headers
     exhausted = "Retry-After" in headers or headers.get("X-RateLimit-Remaining") == "0"

@@ -99,8 +99,8 @@ class Repository:
         accept = ", ".join([*_MANIFEST_TYPES, "*/*"])
         get = http.Get(f"{self._base}/{path}", self._allow_http, accept, packed=packed)
         answer = http.get(self._network, get._replace(authorization=self._authorization))
-        # After a redirect the challenge is another host's, which must not say where the login goes.
-        if answer.status == 401 and not answer.redirected:
+        # Another host's challenge must not say where the login goes.
+        if answer.status == 401 and not answer.left_origin:
             self._authorization = self._log_in(answer.headers.get("WWW-Authenticate", ""))
             answer = http.get(self._network, get._replace(authorization=self._authorization))
         if answer.status in (401, 403):
