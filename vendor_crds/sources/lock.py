@@ -17,6 +17,9 @@ from vendor_crds.kube.values import Json, JsonObject
 
 LOCK_NAME = "vendor-crds.lock"
 FORMAT = 1
+# In `resolved`, these start the key of each address that upstream's kustomization refers to.
+PINNED_PART = "part:"
+FLOATING_PART = "floating-part:"
 
 
 def with_lf(content: bytes) -> bytes:
@@ -67,6 +70,15 @@ class Record(NamedTuple):
     @property
     def crds(self) -> dict[str, Sequence[str]]:
         return {name: served for file in self.files.values() for name, served in file.crds.items()}
+
+
+def changed_parts(locked: Mapping[str, str], served: Mapping[str, str], prefix: str) -> str:
+    """Lines on each part that now resolves to something else. Empty if none does."""
+    return "\n".join(
+        f"{key.removeprefix(prefix)}\nlocked {locked[key]}\nserved {served[key]}"
+        for key in sorted(locked.keys() & served.keys())
+        if key.startswith(prefix) and locked[key] != served[key]
+    )
 
 
 def locks_of(tree: Tree, kustomization: Path) -> list[Path]:

@@ -9,6 +9,8 @@ from posixpath import basename, dirname
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
 from vendor_crds.findings import Failure, Finding, some
 
+PICK_FILES = "Choose the CRD files with path=."
+
 
 def pick(
     names: Collection[str], globs: list[str], top: str = ""

@@ -1,0 +1,73 @@
+"""What upstream's kustomization builds, in a git repository or an OCI artifact."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from vendor_crds.cluster.kustomize import Kustomize
+from vendor_crds.cluster.parsing import Parser
+from vendor_crds.cluster.programs import Programs
+from vendor_crds.cluster.references import Place
+from vendor_crds.cluster.sandbox import Sandbox
+from vendor_crds.cluster.staged import Staged
+from vendor_crds.fetch.network import Network
+from vendor_crds.findings import Failure
+from vendor_crds.kube import yamlio
+from vendor_crds.sources.request import Download, Request
+from vendor_crds.sync.upstream.parts import Parts
+from vendor_crds.sync.upstream.picking import PICK_FILES
+
+
+def build(
+    place: Place, root: Path, resolved: Mapping[str, str], request: Request, network: Network
+) -> Download:
+    """A plain list of resources keeps upstream's bytes. Anything more is Kustomize's output."""
+    # Closing the network also stops a Kustomize that an interrupted run has left running.
+    sandbox = network.cleanup.enter_context(Sandbox())
+    parts = Parts(network, allow_http=request.allow_http)
+    kustomize = Kustomize(Programs(sandbox, None), Parser(None), parts)
+    staged = kustomize.stage(place)
+    if failures := [*staged.failures, *(hole.failure for hole in staged.holes)]:
+        raise _reworded(failures[0])
+    if staged.features:
+        result = kustomize.build_staged(staged)
+        if result.failure:
+            raise _reworded(result.failure)
+        texts = {"the build": b"---\n".join(built.text for built in result.objects)}
+    else:
+        texts = _listed_texts(staged, root)
+    return Download(
+        {**resolved, **parts.resolved},
+        texts,
+        notes=parts.warnings(),
+        transformations=frozenset(staged.features),
+    )
+
+
+def _listed_texts(staged: Staged, root: Path) -> dict[str, bytes]:
+    texts = {
+        path.relative_to(root).as_posix(): text
+        for path, text in staged.listed.items()
+        if any(yamlio.split(text))
+    }
+    # Staging keeps a downloaded file only as its documents.
+    downloaded = (document for document in staged.inputs.values() if document.origin.inside)
+    for number, document in enumerate(downloaded, 1):
+        texts[f"{document.origin.inside} (document {number} of the build)"] = document.text
+    return texts
+
+
+def _reworded(failure: Failure) -> Failure:
+    """The builder's remedies are edits to the kustomization, which only upstream can make."""
+    finding = failure.finding
+    if finding.rule in ("path-unsafe", "file-missing"):
+        finding = finding._replace(rule="path-unsafe", remedy=PICK_FILES)
+    elif finding.rule in ("build-failed", "not-built", "source-invalid"):
+        finding = finding._replace(rule="render-failed", remedy=PICK_FILES)
+    elif finding.rule in ("fetch-failed", "version-unknown", "login-failed"):
+        remedy = "Or choose upstream's own files with path=, and give the rest a source of its own."
+        finding = finding._replace(remedy=f"{finding.remedy} {remedy}")
+    elif finding.rule == "unreadable":
+        finding = finding._replace(remedy="Tell upstream.")
+    return Failure.of(finding)
