@@ -13,9 +13,10 @@ from vendor_crds.cluster.read_through import ReadThrough, is_pinned_tag
 from vendor_crds.cluster.tag_ranges import newest_tag
 from vendor_crds.fetch.checks import DIGEST
 from vendor_crds.fetch.network import redacted
+from vendor_crds.fetch.oci_manifests import CHART_LAYER, image_manifest
 from vendor_crds.fetch.unpack import Budget, unpack
 from vendor_crds.findings import Failure, some
-from vendor_crds.kube.values import Json, list_at, map_at, text_at
+from vendor_crds.kube.values import Json, list_at, text_at
 
 if TYPE_CHECKING:
     from vendor_crds.fetch.registry import Repository
@@ -25,8 +26,6 @@ _URL = re.compile(
     rf"oci://((?:\w[\w.-]*|\[[0-9a-f:]+\])(?::\d+)?)/({_SEGMENT}(?:/{_SEGMENT})*)/?", re.ASCII
 )
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
-CHART_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
-_NESTED_INDEXES = 4
 
 
 class OciRef(NamedTuple):
@@ -105,15 +104,7 @@ class OciDownloads:
         return newest_tag(ref.semver, [tag.replace("_", "+") for tag in tags]).replace("+", "_")
 
     def _image_manifest(self, reference: str) -> Json:
-        """The manifest that lists the layers, which may lie behind an image index."""
-        for _ in range(_NESTED_INDEXES + 1):
-            manifest = self._manifest(reference)
-            entries = list_at(manifest, "manifests")
-            if not entries:
-                return manifest
-            reference = _default_platform_digest(entries, f"{self._url}@{reference}")
-        cause = f"{self._url} nests more than the limit of {_NESTED_INDEXES} image indexes"
-        raise Failure("limit-exceeded", cause, "Pin the digest of the artifact itself.")
+        return image_manifest(self._manifest(reference), self._manifest, self._url)
 
     def _manifest(self, reference: str) -> Json:
         pinned = reference.startswith("sha256:") or is_pinned_tag(reference)
@@ -151,17 +142,6 @@ def _filtered(tags: list[str], semver_filter: str) -> list[str]:
         cause = f"the semverFilter `{semver_filter}` is no regular expression"
         raise Failure("source-invalid", cause, "Write it in Go's syntax.")
     return [tag for tag in tags if tag.isascii() and pattern.search(tag)]
-
-
-def _default_platform_digest(entries: list[Json], address: str) -> str:
-    """Flux takes an index's first entry that is for linux/amd64, or for no platform."""
-    for entry in entries:
-        platform, digest = map_at(entry, "platform"), text_at(entry, "digest")
-        is_default = (platform.get("os"), platform.get("architecture")) == ("linux", "amd64")
-        if (is_default or not platform) and DIGEST.fullmatch(digest):
-            return digest
-    cause = f"the image index of {address} has no entry for linux/amd64"
-    raise Failure("content-invalid", cause, "Pin the digest of one of its entries.")
 
 
 def _layer_digest(manifest: Json, media_type: str, address: str) -> str:

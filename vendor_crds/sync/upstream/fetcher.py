@@ -21,7 +21,7 @@ KINDS = {
     "file": "single_file",
     "archive": "archive",
     "git": "git_directory",
-    "oci": "chart",
+    "oci": "oci_artifact",
     "helm": "chart",
 }
 
