@@ -11,7 +11,7 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import CRD_MARK
 
-_ORIGIN = re.compile(rb"# Source: ([^\r\n]*)\r?\n")
+_ORIGIN = re.compile(rb"# Source: (?:[^/\r\n]*/)?([^\r\n]*)\r?\n")
 
 
 def crd_templates(argv: list[str], home: Path, zone: str, timeout: float) -> dict[str, bytes]:

@@ -13,7 +13,10 @@ _LONGEST = 53
 def release_name(helm_release: KubeObject) -> str:
     target = text_at(helm_release.body, "spec", "targetNamespace")
     name = text_at(helm_release.body, "spec", "releaseName")
-    name = name or "-".join(filter(None, (target, helm_release.name)))
+    return shortened(name or "-".join(filter(None, (target, helm_release.name))))
+
+
+def shortened(name: str) -> str:
     if len(name) <= _LONGEST:
         return name
     return f"{name[:40]}-{sha256(name.encode()).hexdigest()[:12]}"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from pathlib import Path
+from urllib.parse import quote
 
 from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.files.kustomizations import NAMES, kustomization_in
-from vendor_crds.files.trees import WorkTree
+from vendor_crds.files.trees import WorkTree, join
 from vendor_crds.findings import Failure, Report, shown, some
 from vendor_crds.onboarding.declaring import with_source
 from vendor_crds.report.output import show_progress
@@ -24,6 +26,8 @@ def run(args: Namespace) -> Report:
     for option in options:
         parse_options(quoted(option))
     file = _target(args.to)
+    if address.kind == "helmrelease":
+        address = _relative_to(file, address)
     entry = None
     # With no Renovate comment, an entry or an option has to mark the address as a source.
     if not options and not renovate.comment_for(address):
@@ -61,6 +65,16 @@ def _target(given: str | None) -> Path:
     which = f" These have sources: {some(map(shown, with_sources))}." if with_sources else ""
     remedy = f"Choose one, or a new folder, with --to PATH.{which}"
     raise Failure("usage", "it is not clear which kustomization is meant", remedy)
+
+
+def _relative_to(file: Path, address: Address) -> Address:
+    """The source's path starts at the kustomization, but a shell completes one from here."""
+    given = absolute(address.location)
+    is_from_kustomization = join(file.parent, address.location).is_file()
+    if not given.is_file() or (is_from_kustomization and not os.path.isabs(address.location)):
+        return address
+    path = quote(Path(os.path.relpath(given, file.parent)).as_posix())
+    return parse_address(f"helmrelease:{path}#{address.member}".removesuffix("#"))
 
 
 def _first_free_entry(file: Path, address: Address) -> str:

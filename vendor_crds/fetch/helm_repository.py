@@ -11,6 +11,7 @@ from vendor_crds.fetch import http, oci
 from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.fetch.checks import unknown_version, verify_digest
 from vendor_crds.fetch.network import Network
+from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import Json, dig, list_at, map_at, text_at, texts_at
@@ -22,13 +23,24 @@ class Release(NamedTuple):
     digest: str
 
 
-def pull_chart(address: Address, network: Network, *, allow_http: bool = False) -> oci.Package:
+def pull_chart(
+    address: Address, network: Network, *, allow_http: bool = False, allow_digest: str = ""
+) -> oci.Package:
+    """A package with the digest `allow_digest` is taken whatever the index says."""
     listed = releases_of(address.location, address.member, network, allow_http=allow_http)
     release = with_version(listed, address.version or "")
     package = download(address.location, release, network, allow_http=allow_http)
     # A registry's own digests are verified. The index's may then be of the package or the manifest.
-    if release.digest and not package.manifest_digest:
-        verify_digest(package.content, release.digest, "the index")
+    received = f"sha256:{sha256(package.content)}"
+    if release.digest and not package.manifest_digest and received != allow_digest:
+        try:
+            verify_digest(package.content, release.digest, "the index")
+        except Failure as failure:
+            remedy = (
+                "The index is out of date, which Helm and Flux overlook, or the package was "
+                f"replaced. Once you trust the package, add the option allow-digest={received}"
+            )
+            raise Failure("digest-mismatch", failure.finding.cause, remedy) from None
     return package
 
 

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vendor_crds import versions
-from vendor_crds.cluster.model import Cluster, Declarations, Owner, Release
+from vendor_crds.cluster import followed
+from vendor_crds.cluster.model import Cluster, Declarations, Owner, Pin, Release, Resource
 from vendor_crds.kube.values import leaves, map_at, text_at
 from vendor_crds.ownership.groups import CrdGroup, Hazard
 
@@ -42,6 +43,8 @@ class Related(NamedTuple):
     installs: bool | None
     field: tuple[str, ...] = ()
     setting: str = ""
+    # Its chart's version on this cluster, if a source follows it and has another.
+    other_version: str = ""
 
 
 def related(group: CrdGroup, cluster: Cluster, declarations: Declarations) -> Iterator[Related]:
@@ -57,26 +60,29 @@ def related(group: CrdGroup, cluster: Cluster, declarations: Declarations) -> It
         is_namesake = chart in names or _ROLE.sub("", chart) == _ROLE.sub("", project)
         is_served = not scope or owner.definition.is_within(scope)
         is_near = is_served and owner.destination == group.owner.destination
-        is_related = (is_namesake and is_near) or _is_followed(group, owner, declarations)
+        pin = _following_pin(group, owner.definition, declarations)
+        is_related = (is_namesake and is_near) or pin is not None
+        other = ""
+        if pin:
+            pinned = pin.dependency.version
+            other = followed.other_version(owner.definition, cluster.resources, pinned)
         if owner.release.is_rendered and (is_related or owner.id in installers):
-            yield Related(owner, owner.release, owner.id in installers)
+            yield Related(owner, owner.release, owner.id in installers, other_version=other)
         elif is_related:
-            yield _by_its_values(owner, owner.release)
+            yield _by_its_values(owner, owner.release)._replace(other_version=other)
 
 
 def _project_name(group: CrdGroup) -> str:
     return group.dependency.name.rpartition("/")[2].lower()
 
 
-def _is_followed(group: CrdGroup, owner: Owner, declarations: Declarations) -> bool:
-    """A source names this very release, with `helmrelease:` or `tracks=`."""
-    assert owner.definition
-    file, name = owner.definition.file, owner.definition.name
-    return any(
-        pin.follows in ((file, ""), (file, name))
-        and any(crd.file in pin.files for crd in group.crds)
-        for pin in declarations.pins
-    )
+def _following_pin(group: CrdGroup, release: Resource, declarations: Declarations) -> Pin | None:
+    """The source that names this very release, with `helmrelease:` or `tracks=`."""
+    for pin in declarations.pins:
+        is_following = pin.follows and followed.is_followed(release, *pin.follows)
+        if is_following and any(crd.file in pin.files for crd in group.crds):
+            return pin
+    return None
 
 
 def _by_its_values(owner: Owner, release: Release) -> Related:
@@ -111,12 +117,15 @@ def conflicts(group: CrdGroup, chart: Related) -> Iterator[Hazard]:
         yield Hazard(
             "two-owners", group.crds, chart.owner, chart.field, cause, SWITCH_OFF_SAFELY + _SKIP_TOO
         )
-    if chart.release.chart == _project_name(group) and _is_skewed(version, chart.release.version):
+    field = ("chart", "spec", "version")
+    if chart.other_version:
+        cause = f"this cluster gets its chart at {chart.other_version}, but the CRDs at {version}"
+        yield Hazard("version-skew", group.crds, chart.owner, field, cause, followed.ALIGN_VERSIONS)
+    elif chart.release.chart == _project_name(group) and _is_skewed(version, chart.release.version):
         cause = f"its chart is at {chart.release.version}, but the vendored CRDs are at {version}"
         remedy = (
             "Tie them with `# vendor-crds: tracks=PATH`, or make `helmrelease:PATH` the source."
         )
-        field = ("chart", "spec", "version")
         yield Hazard("version-skew", group.crds, chart.owner, field, cause, remedy)
 
 

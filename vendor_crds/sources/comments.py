@@ -222,10 +222,10 @@ def _stands_alone(match: re.Match[str]) -> bool:
 
 def _require_fitting_options(source: Source) -> None:
     kind, options = source.address.kind, source.options
-    if options.has("path") and kind not in ("archive", "git"):
-        cause = "`path` chooses files in an archive or a git directory, and this is neither"
+    if options.has("path") and kind == "file":
+        cause = "`path` chooses files in an archive, a directory or a chart, and this is one file"
         raise Failure("option-invalid", cause, "Choose CRDs with include= or exclude=.")
-    for name in ("set", "values", "release", "namespace"):
+    for name in ("set", "values", "release", "namespace", "kube-version"):
         if options.has(name) and kind in ("file", "git"):
             cause = f"`{name}` is for charts, and this source is none"
             raise Failure("option-invalid", cause, "Remove it.")

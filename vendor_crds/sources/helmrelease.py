@@ -13,7 +13,7 @@ from vendor_crds.findings import Failure, located, shown
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import is_dns_subdomain
 from vendor_crds.kube.objects import KubeObject, objects_in
-from vendor_crds.kube.values import dig, map_at, text_at, texts_at
+from vendor_crds.kube.values import dig, leaves, map_at, text_at, texts_at
 from vendor_crds.sources.manifests import find_objects
 
 _EXACT_VERSION = re.compile(r"=?\s*(v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?)")
@@ -45,6 +45,16 @@ def release_name(release: KubeObject) -> str:
     name = text_at(release.body, "spec", "releaseName")
     name = name or (f"{target}-{release.name}" if target else release.name)
     return name if is_dns_subdomain(name) else ""
+
+
+def switches(release: KubeObject) -> tuple[str, ...]:
+    """`KEY=VALUE` for each boolean in its values."""
+    values = leaves(map_at(release.body, "spec", "values"))
+    return tuple(
+        f"{'.'.join(path)}={str(value).lower()}"
+        for path, value in values
+        if isinstance(value, bool)
+    )
 
 
 def release_namespace(tree: Tree, release: KubeObject) -> str:
@@ -148,6 +158,9 @@ class PinsAsWritten:
         ]
         # Kustomize often sets the namespace, so one that is not written matches any.
         fitting = [found for found in named if not namespace or found.namespace in ("", namespace)]
+        if not fitting and not text_at(reference, "namespace"):
+            # What builds their folder may put both into one namespace, whatever is written.
+            fitting = [found for found in named if _folder(found) == _folder(holder)]
         beside = [found for found in fitting if _folder(found) == _folder(holder)]
         exact = [found for found in fitting if namespace and found.namespace == namespace]
         if not fitting:

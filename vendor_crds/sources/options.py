@@ -11,9 +11,9 @@ from vendor_crds.findings import Failure, Finding
 from vendor_crds.rules import RULES
 
 _FLAGS = ("split", "allow-http")
-_LISTS = ("include", "exclude", "path", "values", "allow-removal", "accept", "manifests")
-_SINGLES = ("only", "release", "namespace", "tracks")
 _KUSTOMIZATION_WIDE = ("allow-removal", "accept", "manifests")
+_LISTS = ("include", "exclude", "path", "prefer", "values", *_KUSTOMIZATION_WIDE)
+_SINGLES = ("only", "release", "namespace", "tracks", "kube-version", "allow-digest")
 NAMES = (*_FLAGS, *_LISTS, *_SINGLES, "set")
 # Quotes keep spaces in a value. A `#` that starts a word starts a remark.
 _WORD = re.compile(r"""(?:[^\s"']|"[^"]*"|'[^']*')+|\S""")
@@ -139,6 +139,8 @@ _SHAPES = {
     "only": ("crds", "Write only=crds."),
     "set": (r"[^=]+=.*", "Write set=KEY=VALUE."),
     "accept": (r"[^:]+:.+", "Write accept=RULE:GLOB, or RULE:* for every CRD."),
+    "kube-version": (r"v?1\.[0-9]{1,3}(\.[0-9]{1,3})?", "Write it like kube-version=1.34."),
+    "allow-digest": (r"sha256:[0-9a-f]{64}", "Write allow-digest=sha256: and 64 hex digits."),
     "release": (_DNS_NAME, "Use lower-case letters, digits and dashes."),
     "namespace": (_DNS_NAME, "Use lower-case letters, digits and dashes."),
 }

@@ -53,10 +53,14 @@ class PinReader:
             allow_http=options.has("allow-http"),
         )
         if source.address.kind == "helmrelease":
+            from vendor_crds.charts.release_name import shortened  # Loads the YAML parser.
+
             request = self._follow_helmrelease(kustomization, request)
             inputs = {"chart": request.address.text, "release": request.release}
             if request.namespace:
                 inputs["namespace"] = request.namespace
+            # Locks record the name as it is written.
+            request = request._replace(release=shortened(request.release))
         values = {name: self._values(kustomization, name) for name in options("values")}
         inputs |= {f"values:{name}": sha256(text) for name, text in values.items()}
         ordered = tuple(values[name] for name in options("values"))
@@ -98,6 +102,7 @@ class PinReader:
             release=request.release or helmrelease.release_name(release),
             namespace=request.namespace or helmrelease.release_namespace(self._tree, release),
             follows_release=True,
+            release_switches=helmrelease.switches(release),
             allow_http=request.allow_http or chart.insecure,
         )
 

@@ -19,8 +19,10 @@ class Request(NamedTuple):
     release: str = ""
     namespace: str = ""
     allow_http: bool = False
-    # For a `helmrelease:` source. There, an empty release or namespace means that it is unknown.
+    # For a `helmrelease:` source. There, an empty release name means that it is unknown.
     follows_release: bool = False
+    # The booleans in that release's values, as KEY=VALUE. They only serve to suggest a `set=`.
+    release_switches: tuple[str, ...] = ()
     # Where a floating ref was locked, so that it can be fetched again without moving.
     locked_at: str = ""
 

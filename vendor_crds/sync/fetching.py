@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure, Finding
-from vendor_crds.sources.project import Binding
+from vendor_crds.sources.paths import repository_root
+from vendor_crds.sources.pins import Pin
+from vendor_crds.sources.project import Binding, Project
 from vendor_crds.sources.request import Request
 from vendor_crds.sync.comparing import Job
 from vendor_crds.sync.drift import Drift
 from vendor_crds.sync.flags import Flags
 from vendor_crds.sync.upstream.fetcher import Progress, fetch_all
 from vendor_crds.sync.upstream.filters import Fetched
+
+if TYPE_CHECKING:
+    from vendor_crds.sync.built_releases import Clusters
 
 
 class FetchedJob(NamedTuple):
@@ -29,19 +36,28 @@ class Downloads(NamedTuple):
 
 
 def fetch(jobs: Sequence[Job], flags: Flags, network: Network, progress: Progress) -> Downloads:
-    requests = (_request(drift, flags) for job in jobs for drift in job.drifts)
-    results = fetch_all(filter(None, requests), network, progress)
+    releases = _Releases([job.project for job in jobs], flags)
+    requests = [
+        [
+            releases.as_built(_request(drift, flags), job.project, drift.binding.pin)
+            for drift in job.drifts
+        ]
+        for job in jobs
+    ]
+    findings = releases.findings
+    results = fetch_all(filter(None, chain.from_iterable(requests)), network, progress)
     complete = []
-    findings = []
-    for job in jobs:
+    for job, own_requests in zip(jobs, requests, strict=True):
         sources: list[tuple[Drift, Fetched | None]] = []
-        for drift in job.drifts:
-            pin, request = drift.binding.pin, _request(drift, flags)
+        for drift, request in zip(job.drifts, own_requests, strict=True):
+            pin = drift.binding.pin
             place = (job.project.file, pin.source.line, pin.label)
             result = results[request] if request else None
             if isinstance(result, Failure):
                 findings.append(_explained(result, drift.binding).at(*place))
                 continue
+            if result and request:
+                result = result._replace(resolved={**result.resolved, **_built(request, pin)})
             sources.append((drift, result))
             if result:
                 findings += (note.at(*place) for note in result.notes)
@@ -63,6 +79,39 @@ def _request(drift: Drift, flags: Flags) -> Request | None:
         if locked.removeprefix("sha256:").isalnum():
             return pin.request._replace(locked_at=locked)
     return pin.request
+
+
+class _Releases:
+    """Builds a repository's clusters once, and only if a `helmrelease:` source is fetched."""
+
+    def __init__(self, projects: Sequence[Project], flags: Flags) -> None:
+        self.findings: list[Finding] = []
+        self._projects = projects
+        self._flags = flags
+        self._clusters: dict[Path, Clusters] = {}
+
+    def as_built(self, request: Request | None, project: Project, pin: Pin) -> Request | None:
+        """The request with the name and namespace that its release has on the cluster."""
+        if request is None or not request.follows_release:
+            return request
+        from vendor_crds.sync.built_releases import build_clusters, built_release
+
+        root = repository_root(project.file.parent)
+        if root not in self._clusters:
+            self._clusters[root] = build_clusters(root, self._projects, self._flags)
+        release = built_release(project.file, pin, self._clusters[root])
+        place = (project.file, pin.source.line, pin.label)
+        self.findings += (project.options.weigh(found).at(*place) for found in release.findings)
+        return request._replace(release=release.name, namespace=release.namespace)
+
+
+def _built(request: Request, pin: Pin) -> dict[str, str]:
+    """What only the build told. The lock keeps it, since `check --online` builds nothing."""
+    pairs = {
+        "release": (request.release, pin.request.release),
+        "namespace": (request.namespace, pin.request.namespace),
+    }
+    return {key: built for key, (built, written) in pairs.items() if built and built != written}
 
 
 def _explained(failure: Failure, binding: Binding) -> Finding:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
@@ -16,8 +17,10 @@ from vendor_crds.findings import Failure, Finding, some
 from vendor_crds.kube import yamlio
 from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream.chart_templates import render_crds
+from vendor_crds.sync.upstream.picking import pick
 
 _DECLARES_CRD = re.compile(rb"""kind["']?[:\s]+["']?CustomResourceDefinition""")
+_NOT_ASIDE = re.compile(r"(charts/[^/]+/)*(crds/|templates/|ci/|tests/|Chart\.yaml|values\.)")
 
 
 def top_folder(archive: Archive) -> str:
@@ -36,7 +39,12 @@ def fetch(request: Request, network: Network) -> Download:
         locked = address._replace(digest=address.digest or request.locked_at or None)
         package = oci.pull_chart(locked, network, allow_http=request.allow_http)
     else:
-        package = helm_repository.pull_chart(address, network, allow_http=request.allow_http)
+        package = helm_repository.pull_chart(
+            address,
+            network,
+            allow_http=request.allow_http,
+            allow_digest=request.options.last("allow-digest"),
+        )
     resolved = {"sha256": sha256(package.content)}
     if package.manifest_digest:
         resolved["digest"] = package.manifest_digest
@@ -58,15 +66,22 @@ def read(
     overrides = read_overrides(values_files, request.options("set"))
     missing: list[str] = []
     enabled = list(enabled_charts(chart, overrides, missing))
+    own_files = {
+        f"{folder}{name}": text for folder, part in enabled for name, text in part.files.items()
+    }
+    if globs := request.options("path"):
+        files |= own_files
+        names, unmatched = pick(files, globs)
+        picked = {name: files[name] for name in names}
+        return Download(resolved, picked, mixed=True, is_chart=True, notes=unmatched)
+    texts = {
+        f"{folder}{name}": text for folder, part in enabled for name, text in _plain_crds(part)
+    }
     values_hold_crds = _DECLARES_CRD.search(b"".join(request.values))
     if values_hold_crds or any(_has_templated_crds(part) for _, part in enabled):
-        texts = render_crds(files, request, network.timeout)
-    else:
-        texts = {
-            f"{folder}{name}": text for folder, part in enabled for name, text in _plain_crds(part)
-        }
+        texts = render_crds(files, texts.values(), request, network.timeout)
     if not any(_DECLARES_CRD.search(text) for text in texts.values()):
-        raise _no_crds(chart, overrides)
+        raise _no_crds(likely_switches(chart, overrides), request, own_files)
     notes = [
         Finding(
             "warning",
@@ -76,6 +91,8 @@ def read(
         )
         for name in missing
     ]
+    if request.release_switches:
+        notes += _switched_on_in_release(likely_switches(chart, overrides), request)
     return Download(resolved, texts, is_chart=True, notes=notes)
 
 
@@ -100,11 +117,29 @@ def _has_templated_crds(chart: Chart) -> bool:
     return False
 
 
-def _no_crds(chart: Chart, overrides: dict[str, object]) -> Failure:
-    switches = [f"set={key}" for key in likely_switches(chart, overrides)]
-    remedy = (
-        f"These values are likely to switch them on: {some(switches)}."
-        if switches
-        else "No value seems to switch them on; upstream may publish them in another chart."
-    )
-    return Failure("content-invalid", "the chart yields no CRD", remedy)
+def _switched_on_in_release(switches: list[str], request: Request) -> Iterator[Finding]:
+    if used := [f"set={switch}" for switch in switches if switch in request.release_switches]:
+        cause = "the HelmRelease's values seem to switch on more CRDs, and are not read"
+        yield Finding("notice", "manual-step", cause, f"To vendor those too, add {' '.join(used)}")
+
+
+def _no_crds(switches: list[str], request: Request, files: Mapping[str, bytes]) -> Failure:
+    release_keys = {switch.partition("=")[0] for switch in request.release_switches}
+    used = [f"set={switch}" for switch in switches if switch.partition("=")[0] in release_keys]
+    remedies = []
+    if used:
+        remedies.append(f"Switch on what the HelmRelease itself sets, with {' '.join(used)}")
+    elif switches:
+        likely = some([f"set={switch}" for switch in switches])
+        remedies.append(f"These values are likely to switch them on: {likely}.")
+    aside = {
+        posixpath.dirname(name) or name
+        for name, text in files.items()
+        if name.lower().endswith(MANIFEST_ENDINGS) and not _NOT_ASIDE.match(name)
+        if _DECLARES_CRD.search(text)
+    }
+    if aside:
+        paths = ",".join(sorted(aside))
+        remedies.append(f"To take the CRDs that Helm does not install, add only=crds path={paths}")
+    nothing = "No value seems to switch them on; upstream may publish them in another chart."
+    return Failure("content-invalid", "the chart yields no CRD", "\n".join(remedies) or nothing)

@@ -2,39 +2,52 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from vendor_crds.charts import helm
-from vendor_crds.fetch.unpack import extract
+from vendor_crds import semver
+from vendor_crds.charts import capabilities, helm, staging
+from vendor_crds.charts.traits import Traits, traits_of
+from vendor_crds.fetch.unpack import Budget, extract
 from vendor_crds.findings import Failure, some
+from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.objects import CRD_MARK, readable_objects
+from vendor_crds.kube.values import Json
 from vendor_crds.sources.request import Request
 
 _READS_CLOCK = re.compile(rb"\{\{[^}]{0,200}[ (]now\b")
+# What `helm template` itself assumes.
+_RELEASE, _NAMESPACE = "release-name", "default"
+
+Rendered = dict[str, bytes]
 
 
-def render_crds(files: Mapping[str, bytes], request: Request, timeout: float) -> dict[str, bytes]:
+def render_crds(
+    files: Mapping[str, bytes], plain_crds: Iterable[bytes], request: Request, timeout: float
+) -> Rendered:
+    """`plain_crds` are the files in crds/, which a cluster serves before any template renders."""
     if not shutil.which("helm"):
         raise Failure(
             "program-missing",
             "the chart's CRDs are templates, and helm is not installed",
             "Put helm on the PATH. Without it, some CRDs would be missing.",
         )
+    files = staging.with_subcharts_unpacked(files, Budget())
     with tempfile.TemporaryDirectory(prefix="vendor-crds-") as scratch:
         home = Path(scratch)
-        # .helmignore was applied when the chart was packed; a folder would apply it again.
-        packed = {name: content for name, content in files.items() if name != ".helmignore"}
-        extract(home / "chart", packed)
-        flags = [f"--set={assignment}" for assignment in request.options("set")]
+        extract(home / "chart", _staged(files))
+        flags = _capabilities(traits_of(files), plain_crds, request)
+        flags += (f"--set={assignment}" for assignment in request.options("set"))
         for index, values in enumerate(request.values):
             (home / f"values-{index}.yaml").write_bytes(values)
             flags.append(f"--values=values-{index}.yaml")
 
-        def render(release: str, namespace: str, zone: str = "UTC") -> dict[str, bytes]:
+        def render(release: str, namespace: str, zone: str = "UTC") -> Rendered:
             where = [
                 request.release or release,
                 "./chart",
@@ -44,22 +57,74 @@ def render_crds(files: Mapping[str, bytes], request: Request, timeout: float) ->
                 ["helm", "template", *where, "--include-crds", *flags], home, zone, timeout
             )
 
-        first = render("release-name", "default")
+        first = render(_RELEASE, _NAMESPACE)
         # To expose a template that reads the clock, render again a second later, in a time zone
         # where it is another day.
         if any(_READS_CLOCK.search(text) for text in files.values()):
             time.sleep(1)
         zone = "Etc/GMT+12" if time.gmtime().tm_hour < 11 else "Etc/GMT-14"
-        if unstable := _differing(first, render("release-name", "default", zone)):
-            cause = f"these CRD templates render differently each time: {unstable}"
+        if unstable := _differing(first, render(_RELEASE, _NAMESPACE, zone)):
+            cause = f"these CRD templates render differently each time: {some(unstable)}"
             remedy = "They hold a new certificate or the time; fix that value with set= or values=."
             raise Failure("render-failed", cause, remedy)
-        is_guess = request.follows_release and not (request.release and request.namespace)
-        if is_guess and (dependent := _differing(first, render("another", "another"))):
-            cause = f"the release's name or namespace is unknown, and is used in {dependent}"
-            raise Failure("render-failed", cause, "Give them with release= and namespace=.")
+        _refuse_guesses(first, render, request)
     return first
 
 
-def _differing(left: Mapping[str, bytes], right: Mapping[str, bytes]) -> str:
-    return some(sorted(name for name in {*left, *right} if left.get(name) != right.get(name)))
+def _staged(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Only the schemas are confined: a vendored CRD keeps upstream's bytes."""
+    schemas = {name for name in files if posixpath.basename(name) == staging.SCHEMA}
+    # .helmignore was applied when the chart was packed; a folder would apply it again.
+    others = {name: files[name] for name in files if name not in (*schemas, ".helmignore")}
+    return others | dict(staging.confined({name: files[name] for name in schemas}))
+
+
+def _capabilities(traits: Traits, plain_crds: Iterable[bytes], request: Request) -> list[str]:
+    version = request.options.last("kube-version").removeprefix("v") or capabilities.KUBE_VERSION
+    if traits.kube_versions and not semver.newest(
+        traits.kube_versions, [capabilities.whole_version(version)]
+    ):
+        raise Failure(
+            "render-failed",
+            f"the chart needs Kubernetes {traits.kube_versions}, and is rendered for {version}",
+            "Give your cluster's version with kube-version=, or pin a chart that supports it.",
+        )
+    given = b"".join([*request.values, *map(str.encode, request.options("set"))])
+    if not traits.asks_for_api_versions and b"APIVersions" not in given:
+        return capabilities.flags(version, None)
+    objects = (found for text in plain_crds for found in readable_objects(text, None, CRD_MARK))
+    crds = (Crd(found) for found in objects if found.is_crd)
+    return capabilities.flags(
+        version, [name for crd in crds for name in capabilities.api_versions(crd)]
+    )
+
+
+def _refuse_guesses(
+    first: Rendered, render: Callable[[str, str], Rendered], request: Request
+) -> None:
+    """What nobody gave is rendered another way, to see whether a CRD depends on it."""
+    used_in: dict[str, list[str]] = {}
+    if not request.release:
+        renamed = render("another", _NAMESPACE)
+        # Many charts put the release's name in a label, where a stand-in does no harm.
+        used_in["release"] = [
+            name
+            for name in _differing(first, renamed)
+            if request.follows_release or _specs(first, name) != _specs(renamed, name)
+        ]
+    if not request.namespace:
+        used_in["namespace"] = _differing(first, render(_RELEASE, "another"))
+    if unknown := [option for option, templates in used_in.items() if templates]:
+        templates = sorted({name for names in used_in.values() for name in names})
+        what = " and ".join(unknown).replace("release", "name")
+        options = " ".join(f"{option}=NAME" for option in unknown)
+        cause = f"the release's {what} cannot be told, but would go into {some(templates)}"
+        raise Failure("render-failed", cause, f"Give what the operator has, with {options}.")
+
+
+def _specs(rendered: Rendered, template: str) -> list[Json]:
+    return [found.body.get("spec") for found in readable_objects(rendered.get(template, b""), None)]
+
+
+def _differing(left: Rendered, right: Rendered) -> list[str]:
+    return sorted(name for name in {*left, *right} if left.get(name) != right.get(name))

@@ -43,6 +43,8 @@ class Manifest(NamedTuple):
     # Why a CRD cannot be vendored. That matters only if no filter drops it.
     defect: str = ""
     had_hooks: bool = False
+    # Upstream's file or template that holds it.
+    origin: str = ""
 
     @property
     def is_crd(self) -> bool:

@@ -13,7 +13,7 @@ from vendor_crds.findings import Failure, Finding, count, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.yamlio import load_first
-from vendor_crds.sources.options import Options, matches_any
+from vendor_crds.sources.options import Options, matches_any, quoted
 from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream.documents import Manifest
 from vendor_crds.sync.upstream.parsers import Parse
@@ -47,7 +47,7 @@ def select(download: Download, request: Request, parse: Parse) -> Fetched:
     notes = list(download.notes)
     manifests = list(_manifests(download, parse, notes))
     kept = _filter(manifests, request.options, download.is_chart, notes)
-    unique = _without_repeats(kept)
+    unique = _without_repeats(kept, request.options("prefer"))
     if problems := [
         f"the CRD {manifest.name} {manifest.defect}" for manifest in unique if manifest.defect
     ]:
@@ -73,7 +73,8 @@ def _manifests(download: Download, parse: Parse, notes: list[Finding]) -> Iterat
     skipped = []
     for origin, text in download.texts.items():
         try:
-            yield from parse(text, origin, download.is_chart)
+            for manifest in parse(text, origin, download.is_chart):
+                yield manifest._replace(origin=origin)
         except Failure as failure:
             # A broken CRD file must never pass for a file that was no manifest to begin with.
             is_meant_as_crd = CRD_MARK in text and _MEANT_AS_CRD.search(text)
@@ -117,16 +118,24 @@ def _filter(
     return kept
 
 
-def _without_repeats(manifests: list[Manifest]) -> list[Manifest]:
+def _without_repeats(manifests: list[Manifest], prefer: list[str]) -> list[Manifest]:
     """Kustomize refuses an object twice. Copies that say the same thing become one."""
     first: dict[str, Manifest] = {}
+    preferred: dict[str, Manifest] = {}
     for manifest in manifests:
+        if matches_any(manifest.origin, prefer):
+            preferred.setdefault(manifest.identity, manifest)
+    for copy in manifests:
+        manifest = preferred.get(copy.identity, copy)
         earlier = first.setdefault(manifest.identity, manifest)
         if earlier.text != manifest.text and load_first(earlier.text) != load_first(manifest.text):
+            origins = dict.fromkeys((earlier.origin, manifest.origin))
+            choices = " or ".join(quoted(f"prefer={origin or '*'}") for origin in origins)
             raise Failure(
                 "duplicate-object",
                 f"it holds two different copies of {manifest.kind} {manifest.name}",
-                "Choose one with path=, or drop both with exclude= or only=crds.",
+                f"Choose one with {choices} (a file's first copy wins), "
+                "or drop both with exclude= or only=crds.",
             )
     return list(first.values())
 

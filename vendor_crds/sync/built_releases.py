@@ -1,0 +1,115 @@
+"""What the clusters' builds say about the HelmRelease of a source that is about to be fetched."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vendor_crds.charts.release_name import release_name
+from vendor_crds.cluster import checkout, followed
+from vendor_crds.cluster.model import Resource
+from vendor_crds.cluster.revision import RevisionBuilder
+from vendor_crds.cluster.scope import Output
+from vendor_crds.cluster.toolbox import open_toolbox
+from vendor_crds.fetch.network import Network
+from vendor_crds.files.trees import WorkTree, join
+from vendor_crds.findings import Finding
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.crd import is_dns_subdomain
+from vendor_crds.kube.values import map_at, text_at, texts_at
+from vendor_crds.sources.pins import Pin
+from vendor_crds.sources.project import Project
+from vendor_crds.sources.settings import read_settings
+from vendor_crds.sync.flags import Flags
+
+# What each cluster's Flux Kustomizations build, by the cluster's name.
+Clusters = Mapping[str, Sequence[Output]]
+
+
+class BuiltRelease(NamedTuple):
+    """An empty name or namespace is unknown, or differs between clusters."""
+
+    name: str
+    namespace: str
+    findings: list[Finding]
+
+
+def build_clusters(root: Path, syncing: Sequence[Project], flags: Flags) -> Clusters:
+    """No chart is rendered and nothing is downloaded, since the release is in this repository."""
+    settings = read_settings(WorkTree(), root)
+    network = Network(flags.mirrors, flags.timeout, flags.jobs)
+    with open_toolbox(network, offline=True, show_progress=lambda *_: None) as tools:
+        drafts = {project.file: _buildable(project) for project in syncing}
+        files = checkout.working_tree(root, settings.exclusion(), drafts=drafts)
+        builder = RevisionBuilder(files, settings, tools)
+        builder.find_clusters()
+        for name, reconciler in builder.reconcilers.items():
+            reconciler.configure(settings.cluster(name))
+            reconciler.settle()
+        return {name: list(found.outputs) for name, found in builder.reconcilers.items()}
+
+
+def _buildable(project: Project) -> bytes:
+    """The kustomization without the files that this sync has yet to write."""
+    body = map_at(yamlio.load_first(project.layout.data))
+    missing = {path for path in project.owned if not path.is_file()}
+    listed = texts_at(body, "resources")
+    body["resources"] = [name for name in listed if join(project.file.parent, name) not in missing]
+    return yamlio.dump(body)
+
+
+def built_release(kustomization: Path, pin: Pin, clusters: Clusters) -> BuiltRelease:
+    served = {
+        name: outputs
+        for name, outputs in clusters.items()
+        if any(kustomization in output.files for output in outputs)
+    }
+    # CRDs that no cluster applies may be meant for any of them.
+    copies = list(_copies(kustomization, pin, served))
+    copies = copies or list(_copies(kustomization, pin, clusters))
+    releases = [release for release, _ in copies]
+    findings = [finding for _, finding in copies if finding]
+    outputs = (output for outputs in clusters.values() for output in outputs)
+    failed = {gap.owner.id for output in outputs for gap in output.gaps if gap.kind == "failed"}
+    if releases and failed.isdisjoint(release.owner.id for release in releases):
+        name = _agreed({release_name(release) for release in releases})
+        namespace = _agreed({_namespace(release, pin) for release in releases})
+    elif failed:
+        name = namespace = ""  # The release is, or may be, in a part that does not build.
+    else:
+        name, namespace = pin.request.release, pin.request.namespace
+    options = pin.source.options
+    return BuiltRelease(
+        options.last("release") or name, options.last("namespace") or namespace, findings
+    )
+
+
+def _copies(
+    kustomization: Path, pin: Pin, clusters: Clusters
+) -> Iterator[tuple[Resource, Finding | None]]:
+    """The release in each cluster, with a warning if it has another version there."""
+    address = pin.source.address
+    file = join(kustomization.parent, address.location)
+    for cluster, outputs in clusters.items():
+        resources = [resource for output in outputs for resource in output.resources]
+        for release in resources:
+            if not followed.is_followed(release, file, address.member):
+                continue
+            warning = None
+            if version := followed.other_version(release, resources, pin.address.version):
+                cause = f"cluster {cluster} gets its chart at {version}, unlike these CRDs"
+                warning = Finding("warning", "version-skew", cause, followed.ALIGN_VERSIONS)
+            yield release, warning
+
+
+def _namespace(release: Resource, pin: Pin) -> str:
+    own = release.namespace
+    if release.is_as_written:  # Kustomize is not installed.
+        own = text_at(release.owner.spec, "targetNamespace") or pin.request.namespace
+    return text_at(release.body, "spec", "targetNamespace") or own
+
+
+def _agreed(names: set[str]) -> str:
+    """A name that holds a variable is no DNS name."""
+    return next(iter(names)) if len(names) == 1 and all(map(is_dns_subdomain, names)) else ""
