@@ -144,12 +144,13 @@ class Repository:
         ref = f"refs/heads/{self._branch}"
         for _ in range(_PUSH_ATTEMPTS):
             status, output, errors = self._execute(
-                "push", "--porcelain", self._remote, f"HEAD:{ref}"
+                "push", "--porcelain", *self._lease(ref), self._remote, f"HEAD:{ref}"
             )
             if status == 0:
                 return f"{self._remote}/{self._branch}"
             if "[rejected]" not in output and "cannot lock ref" not in errors:
                 break
+            self._require_remote_branch(ref)
             was_current = not self._stale_at_head()
             self._rebase(ref)
             if was_current and self._stale_at_head():
@@ -160,10 +161,29 @@ class Repository:
         remedy = "The commit is made. Fix that, then run `git push`."
         raise Failure("git-failed", f"git push failed:\n{errors}\n{redacted(output)}", remedy)
 
+    def _lease(self, ref: str) -> list[str]:
+        """Makes the push fail if a branch that the remote once had is no longer where it was.
+
+        A plain push would recreate a deleted branch. The lease names an ancestor of HEAD, so the
+        push is still a fast-forward, and overwrites nothing.
+        """
+        tracking = f"refs/remotes/{self._remote}/{self._branch}"
+        if not self._try("rev-parse", "--verify", "--quiet", tracking):
+            return []
+        return [f"--force-with-lease={ref}:{self._try('merge-base', 'HEAD', tracking) or 'HEAD'}"]
+
+    def _require_remote_branch(self, ref: str) -> None:
+        if not self._run("ls-remote", self._remote, ref):
+            cause = f"`{self._branch}` was deleted from `{self._remote}`, so nothing was pushed"
+            remedy = f"To bring the branch back, run `git push {self._remote} HEAD`."
+            raise Failure("git-failed", cause, remedy)
+
     def _rebase(self, ref: str) -> None:
         # Only our own commits move: Renovate may have replaced the ones that were pushed before.
-        known = self._try("merge-base", "HEAD", f"refs/remotes/{self._remote}/{self._branch}")
-        self._run("fetch", self._remote, ref)
+        tracking = f"refs/remotes/{self._remote}/{self._branch}"
+        known = self._try("merge-base", "HEAD", tracking)
+        # The next lease comes from the remote-tracking branch.
+        self._run("fetch", self._remote, f"+{ref}:{tracking}" if known else ref)
         # `rebase --autostash` would unstage the user's staged work.
         dirty = self._run("status", "--porcelain", "--untracked-files=no", "--ignore-submodules")
         if dirty:
