@@ -54,6 +54,7 @@ runs:
       # Inputs travel as variables, so that the shell never reads them.
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
+        VENDOR_CRDS_WORKFLOW_TOKEN: ${{ github.token }}
         VENDOR_CRDS_INPUT_MODE: ${{ inputs.mode }}
         VENDOR_CRDS_INPUT_PATHS: ${{ inputs.paths }}
         VENDOR_CRDS_INPUT_PUSH: ${{ inputs.push }}

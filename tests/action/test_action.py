@@ -5,17 +5,22 @@ import sys
 import pytest
 
 from tests.support import needs
-from tests.support.forge import GitHub, renovate_on_gitea
+from tests.support.forge import Forgejo, GitHub, renovate_on_gitea
 from tests.support.installing import pip_env
+from tests.support.repo import Repo
 from tests.support.samples import WIDGETS, crd, described, manifest, release, source, version
+from tests.support.server import status
 
 BRANCH = "renovate/widgets"
 PUSH = {"ref": f"refs/heads/{BRANCH}", "repository": {"default_branch": "main"}}
 
 
 @pytest.fixture
-def github(upstream):
-    return GitHub(upstream)
+def github(upstream, request):
+    return getattr(request, "param", GitHub)(upstream)
+
+
+on_both_forges = pytest.mark.parametrize("github", [GitHub, Forgejo], indirect=True)
 
 
 @pytest.fixture
@@ -43,7 +48,9 @@ class Runner:
         self._repo.commit()
         self._repo.git("push", "--force", "origin", BRANCH)
 
-    def run(self, event=PUSH, expect=0, token="secret", **inputs):
+    def run(self, event=PUSH, expect=0, token="secret", env=None, prepare=None, **inputs):
+        """`prepare` is what happens between the checkout and the Action."""
+        extra_env = env or {}
         folder = self._repo.path.parent
         shutil.rmtree(folder / "runner", ignore_errors=True)
         self._repo.git(
@@ -51,6 +58,8 @@ class Runner:
         )
         if "pull_request" in event:
             self._repo.git("switch", "--detach", cwd="../runner")
+        if prepare:
+            prepare(Repo(folder / "runner", self._repo.env))
         files = {"EVENT_PATH": json.dumps(event), "OUTPUT": "", "STEP_SUMMARY": ""}
         for name, text in files.items():
             self._repo.write(folder / name, text)
@@ -60,7 +69,9 @@ class Runner:
         env |= {
             "GITHUB_API_URL": self._github.url,
             "GITHUB_TOKEN": token,
+            "VENDOR_CRDS_WORKFLOW_TOKEN": "secret",
             "GIT_CONFIG_GLOBAL": "/dev/null",
+            **extra_env,
         }
         argv = (sys.executable, "-m", "vendor_crds.action")
         self.log = self._repo.execute(*argv, cwd="../runner", env=env, expect=expect).output
@@ -104,12 +115,9 @@ def test_harmless_bump_is_pushed_by_the_ignored_author_and_passes(runner, remote
     assert len(github.comments) == 1
 
 
+@on_both_forges
 def test_breaking_bump_is_pushed_for_review_and_fails(runner, github):
-    stranger = {
-        "body": "<!-- vendor-crds --> mine",
-        "user": {"type": "User"},
-        "author_association": "NONE",
-    }
+    stranger = {"body": "<!-- vendor-crds --> mine", **github.stranger()}
     github.comments += [{**stranger, "id": number} for number in range(100)]
     runner.bump("v2.0.0")
     assert runner.run(expect=1)["commit"] == runner.head
@@ -160,13 +168,130 @@ def test_huge_report_fits_the_comment(runner, repo, github):
     assert "widget-999.yaml" in runner.summary
 
 
-def test_inputs_stay_text_and_a_weak_token_is_explained(runner):
+def test_inputs_stay_text(runner):
     runner.bump("v1.1.0")
     runner.run(mode="x\n::add-mask::y", expect=2)
     assert "\n::add-mask" not in runner.log
     runner.run(paths="--force", expect=2)
-    runner.run(token="weak", expect=2)
-    assert "statuses: write" in runner.summary
+    runner.run(mode="check", expect=1)
+
+
+def test_missing_permissions_are_named_and_granting_them_works(runner, github):
+    runner.bump("v1.1.0")
+    github.permissions["secret"] = set()
+    runner.run(expect=2)
+    assert "statuses: write" in runner.summary and "pull-requests: write" in runner.summary
+    github.permissions["secret"].add("statuses")
+    runner.run(comment="false")
+    assert "github-failed" not in runner.summary
+    github.permissions["secret"].add("pull-requests")
+    runner.run()
+    assert len(github.comments) == 1 and github.statuses[runner.head]["state"] == "success"
+
+
+@on_both_forges
+def test_status_comes_from_the_workflow_and_the_comment_from_the_token(runner, github):
+    github.permissions["app"] = {"statuses", "pull-requests"}
+    runner.bump("v1.1.0")
+    runner.run(token="app", env={"GITHUB_RUN_ID": "9000", "GITHUB_RUN_NUMBER": "3"})
+    assert github.writes == [("pull-requests", "app"), ("statuses", "secret")]
+    page = "3" if isinstance(github, Forgejo) else "9000"
+    assert github.statuses[runner.head]["target_url"].endswith(f"/o/r/actions/runs/{page}")
+    github.permissions["secret"] = set()
+    runner.run(token="app")
+    assert github.writes[-1] == ("statuses", "app") and len(github.comments) == 1
+
+
+@on_both_forges
+def test_failed_writes_are_retried_and_land_once(runner, github):
+    exhausted = status(403, X_RateLimit_Remaining="0", X_RateLimit_Reset="1")
+    github.faults["statuses"] += [exhausted, status(429, Retry_After="0")]
+    github.faults["pull-requests"] += [status(403, Retry_After="0"), status(500, Retry_After="0")]
+    github.lost["statuses"].append(status(504, Retry_After="0"))
+    github.lost["pull-requests"].append(status(502, Retry_After="0"))
+    runner.bump("v1.1.0")
+    runner.run()
+    assert github.writes == [("pull-requests", "secret"), ("statuses", "secret")]
+    assert "github-failed" not in runner.summary
+
+
+def test_rerun_after_an_outage_sets_the_status_on_the_pushed_commit(runner, github):
+    runner.bump("v1.1.0")
+    bumped = runner.head
+    github.faults["statuses"] += [status(502), status(429, Retry_After="3600")]
+    runner.run(expect=2)
+    assert "Re-run the job" in runner.summary and github.statuses == {}
+    pushed = runner.head
+
+    def check_out_the_first_commit_again(checkout):
+        checkout.git("fetch", "--unshallow")
+        checkout.git("reset", "--hard", bumped)
+        checkout.git("update-ref", f"refs/remotes/origin/{BRANCH}", bumped)
+
+    runner.run(prepare=check_out_the_first_commit_again)
+    assert runner.head == pushed and github.statuses[pushed]["state"] == "success"
+
+
+@pytest.mark.parametrize("tag", ["v1.1.0", "v1.0.0"], ids=["bump", "nothing-to-commit"])
+def test_branch_deleted_during_the_run_stays_deleted(runner, remote, tag):
+    runner.bump(tag)
+    runner.run(prepare=lambda _: remote.git("branch", "-D", BRANCH), expect=2)
+    assert "was deleted" in runner.summary and "git push" not in runner.summary
+    assert remote.git("branch", "--list", BRANCH) == ""
+
+
+def test_sync_names_the_command_that_brings_a_deleted_branch_back(runner, repo, remote):
+    runner.bump("v1.1.0")
+    remote.git("branch", "-D", BRANCH)
+    assert "`git push origin HEAD`" in repo.text("sync", "--push", expect=2)
+    repo.git("push", "origin", "HEAD")
+    assert runner.head == repo.git("rev-parse", "HEAD")
+
+
+def test_refused_push_works_once_it_is_allowed(runner, remote, github):
+    runner.bump("v1.1.0")
+    remote.write("hooks/pre-receive", "#!/bin/sh\nexit 1\n")
+    (remote / "hooks/pre-receive").chmod(0o755)
+    runner.run(expect=2)
+    assert "contents: write" in runner.summary
+    assert github.statuses[runner.head]["state"] == "failure"
+    (remote / "hooks/pre-receive").unlink()
+    assert runner.run()["commit"] == runner.head
+
+
+def test_checkout_that_cannot_be_judged_or_pushed_has_a_way_out(runner):
+    def detach(checkout):
+        checkout.git("switch", "--detach")
+
+    runner.bump("v1.0.0")
+    runner.run(prepare=detach, expect=2)
+    assert "mode: check" in runner.summary
+    runner.run(prepare=detach, mode="check")
+    on_base = {"GITHUB_EVENT_NAME": "pull_request_target", "GITHUB_SHA": runner.head}
+    assert runner.run(pull_request("o/r"), env=on_base, expect=2)["verdict"] == "unknown"
+    runner.run(pull_request("o/r"), env=on_base | {"GITHUB_EVENT_NAME": "pull_request"})
+
+
+@pytest.mark.parametrize("mode", ["sync", "check"])
+def test_repository_with_no_source_is_judged_and_reported(repo, github, mode):
+    repo.write("crd.yaml", crd())
+    repo.write("widget.yaml", manifest({}))
+    repo.declare("- crd.yaml", "- widget.yaml")
+    repo.commit()
+    runner = Runner(repo, repo.add_remote(), github)
+    repo.git("switch", "--create", BRANCH)
+    for content, verdict, exit_status in (
+        (described("widget", "New."), "safe", 0),
+        (crd("widget", version(spec={"type": "string"})), "unsafe", 1),
+    ):
+        repo.write("crd.yaml", content)
+        repo.commit()
+        repo.git("push", "origin", BRANCH)
+        outputs = runner.run(pull_request("o/r"), mode=mode, strict="true", expect=exit_status)
+        assert outputs == {"changed": "false", "commit": "", "verdict": verdict}
+        [comment] = github.comments
+        assert ("it breaks 1 manifest" in comment["body"]) == (verdict == "unsafe")
+        assert "no-sources" not in comment["body"]
 
 
 @pytest.mark.slow

@@ -1,7 +1,9 @@
-"""Stand-ins for the forge: Gitea's API for Renovate, and GitHub's for the Action."""
+"""Stand-ins for the forge: Gitea's API for Renovate, and GitHub's and Forgejo's for the Action."""
 
 import json
 import re
+from collections import defaultdict
+from urllib.parse import parse_qsl, urlsplit
 
 from tests.support import needs
 
@@ -79,29 +81,100 @@ def renovate_on_gitea(repo, server, remote, releases, **settings):
 
 
 class GitHub:
-    """Pull request 1 of o/r, with its comments, and the statuses that were set."""
+    """Pull request 1 of o/r, with its comments, and the statuses that were set.
+
+    `faults` maps a kind of write to the answers that its next requests get instead. `lost` does
+    the same, but after the write has taken effect.
+    """
+
+    PREFIX = "/github"
+    PAGE_SIZE = 100
 
     def __init__(self, server):
-        self.comments, self.statuses = [], {}
-        self.url = f"{server.url}/github"
-        server["/github/repos/o/r/*"] = self._serve
+        self.comments, self.statuses, self.writes = [], {}, []
+        self.branch = "renovate/widgets"
+        self.permissions = {"secret": {"statuses", "pull-requests"}}
+        self.faults, self.lost = defaultdict(list), defaultdict(list)
+        self.url = f"{server.url}{self.PREFIX}"
+        server[f"{self.PREFIX}/*"] = self._serve
+
+    def author(self, token):
+        return {"user": {"type": "Bot"}}
+
+    def stranger(self):
+        return {"user": {"type": "User"}, "author_association": "NONE"}
 
     def _serve(self, handler):
-        if handler.headers.get("Authorization") != "Bearer secret":
+        token = handler.headers.get("Authorization", "").removeprefix("Bearer ")
+        address = urlsplit(handler.path)
+        path = address.path.removeprefix(f"{self.PREFIX}/").removeprefix("repos/o/r/")
+        kind = "statuses" if "status" in path else "pull-requests"
+        if kind not in self.permissions.get(token, ()):
             return handler.answer(403)
-        path = handler.path.removeprefix("/github/repos/o/r/")
-        sent = json.loads(handler.body or "{}")
-        if path.startswith("pulls?"):
-            return handler.answer(200, [{"number": 1, "base": {"ref": "main"}}])
-        if path.startswith("statuses/"):
+        if handler.command == "GET":
+            return self._read(handler, token, path, dict(parse_qsl(address.query)))
+        if self.faults[kind]:
+            return self.faults[kind].pop(0)(handler)
+        sent = json.loads(handler.body)
+        if kind == "statuses":
             self.statuses[path.removeprefix("statuses/")] = sent
-        elif handler.command == "GET":
-            page = int(re.search(r"[?&]page=(\d+)", path)[1])
-            return handler.answer(200, self.comments[100 * (page - 1) : 100 * page])
         elif len(sent["body"]) > 65_536:
             return handler.answer(422)
         elif handler.command == "POST":
-            self.comments.append({"id": len(self.comments), "user": {"type": "Bot"}, **sent})
+            self.comments.append({"id": len(self.comments), **self.author(token), **sent})
         else:
             self.comments[int(path.rpartition("/")[2])] |= sent
-        return handler.answer(201, {})
+        self.writes.append((kind, token))
+        return self.lost[kind].pop(0)(handler) if self.lost[kind] else handler.answer(201, {})
+
+    def _read(self, handler, token, path, query):
+        if path == "user":
+            return handler.answer(200, self.author(token)["user"])
+        if path == "pulls":
+            # Ours comes last, after other branches and a fork's branch of the same name.
+            heads = [*((f"other-{n}", "o/r") for n in range(60)), (self.branch, "fork/r")]
+            pulls = [_pull_request(n, *head) for n, head in enumerate(heads, 2)]
+            return self._page(handler, [*pulls, _pull_request(1, self.branch, "o/r")], query)
+        if path == "issues/1/comments":
+            return self._list_comments(handler, query)
+        if commit := re.fullmatch(r"commits/(\w+)/status", path):
+            found = (
+                [self._as_listed(self.statuses[commit[1]])] if commit[1] in self.statuses else []
+            )
+            return handler.answer(200, {"statuses": found})
+        return handler.answer(404)
+
+    def _page(self, handler, items, query):
+        end = self.PAGE_SIZE * int(query["page"])
+        more = {"Link": f'<{self.url}/next>; rel="next"'} if end < len(items) else {}
+        return handler.answer(200, items[end - self.PAGE_SIZE : end], more)
+
+    def _list_comments(self, handler, query):
+        return self._page(handler, self.comments, query)
+
+    def _as_listed(self, status):
+        return status
+
+
+class Forgejo(GitHub):
+    """Where Forgejo's API differs: users have no type, and comments have no pages."""
+
+    PREFIX = "/api/v1"
+    PAGE_SIZE = 50
+
+    def author(self, token):
+        return {"user": {"id": -2 if token == "secret" else 7}}
+
+    def stranger(self):
+        return {"user": {"id": 99}}
+
+    def _list_comments(self, handler, query):
+        return handler.answer(200, self.comments)
+
+    def _as_listed(self, status):
+        return {"status" if key == "state" else key: value for key, value in status.items()}
+
+
+def _pull_request(number, branch, repository):
+    head = {"ref": branch, "repo": {"full_name": repository}}
+    return {"number": number, "head": head, "base": {"ref": "main"}}

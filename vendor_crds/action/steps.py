@@ -1,4 +1,4 @@
-"""Sync, push, check, compare with the base, and tell GitHub."""
+"""Sync, push, check, compare with the base, and tell the forge."""
 
 from __future__ import annotations
 
@@ -45,12 +45,16 @@ def _command(name: str, *argv: str) -> Report:
 
 def _run() -> Report:
     context = read_context()
-    api, problems = Api(context.repository), list[Finding]()
+    # Taken out of the environment, which git, kustomize and helm inherit.
+    workflow_token = os.environ.pop("VENDOR_CRDS_WORKFLOW_TOKEN", "")
+    api, problems = Api(context.repository, workflow_token), list[Finding]()
+    checkout.require_pull_request_head(context)
     syncs = context.mode == "sync" and not context.is_fork
     pushes = syncs and context.push
     if pushes:
         checkout.commit_as_bot()
         checkout.leave_merge_commit(context)
+        checkout.require_branch()
     comments = context.comment and not context.is_fork
     pull_request = context.pull_request
     if not pull_request:
@@ -64,10 +68,7 @@ def _run() -> Report:
             # Renovate opens its pull request only after it has pushed.
             pull_request = pull_request or _find_pull_request(api, context)
             if pull_request:
-                is_safe = (report.data or {}).get("verdict") == "safe" and not report.exit_status
-                news = not is_safe or bool(report.table and report.table.rows)
-                body = markdown.render(report, _COMMENT_BYTES)
-                api.keep_comment(pull_request["number"], body, create=news)
+                api.keep_comment(pull_request["number"], markdown.render(report, _COMMENT_BYTES))
     # A failed comment is only a warning. A failed status is an error, since it blocks the merge.
     problems = [problem._replace(level="warning", fatal=False) for problem in problems]
     if pushes:
@@ -84,6 +85,17 @@ def _find_pull_request(api: Api, context: Context) -> Json:
     return api.open_pull_request(context.branch)
 
 
+def _with_workflow_remedy(finding: Finding) -> Finding:
+    """`sync` advises git commands, which nobody can type on a runner."""
+    if finding.rule != "git-failed":
+        return finding
+    remedy = (
+        "Nothing was pushed. If the branch has moved or is gone, this run is out of date."
+        " Otherwise give the job `contents: write`, let it push to this branch, and run it again."
+    )
+    return finding._replace(remedy=remedy)
+
+
 def _judge(context: Context, base: str, syncs: bool, pushes: bool) -> Report:
     removal = ["--allow-removal"] if context.allow_removal else []
     # As `./PATH`, an input cannot be taken for a flag.
@@ -96,17 +108,18 @@ def _judge(context: Context, base: str, syncs: bool, pushes: bool) -> Report:
         data |= {**(synced.data or {}), "pushed": pushes and not synced.exit_status}
         if synced.exit_status:
             verdict = f"The CRDs could not be vendored: {tally(synced.findings)}."
-            return Report(verdict, synced.findings, data=data | {"commit": None})
+            findings = [_with_workflow_remedy(finding) for finding in synced.findings]
+            return Report(verdict, findings, data=data | {"commit": None})
     checked = _command("check", *paths)
     strict = ["--strict"] if context.strict else []
     compared = _command("diff", f"--base={base}", *removal, *strict)
     if not checked.exit_status:
         data["verdict"] = (compared.data or {}).get("verdict")
-    # The comparison says more about a removal than the sync did.
+    # The comparison says more about a removal than the sync did. It also needs no source, so
+    # having none is worth a warning only where `paths` promised some.
+    dropped = ("crd-removed",) if paths else ("crd-removed", "no-sources")
     own = [
-        finding
-        for finding in (*synced.findings, *checked.findings)
-        if finding.rule != "crd-removed"
+        finding for finding in (*synced.findings, *checked.findings) if finding.rule not in dropped
     ]
     verdict = checked.verdict if checked.exit_status else compared.verdict
     findings = list(dict.fromkeys([*own, *compared.findings]))
