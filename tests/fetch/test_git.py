@@ -6,6 +6,7 @@ import pytest
 from tests.support import needs
 from tests.support.git_host import GitHost
 from tests.support.samples import crd, described, dump, names_in, source
+from tests.support.server import Server
 
 ADDRESS = "https://github.com/acme/widgets//config/crd?ref=v1.0.0"
 FILES = {"config/crd/widget.yaml": crd(), "config/other/gadget.yaml": crd("gadget")}
@@ -205,3 +206,24 @@ def test_transformer_reads_no_file_outside_the_repository(repo, host, field):
     message = repo.refuses("sync").one("path-unsafe")["message"]
     assert "config/crd/kustomization.yaml" in message and "outside the repository" in message
     assert "do-not-print" not in message
+
+
+@pytest.mark.parametrize("is_redirected", [False, True])
+def test_token_lifts_a_rate_limit_and_follows_no_redirect(repo, upstream, host, is_redirected):
+    host.publish("acme/widgets", "v1.0.0", FILES)
+    host.login = "x-access-token:secret"
+    serve = upstream.route("/github.com/")
+    repo.declare(source(f"{upstream.url}/github.com/acme/widgets//config/crd?ref=v1.0.0"))
+    env = {"GITHUB_SERVER_URL": upstream.url, "GITHUB_TOKEN": "secret"}
+
+    def throttle(handler):
+        if "Authorization" not in handler.headers:
+            return handler.answer(429)
+        if is_redirected:
+            return handler.answer(302, "", {"Location": elsewhere.url + handler.path})
+        return serve(handler)
+
+    upstream["https://github.com/*"] = throttle
+    with Server() as elsewhere:
+        repo.run("sync", env=env, expect=2 if is_redirected else 0)
+    assert elsewhere.seen == [] and len(repo.vendored()) == (0 if is_redirected else 1)

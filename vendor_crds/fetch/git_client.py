@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 import re
 import time
@@ -95,6 +96,11 @@ class GitClient:
         while True:
             self._require_reachable()
             result = self._run(args, stdin)
+            if "error: 429" in result.errors and (env := self._env_with_token()):
+                logged_in = self._run(args, stdin, env)
+                # A refused token must not fail a public repository that was only throttled.
+                if logged_in.status == 0:
+                    result = logged_in
             unreachable = _UNREACHABLE.search(result.errors)
             if result.status == 0:
                 hosts.note_answer(self._target)
@@ -106,6 +112,25 @@ class GitClient:
             if not pauses or not (unreachable or transient):
                 raise self._explain(result.errors)
             time.sleep(pauses.pop(0))
+
+    def _env_with_token(self) -> dict[str, str] | None:
+        """git sends a login only after a 401, so a rate limit needs the token as a header."""
+        server = f"{github.server_url()}/"
+        if not (
+            github.token() and self._target == self._remote and self._target.startswith(server)
+        ):
+            return None
+        login = base64.b64encode(f"x-access-token:{github.token()}".encode()).decode()
+        settings = {
+            f"http.{server}.extraHeader": f"Authorization: Basic {login}",
+            # git would send the header to the host that a redirect names, too.
+            f"http.{self._target}.followRedirects": "false",
+        }
+        env = dict(self.env)
+        for index, (key, value) in enumerate(settings.items(), int(env["GIT_CONFIG_COUNT"])):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+            env["GIT_CONFIG_COUNT"] = str(index + 1)
+        return env
 
     def _give_up(self, errors: str, reason: str) -> None:
         # After a redirect or a user's `insteadOf`, the host that failed is another one.
@@ -134,12 +159,14 @@ class GitClient:
         if reason := self._network.hosts.why_unreachable(self._target):
             raise self._network.unreachable(self._remote, reason)
 
-    def _run(self, args: tuple[str, ...], stdin: str = "") -> programs.Result:
+    def _run(
+        self, args: tuple[str, ...], stdin: str = "", env: dict[str, str] | None = None
+    ) -> programs.Result:
         try:
             return programs.run(
                 ["git", *args],
                 cwd=self._root,
-                env=self.env,
+                env=env or self.env,
                 stdin=stdin.encode(),
                 timeout=self._network.timeout,
             )
