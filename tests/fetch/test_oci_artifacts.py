@@ -92,3 +92,14 @@ def test_exact_semver_selects_the_tag_that_flux_does(repo, registry, name, publi
     repo.run("sync")
     assert repo.vendored() == [f"acme_{name}/widgets.acme.example.yaml"]
     repo.run("check", "--online")
+
+
+def test_path_leads_around_a_broken_kustomization(repo, registry):
+    files = FILES | {"kustomization.yaml": "resources: [gone.yaml]"}
+    address = flux_push(repo, registry, "broken", files)
+    repo.declare(source(address))
+    message = repo.refuses("sync").one("path-unsafe")["message"]
+    assert "gone.yaml" in message and "path=" in message
+    repo.declare(source(address, "path=other"))
+    repo.run("sync")
+    assert repo.vendored() == ["acme_broken/gadgets.acme.example.yaml"]
