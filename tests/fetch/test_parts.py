@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import needs
 from tests.support.git_host import GitHost
-from tests.support.samples import bundle, crd, dump, release, source
+from tests.support.samples import bundle, crd, described, dump, release, source
 
 SUITE = "https://github.com/acme/suite//crds?ref=v3.0.0"
 GADGETS = "https://github.com/acme/gadgets//crds?ref=v2.0.0"
@@ -68,3 +68,40 @@ def test_repositories_that_include_each_other(repo, host):
     publish_suite(host, GADGETS)
     host.publish("acme/gadgets", "v2.0.0", {"crds/kustomization.yaml": f"resources: ['{SUITE}']"})
     assert "includes itself" in repo.refuses("sync").one("render-failed")["message"]
+
+
+@pytest.mark.parametrize("part", ["file", "repository"])
+def test_other_bytes_at_a_pinned_part_need_consent(repo, upstream, host, part):
+    publish_suite(host, release(), GADGETS)
+    repo.run("sync")
+    if part == "file":
+        upstream[release()] = f"{crd('gizmo')}---\n{described('widget', 'new')}"
+    else:
+        changed = GADGET_FILES | {"crds/a.yaml": described("gadget", "new")}
+        host.publish("acme/gadgets", "v2.0.0", changed)
+    for command in (("sync", "--refresh"), ("check", "--online")):
+        message = repo.refuses(*command, expect=1).one("upstream-changed")["message"]
+        assert (release() if part == "file" else "acme/gadgets") in message
+    repo.run("sync", "--refresh", "--accept-upstream")
+    repo.run("check", "--online")
+
+
+def test_floating_part_moves_only_with_refresh(repo, upstream, host):
+    floating = "https://github.com/acme/widgets/raw/main/crds.yaml"
+    upstream[floating] = crd()
+    publish_suite(host, floating)
+    repo.run("sync").one("floating-ref")
+    upstream[floating] = described("widget", "new")
+    (repo / VENDOR / "owns.acme.example.yaml").unlink()
+    assert "sync --refresh" in repo.refuses("sync", expect=1).one("upstream-changed")["message"]
+    repo.run("sync", "--refresh")
+    assert repo.read(f"{VENDOR}/widgets.acme.example.yaml") == described("widget", "new")
+
+
+def test_choosing_files_with_path_is_no_upstream_change(repo, host):
+    publish_suite(host, release())
+    repo.declare(source(SUITE, "path=own.yaml"))
+    repo.run("sync")
+    repo.edit("path=own.yaml", "only=crds")
+    repo.run("sync")
+    assert len(repo.vendored()) == 3

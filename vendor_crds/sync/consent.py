@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from vendor_crds.findings import Finding, shown
+from vendor_crds.sources.lock import FLOATING_PART, PINNED_PART, changed_parts
 from vendor_crds.sources.pins import Pin
 from vendor_crds.sources.settings import Settings
 from vendor_crds.sync.drift import edited_file
@@ -106,12 +107,15 @@ def _identity(resolved: Mapping[str, str]) -> str:
 def upstream_change(
     pin: Pin, locked: Mapping[str, str], served: Mapping[str, str]
 ) -> Finding | None:
-    if _identity(locked) == _identity(served):
+    if _identity(locked) != _identity(served):
+        cause = (
+            "the address now serves other bytes than the lock records\n"
+            f"locked {_identity(locked)}\nserved {_identity(served)}"
+        )
+    elif parts := changed_parts(locked, served, PINNED_PART):
+        cause = f"a part that upstream refers to serves other bytes than the lock records\n{parts}"
+    else:
         return None
-    cause = (
-        "the address now serves other bytes than the lock records\n"
-        f"locked {_identity(locked)}\nserved {_identity(served)}"
-    )
     remedy = (
         "Find out why upstream changed a release, "
         "then run `vendor-crds sync --refresh --accept-upstream`."
@@ -129,3 +133,8 @@ def _upstream_changes(plan: Plan, step: Step, flags: Flags) -> Iterator[Finding]
         if flags.accept_upstream:
             change = change._replace(level="warning", remedy="Accepted with --accept-upstream.")
         yield change.at(plan.project.file, pin.source.line, pin.label)
+    elif not flags.refresh and (parts := changed_parts(old.resolved, new.resolved, FLOATING_PART)):
+        cause = f"a part that upstream refers to has moved\n{parts}"
+        remedy = "It floats; move it with `vendor-crds sync --refresh`."
+        moved = Finding("error", "upstream-changed", cause, remedy)
+        yield moved.at(plan.project.file, pin.source.line, pin.label)
