@@ -115,6 +115,11 @@ def _init(parser: Parser) -> None:
         metavar="OWNER/REPO@REF",
         help="where vendor-crds is on GitHub (default: where it was installed from)",
     )
+    parser.add_argument(
+        "--forge",
+        choices=("github", "forgejo", "gitea", "gitlab"),
+        help="where this repository is hosted (default: told from its remote and files)",
+    )
 
 
 def _diff(parser: Parser) -> None:

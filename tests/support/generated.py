@@ -1,7 +1,7 @@
 """The files at the project's root that come from the package. `make generate` writes them."""
 
 from tests.support.needs import PROJECT
-from vendor_crds.onboarding import setup_files
+from vendor_crds.onboarding import renovate_setup, setup_files
 from vendor_crds.sources import renovate
 
 ONCE_SYNCED = """\
@@ -14,8 +14,8 @@ ONCE_SYNCED = """\
 def generated():
     update, check = (setup_files.workflow(name, "./") for name in setup_files.WORKFLOWS)
     return {
-        "renovate.json": setup_files.render_json(renovate.config()),
-        "default.json": setup_files.render_json(renovate.preset()),
+        "renovate.json": renovate_setup.render_json(renovate.config()),
+        "default.json": renovate_setup.render_json(renovate.preset()),
         ".github/workflows/vendor-crds-update.yml": update,
         ".github/workflows/vendor-crds-check.yml": check.replace("      - uses: ./\n", ONCE_SYNCED),
     }

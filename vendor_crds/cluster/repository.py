@@ -32,6 +32,16 @@ def build_working_tree(
     return builder.build()
 
 
+def find_clusters(root: Path, tools: Toolbox) -> dict[str, str]:
+    """Each cluster's name, and its root's folder. No chart is rendered."""
+    settings = read_settings(WorkTree(), root)
+    builder = RevisionBuilder(
+        checkout.working_tree(root, settings.exclusion(), []), settings, tools
+    )
+    builder.find_clusters()
+    return builder.roots()
+
+
 def build_base_and_head(
     root: Path, commit: str, tools: Toolbox, named: Sequence[Path] = (), cluster: str | None = None
 ) -> tuple[Revision, Revision]:

@@ -55,6 +55,11 @@ class RevisionBuilder:
         self._has_root = bool(found)
         self._name_clusters(found or [self._settled(finder.stand_in())])
 
+    def roots(self) -> dict[str, str]:
+        """The folder of each cluster's root. A stand-in is no cluster."""
+        found = self.reconcilers if self._has_root else {}
+        return {name: reconciler.root.path for name, reconciler in found.items()}
+
     def keep_roots_of(self, base: RevisionBuilder) -> None:
         """A root that is no longer found here goes on applying its folder until someone acts."""
         found = list(self.reconcilers.values()) if self._has_root else []

@@ -1,146 +1,106 @@
-"""`init`: the workflows, the Renovate settings and the hook, merged only where that is safe."""
+"""`init`: the workflows, or the job, for the forge in use."""
 
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
-from typing import NamedTuple
 
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.values import JsonObject, dig, list_at, text_at
+from vendor_crds.kube.values import list_at, map_at
 from vendor_crds.onboarding.origin import Origin
-from vendor_crds.sources import renovate
+from vendor_crds.onboarding.outcome import Outcome
 from vendor_crds.sources.layout import read_layout
 from vendor_crds.sources.splice import Splice
 
 WORKFLOWS = ("vendor-crds-update.yml", "vendor-crds-check.yml")
-# In the order in which Renovate looks.
-_RENOVATE_FILES = (
-    "renovate.json",
-    "renovate.jsonc",
-    "renovate.json5",
-    ".github/renovate.json",
-    ".github/renovate.jsonc",
-    ".github/renovate.json5",
-    ".gitlab/renovate.json",
-    ".gitlab/renovate.jsonc",
-    ".gitlab/renovate.json5",
-    ".renovaterc",
-    ".renovaterc.json",
-    ".renovaterc.jsonc",
-    ".renovaterc.json5",
-)
+# A forge reads only the first of its folders that exists, so a new one could hide workflows.
+_FOLDERS = {
+    "github": (".github/workflows",),
+    "forgejo": (".forgejo/workflows", ".gitea/workflows", ".github/workflows"),
+    "gitea": (".gitea/workflows", ".github/workflows"),
+}
+_GITLAB_JOB = ".gitlab/vendor-crds.yml"
+_REQUIRE_PATTERN = "Require the status pattern `vendor-crds*` on the default branch."
+STEPS = {
+    "github": (
+        "Make the status `vendor-crds` required on the default branch, so that automerge waits.",
+        "GitHub's `ubuntu-latest` has kustomize and helm. On a runner of your own, install them.",
+    ),
+    "forgejo": (
+        "Enable Actions, with a runner labelled `docker`, or change `runs-on` to your label.",
+        _REQUIRE_PATTERN,
+    ),
+    "gitea": (
+        "Enable Actions, with a Docker runner labelled `ubuntu-latest`, or change `runs-on`.",
+        _REQUIRE_PATTERN,
+    ),
+    "gitlab": (
+        "Turn on `Pipelines must succeed` for merge requests, so that automerge waits.",
+        "The job only judges. For a vendored source, run `vendor-crds sync` on Renovate's branch, "
+        "or let Renovate do so with `postUpgradeTasks` (docs/automation.md).",
+    ),
+}
 
 
-class Outcome(NamedTuple):
-    """What `init` does about one file: write `content`, or ask the user to add `by_hand`.
-
-    With neither, the file is as it should be.
-    """
-
-    file: Path
-    content: bytes | None = None
-    why_not: str = ""
-    by_hand: str = ""
+def _template(name: str) -> str:
+    return resources.files(__package__).joinpath(f"templates/{name}").read_text("utf-8")
 
 
-def workflow(name: str, action: str) -> str:
-    template = resources.files(__package__).joinpath("templates", name).read_text("utf-8")
-    return template.replace("uses: ./", f"uses: {action}")
+def workflow(name: str, action: str, forge: str = "github") -> str:
+    if forge == "github":
+        return _template(name).replace("uses: ./", f"uses: {action}")
+    text = _template(f"forgejo/{name}").replace("uses: ./", f"uses: https://github.com/{action}")
+    return text.replace("runs-on: docker", "runs-on: ubuntu-latest") if forge == "gitea" else text
 
 
-def outcomes(tree: Tree, root: Path, origin: Origin) -> Iterator[Outcome]:
+def outcomes(tree: Tree, root: Path, forge: str, origin: Origin) -> Iterator[Outcome]:
+    if forge == "gitlab":
+        yield from _gitlab(tree, root, origin)
+        return
+    folders = [root / name for name in _FOLDERS[forge]]
+    folder = next((folder for folder in folders if folder.is_dir()), folders[0])
     for name in WORKFLOWS:
-        file = root / ".github/workflows" / name
-        wanted, present = workflow(name, "@".join(origin)), tree.read(file)
-        if present is None:
-            yield Outcome(file, wanted.encode())
-        elif f"uses: {origin.repository}@".encode() in present:
-            yield Outcome(file)
-        else:
-            yield Outcome(file, None, "it exists, and does not use this Action", wanted)
-    yield _renovate(tree, root, origin)
-    yield _hook(tree, root / ".pre-commit-config.yaml", origin)
+        yield _whole_file(tree, folder / name, workflow(name, "@".join(origin), forge), origin)
 
 
-def _renovate(tree: Tree, root: Path, origin: Origin) -> Outcome:
-    file = next((root / name for name in _RENOVATE_FILES if tree.is_file(root / name)), None)
-    if file is None and re.search(rb'"renovate"\s*:\s*\{', tree.read(root / "package.json") or b""):
-        file = root / "package.json"
-    if file is None:
-        return Outcome(root / "renovate.json", render_json(renovate.config()).encode())
-    present = tree.read(file) or b""
-    preset = f"github>{origin.repository}"
-    if renovate.manager()["description"].encode() in present or preset.encode() in present:
-        return Outcome(file)
-    config = None if file.name == "package.json" else _plain_json(present)
-    if config is None:
-        # The author is given as well, since a list in the repository replaces the preset's.
-        addition = {
-            "extends": [f"{preset}#{origin.ref}"],
-            "gitIgnoredAuthors": renovate.preset()["gitIgnoredAuthors"],
-        }
-        why = "it is not plain JSON, and rewriting it would lose comments or formatting"
-        return Outcome(file, None, why, render_json(addition))
-    for key in ("gitIgnoredAuthors", "customManagers"):
-        listed = config.setdefault(key, [])
-        listed += [item for item in renovate.preset()[key] if item not in listed]
-    enabled = config.get("enabledManagers")
-    if enabled and "regex" not in enabled and "custom.regex" not in enabled:
-        enabled.append("custom.regex")
-    indent = re.search(rb'\n([ \t]+)"', present)
-    text = render_json(config, indent[1].decode() if indent else "  ")
-    return Outcome(file, (text.replace("\n", "\r\n") if b"\r\n" in present else text).encode())
-
-
-def _plain_json(data: bytes) -> JsonObject | None:
-    try:
-        config = json.loads(data)
-    except (ValueError, RecursionError):
-        return None
-    keys = ("gitIgnoredAuthors", "customManagers", "enabledManagers")
-    # Renovate's migration of the older `regexManagers` would replace a list that we added.
-    if not isinstance(config, dict) or "regexManagers" in config:
-        return None
-    return config if all(isinstance(config.get(key, []), list) for key in keys) else None
-
-
-def render_json(value: JsonObject, indent: str = "  ") -> str:
-    return json.dumps(value, indent=indent, ensure_ascii=False) + "\n"
-
-
-def _hook(tree: Tree, file: Path, origin: Origin) -> Outcome:
-    quoted_ref = yamlio.dump([origin.ref]).decode().removeprefix("- ").strip()
-    lines = [
-        f"- repo: https://github.com/{origin.repository}",
-        f"  rev: {quoted_ref}",
-        "  hooks:",
-        "    - id: vendor-crds-check",
-    ]
+def _whole_file(tree: Tree, file: Path, wanted: str, origin: Origin) -> Outcome:
     present = tree.read(file)
     if present is None:
-        return Outcome(file, "".join(["repos:\n", *(f"  {line}\n" for line in lines)]).encode())
+        return Outcome(file, wanted.encode())
+    if f"{origin.repository}@".encode() in present:
+        return Outcome(file)
+    return Outcome(file, None, "it exists, and does not use vendor-crds", wanted)
+
+
+def _gitlab(tree: Tree, root: Path, origin: Origin) -> Iterator[Outcome]:
+    file, entry = root / ".gitlab-ci.yml", f"- local: {_GITLAB_JOB}"
+    present = tree.read(file)
     try:
-        before = list_at(yamlio.load_first(present), "repos")
-        hooks = (text_at(hook, "id") for repo in before for hook in list_at(repo, "hooks"))
-        if any(hook.startswith("vendor-crds") for hook in hooks):
-            return Outcome(file)
-        merged = _with_repo(file, present, lines)
-        added = yamlio.load_first("\n".join(lines).encode())
-        if dig(yamlio.load_first(merged), "repos") == before + added:
-            return Outcome(file, merged)
+        pipeline = map_at(yamlio.load_first(present or b""))
+    except Failure:
+        pipeline = {}
+    job = _template("gitlab.yml").replace("OWNER/REPO@REF", "@".join(origin))
+    stages = [stage for stage in list_at(pipeline, "stages") if stage not in (".pre", ".post")]
+    if stages and "test" not in stages:
+        job = job.replace("stage: test", f"stage: {json.dumps(stages[0])}")
+    yield _whole_file(tree, root / _GITLAB_JOB, job, origin)
+    if present is None:
+        yield Outcome(file, f"include:\n  {entry}\n".encode())
+        return
+    if _GITLAB_JOB.encode() in present:
+        yield Outcome(file)
+        return
+    try:
+        splice = Splice(read_layout(file, present))
+        splice.append_to_list("include", [entry])
+        wanted = {**pipeline, "include": [*list_at(pipeline, "include"), {"local": _GITLAB_JOB}]}
+        if yamlio.load_first(splice.result()) == wanted:
+            yield Outcome(file, splice.result())
+            return
     except Failure:
         pass
-    return Outcome(file, None, "its `repos` list cannot be extended safely", "\n".join(lines))
-
-
-def _with_repo(file: Path, present: bytes, lines: list[str]) -> bytes:
-    layout = read_layout(file, present)
-    splice = Splice(layout)
-    splice.append_to_list("repos", lines)
-    return splice.result()
+    yield Outcome(file, None, "its `include` cannot be extended safely", f"include:\n  {entry}")

@@ -17,6 +17,8 @@ from vendor_crds.findings import Finding
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.versions import NUMBER, number_in
 
+ALL_YAML = r"/\.ya?ml$/"
+
 _TO_ADDRESS = r"[^\n]*\n[ \t]*#+[ \t]*(?:[\w-]+(?: [\w-]+)?:[ \t]+)?"
 _PAIR = rf"#[ \t]*renovate{_TO_ADDRESS}(?:[a-z+]+://|git::|git@|[\w-]+\.[\w.-]+/)\S+"
 _THE_REST = r"[\s\S]*"
@@ -84,16 +86,55 @@ def manager() -> JsonObject:
     }
 
 
+def escaped(text: str) -> str:
+    """Unlike `re.escape`, it escapes only what every regex dialect lets one escape."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)
+
+
+def address_pattern(comment_and_address: str, number: str) -> str:
+    """A pattern for one address at any version and digest."""
+    pair = _search(_PAIR, comment_and_address)
+    address = pair[0].split()[-1] if pair else ""
+    moving = rf"{re.escape(number)}|sha256:[0-9a-f]{{64}}|\b[0-9a-f]{{40}}\b"
+    return r"[^/\s]+".join(map(escaped, re.split(moving, address)))
+
+
+def manager_for(address_patterns: list[str]) -> JsonObject:
+    """The manager, for some addresses only."""
+    pair = rf"#[ \t]*renovate{_TO_ADDRESS}(?:{'|'.join(address_patterns)})"
+    return manager() | {
+        "description": "Versions in the vendor-crds address comments that no other manager reads",
+        "matchStrings": [pair, *manager()["matchStrings"][1:]],
+    }
+
+
+def digest_rule() -> JsonObject:
+    """Renovate cannot add a digest to a comment, and would fail its whole pinning branch."""
+    return {
+        "description": "vendor-crds locks the digests of its oci:// pins itself",
+        "matchManagers": ["custom.regex"],
+        "matchDatasources": ["docker"],
+        "matchFileNames": ["**/kustomization.yaml", "**/kustomization.yml", "**/Kustomization"],
+        "pinDigests": False,
+    }
+
+
 def preset() -> JsonObject:
     return {
         "$schema": "https://docs.renovatebot.com/renovate-schema.json",
         "gitIgnoredAuthors": [github.BOT_EMAIL],
         "customManagers": [manager()],
+        "packageRules": [digest_rule()],
     }
 
 
 def config() -> JsonObject:
-    return {"$schema": preset()["$schema"], "extends": ["config:recommended"], **preset()}
+    return {
+        "$schema": preset()["$schema"],
+        "extends": ["config:recommended"],
+        "flux": {"managerFilePatterns": [ALL_YAML]},
+        **preset(),
+    }
 
 
 def _search(pattern: str, text: str) -> re.Match[str] | None:

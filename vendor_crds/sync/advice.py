@@ -21,7 +21,7 @@ def _weighed(
     return project.options.weigh(finding, crds)
 
 
-def _warning(
+def warning(
     project: Project, settings: Settings, binding: Binding, rule: Rule, cause: str, remedy: str
 ) -> Finding:
     line, label = binding.source.line, binding.pin.label
@@ -34,7 +34,7 @@ def floating_refs(project: Project, settings: Settings) -> Iterator[Finding]:
         if binding.pin.address.floating:
             cause = "the address is floating: it pins no release, so it stays as locked"
             remedy = "Pin a tag, or move it with `vendor-crds sync --refresh`."
-            yield _warning(project, settings, binding, "floating-ref", cause, remedy)
+            yield warning(project, settings, binding, "floating-ref", cause, remedy)
 
 
 def remote_entries(project: Project, settings: Settings) -> Iterator[Finding]:
@@ -65,4 +65,4 @@ def unseen_by_renovate(project: Project, settings: Settings) -> Iterator[Finding
         if seen:
             remedy = f"They read `{seen}` as its version; write a custom manager for this address."
         cause = "the Renovate patterns do not see this pin, so it will never be bumped"
-        yield _warning(project, settings, binding, "renovate-blind", cause, remedy)
+        yield warning(project, settings, binding, "renovate-blind", cause, remedy)

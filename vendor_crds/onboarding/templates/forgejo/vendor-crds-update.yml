@@ -1,0 +1,26 @@
+name: vendor-crds update
+
+on:
+  push:
+    branches: ["renovate/**"]
+    # Not kustomizations alone: a pin may be in a HelmRelease, an OCIRepository or a values file.
+    paths: ["**.yaml", "**.yml", "**/Kustomization", "Kustomization"]
+  workflow_dispatch:
+
+jobs:
+  update:
+    runs-on: docker
+    timeout-minutes: 15
+    container:
+      image: condaforge/miniforge3:latest
+    steps:
+      # The image has Python and git. Checkout needs Node.
+      - run: conda install --yes --quiet nodejs=24 kustomize=5 kubernetes-helm=4
+      - uses: https://github.com/actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./
+        with:
+          strict: true
+          mode: sync
