@@ -1,12 +1,15 @@
 import json
+import tomllib
 
 import pytest
 import yaml
 
-from tests.support import needs
+from tests.support import gitops, needs
 from tests.support.generated import generated
+from tests.support.samples import crd, flux_object, helmrelease, source
 
 FROM = ("--from", "example/vendor-crds@v1")
+HELM_REPOSITORY = flux_object("HelmRepository", "acme", {"url": "https://charts.example"})
 
 
 def test_generated_files_are_current():
@@ -48,7 +51,7 @@ def test_merges_into_what_is_there(repo, indent):
 
 def test_prints_what_it_cannot_merge(repo):
     mine = {
-        "renovate.json5": "{ // Mine\n}",
+        "renovate.json5": "{ customManagers: 1 }",
         ".pre-commit-config.yaml": "repos: [{repo: local, hooks: []}]",
         ".github/workflows/vendor-crds-check.yml": "name: mine",
     }
@@ -57,8 +60,7 @@ def test_prints_what_it_cannot_merge(repo):
     output = repo.text("init", *FROM)
     assert {name: repo.read(name) for name in mine} == mine
     assert all(
-        it in output
-        for it in ("github>example/vendor-crds#v1", "- id: vendor-crds-check", "mode: check")
+        it in output for it in ('"customManagers"', "- id: vendor-crds-check", "mode: check")
     )
 
 
@@ -72,3 +74,135 @@ def test_address_comes_from_the_installation_and_is_never_invented(repo, tmp_pat
     repo.write(noted / "direct_url.json", json.dumps(url))
     repo.run("init", env=env)
     assert yaml.safe_load(repo.read(".pre-commit-config.yaml"))["repos"][0]["rev"] == "1" * 40
+
+
+def blind(repo):
+    return repo.run("check", expect=None).findings("renovate-blind")
+
+
+def only_gained(before, after):
+    remaining = iter(after)
+    return all(character in remaining for character in before)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".github/renovate.json5", "// Mine 🤖\n{\n  extends: ['config:recommended'], // why\n}\n"),
+        (".renovaterc", '{\r\n\t"packageRules": [\r\n\t\t{"enabled": true} // }\r\n\t]\r\n}'),
+        ("renovate.jsonc", '\ufeff{/* { */ "gitIgnoredAuthors": "a//b", "flux": {}}'),
+        (".gitea/renovate.json5", "{ // Mine\n}"),
+        (".gitlab/renovate.json", ""),
+        (".renovaterc.json5", "{regexManagers: [], enabledManagers: ['npm',], prHourlyLimit: 0x1}"),
+        ("package.json", '{\n  "renovate": {\n    "automerge": true\n  }\n}\n'),
+    ],
+)
+def test_check_warns_until_init_has_edited_the_config_in_place(repo, name, text):
+    repo.write(name, text.encode())
+    repo.declare(source())
+    assert "vendor-crds init" in blind(repo)[0]["message"]
+    repo.run("init", *FROM)
+    after = (repo / name).read_bytes().decode()
+    assert only_gained(text, after) and '"pinDigests": false' in after
+    assert after.count("\r\n") == (after.count("\n") if "\r" in text else 0)
+    assert blind(repo) == []
+    repo.refuses("init", *FROM, expect=0)
+
+
+@pytest.mark.parametrize("config", ["{extends: ['github>acme/presets']}", "{ broken"])
+def test_check_is_quiet_where_it_cannot_tell(repo, config):
+    repo.write("renovate.json5", config)
+    repo.declare(source())
+    assert blind(repo) == []
+
+
+def test_an_ignored_folder_and_its_way_out(repo):
+    repo.declare(source(), name="test/kustomization.yaml")
+    assert "ignorePaths" in repo.run("init", *FROM).one("renovate-blind")["message"]
+    repo.edit('"extends"', '"ignorePaths": [], "extends"', "renovate.json")
+    assert blind(repo) == []
+
+
+def test_check_warns_of_a_helmrelease_that_the_flux_manager_does_not_read(repo):
+    repo.write("renovate.json", '{"flux": {"managerFilePatterns": ["other/**"]}}')
+    repo.write("apps/release.yaml", f"{helmrelease()}---\n{HELM_REPOSITORY}")
+    repo.declare("# helmrelease:apps/release.yaml\n# vendor-crds: only=crds")
+    assert "Flux manager" in blind(repo)[0]["message"]
+    repo.run("init", *FROM)
+    assert blind(repo) == []
+
+
+@pytest.mark.parametrize(
+    ("remote", "existing", "folder"),
+    [
+        ("https://codeberg.org/o/r", None, ".forgejo"),
+        ("git@gitea.example:o/r.git", None, ".gitea"),
+        ("https://git.example/o/github", ".forgejo", ".forgejo"),
+        ("https://codeberg.org/o/r", ".github", ".github"),
+    ],
+)
+def test_forgejo_and_gitea(repo, remote, existing, folder):
+    repo.git("remote", "add", "origin", remote)
+    if existing:
+        repo.write(f"{existing}/workflows/mine.yml", "name: mine")
+    repo.run("init", *FROM)
+    for name, mode in (("update", "sync"), ("check", "check")):
+        [job] = yaml.safe_load(repo.read(f"{folder}/workflows/vendor-crds-{name}.yml"))[
+            "jobs"
+        ].values()
+        assert job["steps"][-1]["uses"] == "https://github.com/example/vendor-crds@v1"
+        assert job["steps"][-1]["with"].items() >= {("mode", mode), ("strict", True)}
+    repo.refuses("init", *FROM, expect=0)
+
+
+def test_the_gitlab_job_judges_a_branch(repo):
+    needs.programs("kustomize")
+    repo.write(".gitlab-ci.yml", "stages: [lint]\ninclude:\n  - local: mine.yml\n")
+    gitops.write_all(repo, gitops.root_files() | {f"{gitops.ROOT}/crd.yaml": crd()})
+    assert "postUpgradeTasks" in repo.text("init", *FROM)
+    assert yaml.safe_load(repo.read(".gitlab-ci.yml"))["include"][1:] == [
+        {"local": ".gitlab/vendor-crds.yml"}
+    ]
+    job = yaml.safe_load(repo.read(".gitlab/vendor-crds.yml"))["vendor-crds"]
+    assert job["stage"] == "lint" and not (repo / ".github").exists()
+    repo.commit()
+    repo.add_remote()
+    script, env = ("sh", "-ec", "\n".join(job["script"])), {"CI_DEFAULT_BRANCH": "main"}
+    repo.execute(*script, env=env)
+    repo.write(f"{gitops.ROOT}/crd.yaml", crd().replace("Namespaced", "Cluster"))
+    repo.commit()
+    repo.execute(*script, env=env, expect=1)
+
+
+def test_an_unknown_forge_can_be_named(repo):
+    assert "--forge" in repo.text("init", *FROM)
+    assert "--forge" not in repo.text("init", *FROM, "--forge", "gitlab")
+    assert (repo / ".gitlab-ci.yml").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("lefthook.yml", "# Mine\npre-push:\n  commands: {}"),
+        (".lefthook.yaml", "pre-commit:\n  jobs:\n    - run: mine\n"),
+        ("lefthook.yml", "pre-commit:\n  parallel: true\n  commands:\n    a:\n      run: mine\n"),
+        (".lefthook.toml", '[pre-commit.commands.a]\nrun = "mine"\n'),
+        (".config/lefthook.json", '{"pre-commit": {"parallel": true}}'),
+    ],
+)
+def test_lefthook_where_the_repository_uses_it(repo, name, text):
+    repo.write(name, text)
+    assert "lefthook install" in repo.text("init", *FROM)
+    config = (tomllib.loads if name.endswith("toml") else yaml.safe_load)(repo.read(name))
+    assert config["pre-commit"]["commands"]["vendor-crds"] == {"run": "vendor-crds check --staged"}
+    assert only_gained(text, repo.read(name)) and not (repo / ".pre-commit-config.yaml").exists()
+    repo.refuses("init", *FROM, expect=0)
+
+
+def test_ends_with_the_clusters_and_fetches_nothing(repo, upstream):
+    files = {f"{gitops.ROOT}/release.yaml": f"{helmrelease()}---\n{HELM_REPOSITORY}"}
+    gitops.write_all(repo, gitops.root_files() | files)
+    output = repo.text("init", *FROM)
+    assert "Found 1 cluster" in output and "from `clusters/test`" in output
+    assert "Renovate ignores `clusters/test/release.yaml`" in output
+    assert not upstream.seen

@@ -6,7 +6,7 @@ import re2
 
 from tests.support import needs
 from tests.support.forge import renovate_on_gitea, run_renovate
-from tests.support.samples import WIDGETS, crd, described, release, source
+from tests.support.samples import WIDGETS, crd, described, flux_object, helmrelease, release, source
 
 CONFIG = needs.PROJECT / "renovate.json"
 GITHUB, RAW = "https://github.com/o/r", "https://raw.githubusercontent.com/o/r"
@@ -164,3 +164,63 @@ def test_post_upgrade_tasks_need_no_workflow(repo, upstream):
     assert "New." in result.read(f"setup/crds/{WIDGETS}")
     result.run("check")
     assert "New." in result.build("setup/crds")
+
+
+@pytest.mark.slow
+def test_after_init_each_pin_is_read_once_and_no_digest_is_pinned(repo, upstream):
+    registry = upstream.url.removeprefix("http://")
+    upstream["/index.yaml"] = json.dumps({"entries": {"widgets": [{"version": "1.1.0"}]}})
+    upstream["/v2/"] = {}
+    upstream["/v2/acme/op/tags/list*"] = {"tags": ["1.0.0", "1.1.0"]}
+    digest = {"Docker-Content-Digest": f"sha256:{'a' * 64}"}
+    upstream["/v2/acme/op/manifests/*"] = lambda handler: handler.answer(200, b"{}", digest)
+    repo.git("remote", "add", "origin", "https://github.com/o/r")
+    mine = {
+        "customType": "regex",
+        "managerFilePatterns": ["**/*.yaml"],
+        "matchStrings": [r"/releases/download/(?<currentValue>[^/]+)/"],
+        "depNameTemplate": "widgets",
+        "datasourceTemplate": "helm",
+        "registryUrlTemplate": upstream.url,
+    }
+    repo.write(
+        ".renovaterc.json5",
+        f"""// Mine
+{{
+  extends: ['docker:pinDigests'],
+  enabledManagers: ['custom.regex'],
+  customManagers: [{json.dumps(mine)}],
+  hostRules: [{{matchHost: '{registry}', insecureRegistry: true}}], // loopback
+}}""",
+    )
+    chart = f"# renovate: datasource=docker depName={registry}/acme/op\n# oci://{registry}/acme/op:1.0.0"
+    repo.declare(source(), chart)
+    charts = flux_object("HelmRepository", "acme", {"url": upstream.url})
+    repo.write("apps/widgets.yaml", f"{helmrelease()}---\n{charts}")
+    assert repo.run("init", "--from", "example/vendor-crds@v1").findings() == []
+    repo.commit()
+
+    def lookup():
+        report = repo / "../report.json"
+        run_renovate(
+            repo,
+            "--platform=local",
+            "--dry-run=lookup",
+            "--report-type=file",
+            f"--report-path={report}",
+        )
+        found = json.loads(report.read_text())["repositories"]["local"]["packageFiles"]
+        return sorted(
+            (manager, dep["datasource"], [update["updateType"] for update in dep["updates"]])
+            for manager, files in found.items()
+            for file in files
+            for dep in file["deps"]
+        )
+
+    assert lookup() == [
+        ("flux", "helm", ["minor"]),
+        ("regex", "docker", ["minor"]),
+        ("regex", "helm", ["minor"]),
+    ]
+    repo.edit('"pinDigests": false', '"enabled": true', ".renovaterc.json5")
+    assert "pinDigest" in lookup()[1][2]

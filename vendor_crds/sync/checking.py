@@ -18,7 +18,7 @@ from vendor_crds.sources.scan import (
     settings_for,
 )
 from vendor_crds.sources.settings import Settings
-from vendor_crds.sync import advice, drift
+from vendor_crds.sync import advice, drift, renovate_advice
 from vendor_crds.sync.staged_removals import staged_removals
 
 
@@ -48,6 +48,7 @@ def check(
         findings += _about_project(tree, project, settings)
     if staged:
         findings += staged_removals(tree, paths, scanned.projects, settings)
+    findings += renovate_advice.unseen_pins(tree, scanned.projects, settings)
     if not sources and not findings:
         findings.append(no_sources())
     return Checked(sources, list(drift.with_formatter_hints(tree, findings)))
@@ -58,4 +59,3 @@ def _about_project(tree: Tree, project: Project, settings: Settings) -> Iterator
     yield from drift.leftovers(tree, project)
     yield from advice.floating_refs(project, settings)
     yield from advice.remote_entries(project, settings)
-    yield from advice.unseen_by_renovate(project, settings)
