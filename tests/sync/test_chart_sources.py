@@ -181,3 +181,42 @@ def test_add_takes_a_path_from_here_and_suggests_the_releases_switch(fleet, publ
     fleet.run(*add, *options)
     assert "# helmrelease:../release.yaml#widgets\n" in fleet.read("app/crds/kustomization.yaml")
     assert fleet.read(f"app/crds/{WIDGET}") == crd()
+
+
+def test_further_crds_that_the_release_switches_on_are_pointed_out(fleet, publish):
+    template = f"{{{{ if .Values.betaCRDs }}}}\n{crd('gear')}{{{{ end }}}}"
+    publish({"crds/a.yaml": crd(), "templates/a.yaml": template, "values.yaml": "betaCRDs: false"})
+    fleet.write("app/release.yaml", helmrelease(values={"betaCRDs": True}))
+    [option] = re.findall(r"set=\S+", fleet.run("sync").one("manual-step")["message"])
+    fleet.edit("only=crds", option, "app/crds/kustomization.yaml")
+    assert fleet.run("sync").findings("manual-step") == []
+    assert fleet.read("app/crds/vendor/acme_widgets/gears.acme.example.yaml") == crd("gear")
+
+
+def test_overlay_of_a_renamed_releases_chart_ref_is_reported(fleet):
+    needs.programs("kustomize")
+    spec = {"chart": "widgets", "version": "1.0.0"}
+    spec["sourceRef"] = {"kind": "HelmRepository", "name": "acme"}
+    fleet.write(f"{gitops.ROOT}/chart.yaml", flux_object("HelmChart", "widgets", spec))
+    reference = {"kind": "HelmChart", "name": "widgets", "namespace": "flux-system"}
+    fleet.write("app/release.yaml", flux_object("HelmRelease", "w", {"chartRef": reference}))
+    fleet.edit("release.yaml", "release.yaml#w", "app/crds/kustomization.yaml")
+    apply_app(fleet, namePrefix="eu-")
+    patch = [{"op": "replace", "path": "/spec/version", "value": "2.0.0"}]
+    overlay = {
+        "resources": ["sync.yaml", "acme.yaml", "app.yaml", "chart.yaml"],
+        "patches": [{"target": {"kind": "HelmChart"}, "patch": json.dumps(patch)}],
+    }
+    fleet.write(f"{gitops.ROOT}/kustomization.yaml", dump(overlay))
+    for command in ("sync", "audit"):
+        assert "2.0.0" in fleet.run(command).one("version-skew")["message"]
+    assert "flux-system/eu-w'" in fleet.read(f"app/crds/{WIDGET}")
+
+
+def test_source_beside_a_release_may_be_written_in_another_namespace(fleet):
+    (fleet / gitops.ROOT / "acme.yaml").rename(fleet / "app/acme.yaml")
+    fleet.edit("  - crds\n", "  - crds\n  - acme.yaml\n", "app/kustomization.yaml")
+    fleet.write("app/release.yaml", re.sub(r" +namespace: flux-system\n", "", helmrelease()))
+    apply_app(fleet, targetNamespace="shop")
+    fleet.run("sync")
+    assert "shop/widgets" in fleet.read(f"app/crds/{WIDGET}")
