@@ -206,3 +206,40 @@ def test_ends_with_the_clusters_and_fetches_nothing(repo, upstream):
     assert "Found 1 cluster" in output and "from `clusters/test`" in output
     assert "Renovate ignores `clusters/test/release.yaml`" in output
     assert not upstream.seen
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "forge"),
+    [
+        ("renovate.json5", "{ customManagers: 1 }", "github"),
+        (".pre-commit-config.yaml", "repos: [{repo: local, hooks: []}]", "github"),
+        ("lefthook.yml", "pre-commit: {parallel: true}", "github"),
+        ("lefthook.toml", "pre-commit = {parallel = true}", "github"),
+        (".github/workflows/vendor-crds-check.yml", "name: mine", "github"),
+        (".gitlab-ci.yml", "include: mine.yml", "gitlab"),
+    ],
+)
+def test_what_init_prints_to_add_by_hand_satisfies_it(repo, name, text, forge):
+    repo.write(name, text)
+    message = repo.run("init", *FROM, "--forge", forge).one("manual-step")["message"]
+    assert repo.read(name) == text
+    printed = message.split("```\n")[1].removesuffix("```")
+    repo.write(name, f"repos:\n{printed}" if "pre-commit" in name else printed)
+    assert repo.refuses("init", *FROM, "--forge", forge, expect=0).findings() == []
+
+
+def test_a_manager_in_the_repositorys_own_preset_keeps_its_pins(repo):
+    mine = {"fileMatch": ["yaml$"], "matchStrings": ["/download/(?<currentValue>[^/]+)/"]}
+    repo.git("remote", "add", "origin", "git@github.com:o/r.git")
+    repo.write(".renovate/mine.json5", json.dumps({"customManagers": [mine]}))
+    repo.write("renovate.json", '{"extends": ["github>o/r//.renovate/mine.json5"]}')
+    repo.declare(source())
+    assert "again after adding a source" in repo.text("init", *FROM)
+    assert "customManagers" not in repo.read("renovate.json")
+    repo.declare(source(), source("https://github.com/acme/gears/raw/v2.0.0/crds.yaml"))
+    assert len(blind(repo)) == 1
+    repo.run("init", *FROM)
+    [added] = json.loads(repo.read("renovate.json"))["customManagers"]
+    assert "acme/gears" in added["matchStrings"][0] and "widgets" not in added["matchStrings"][0]
+    repo.edit("v2.0.0", "v2.1.0")
+    assert blind(repo) == []

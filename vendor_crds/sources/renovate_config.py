@@ -12,6 +12,7 @@ from typing import Any
 
 from vendor_crds.files import git
 from vendor_crds.files.trees import Tree, join
+from vendor_crds.kube.patterns import compiled
 from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at
 from vendor_crds.sources import json5, renovate
 from vendor_crds.versions import number_in
@@ -103,16 +104,12 @@ def _patterns(manager: JsonObject) -> list[str]:
     return as_list(manager.get("managerFilePatterns")) + older
 
 
-@cache
 def _compiled(pattern: str) -> Any:
-    import re2  # Renovate's engine. It is slow to load, and our own patterns do without it.
-
-    options = re2.Options()
-    options.log_errors = False
-    try:
-        return re2.compile(pattern, options)
-    except (re2.error, UnicodeError):
-        raise CannotTell from None
+    """Renovate's engine is RE2 too. It is slow to load, so our own patterns do without it."""
+    regex = compiled(pattern)
+    if regex is None:
+        raise CannotTell
+    return regex
 
 
 def _matches(pattern: str, name: str) -> bool:
