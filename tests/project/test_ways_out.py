@@ -44,8 +44,8 @@ def is_clean(repo, *args):
         (
             ARCHIVE,
             tarball({"a.yaml": crd(), "b.yaml": widget_crd()}),
-            "Choose one with path=",
-            "path=a.yaml",
+            "prefer=",
+            "prefer=a.yaml",
         ),
     ],
     ids=["other-objects", "old-crd", "odd-yaml", "link", "two-copies"],
