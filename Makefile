@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark fuzz generate
+.PHONY: demo test lint benchmark fuzz generate requirements
 
 demo: .venv/installed
 	$(BIN)/vendor-crds demo
@@ -24,6 +24,13 @@ fuzz: .venv/installed
 
 generate: .venv/installed
 	$(BIN)/python -m tests.support.generated
+
+# Pins what the Action installs, with the hashes of every platform's wheels.
+requirements: .venv/installed
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --upgrade --universal --python-version 3.11 \
+		--generate-hashes --no-annotate --custom-compile-command "make requirements" \
+		--output-file vendor_crds/action/requirements.txt
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 
@@ -259,6 +260,22 @@ def test_refused_push_works_once_it_is_allowed(runner, remote, github):
     assert runner.run()["commit"] == runner.head
 
 
+def test_commit_is_signed_as_the_manual_says(runner, repo, remote):
+    needs.programs("ssh-keygen")
+    key = repo.path.parent / "key"
+    repo.execute("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+
+    def set_key(checkout):
+        settings = {"commit.gpgsign": "true", "gpg.format": "ssh", "user.signingkey": key}
+        for setting in settings.items():
+            checkout.git("config", *setting)
+
+    runner.bump("v1.1.0")
+    runner.run(prepare=set_key, env={"GIT_COMMITTER_EMAIL": "signer@example.invalid"})
+    commit = remote.git("cat-file", "commit", BRANCH)
+    assert "BEGIN SSH SIGNATURE" in commit and "<signer@example.invalid>" in commit
+
+
 def test_checkout_that_cannot_be_judged_or_pushed_has_a_way_out(runner):
     def detach(checkout):
         checkout.git("switch", "--detach")
@@ -294,11 +311,29 @@ def test_repository_with_no_source_is_judged_and_reported(repo, github, mode):
         assert "no-sources" not in comment["body"]
 
 
+def write_action_with_local_cache(checkout, saved):
+    """action.yml, with stand-ins for actions/cache that keep each key as a folder in `saved`."""
+    action = (needs.PROJECT / "action.yml").read_text()
+    checkout.write(".action/action.yml", re.sub(r"actions/cache/(\w+)@\w+", r"./.cache-\1", action))
+    scripts = {
+        "restore": f'cp -Rp "{saved}/${{{{ inputs.restore-keys }}}}"* "${{{{ inputs.path }}}}"',
+        "save": f'cp -Rp "${{{{ inputs.path }}}}" "{saved}/${{{{ inputs.key }}}}"',
+    }
+    for name, script in scripts.items():
+        stand_in = {
+            "name": name,
+            "inputs": {key: {"description": key} for key in ("path", "key", "restore-keys")},
+            "runs": {"using": "composite", "steps": [{"shell": "bash", "run": script}]},
+        }
+        checkout.write(f".cache-{name}/action.yml", json.dumps(stand_in))
+
+
 @pytest.mark.slow
 def test_whole_loop_with_real_renovate_and_act(repo, upstream, remote, github):
     needs.programs("act")
     renovate_on_gitea(repo, upstream, remote, ["v1.0.0", "v1.1.0"])
     [branch] = remote.git("branch", "--list", "renovate/*").split()
+    github.branch = branch
     checkout = remote.clone("checkout", "--branch", branch)
     checkout.run("check", expect=1)
 
@@ -310,8 +345,10 @@ def test_whole_loop_with_real_renovate_and_act(repo, upstream, remote, github):
     checkout.write(
         "../workflow.yml", workflow.replace(app_step, "").replace("uses: ./", "uses: ./.action")
     )
-    for name in ("action.yml", "pyproject.toml", "README.md", "LICENSE"):
-        checkout.write(f".action/{name}", (needs.PROJECT / name).read_text())
+    saved = repo.path.parent / "saved-caches"
+    (saved / "vendor-crds-Linux-earlier").mkdir(parents=True, mode=0o700)
+    (saved / "vendor-crds-Linux-earlier/from-an-earlier-run").touch()
+    write_action_with_local_cache(checkout, saved)
     shutil.copytree(needs.PROJECT / "vendor_crds", checkout / ".action/vendor_crds")
     checkout.write("../event.json", json.dumps(PUSH | {"ref": f"refs/heads/{branch}"}))
     variables = {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": "o/r"}
@@ -346,3 +383,5 @@ def test_whole_loop_with_real_renovate_and_act(repo, upstream, remote, github):
     result.run("check")
     assert "New." in result.build("my crds")
     assert github.statuses[result.git("rev-parse", "HEAD")]["state"] == "success"
+    [cache] = set(saved.iterdir()) - {saved / "vendor-crds-Linux-earlier"}
+    assert (cache / "from-an-earlier-run").exists() and any(cache.glob("vendor-crds-entries-*"))
