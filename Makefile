@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Without bytecode, every process compiles the package and the tests again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint benchmark fuzz generate requirements
 
 demo: .venv/installed
@@ -8,7 +11,7 @@ demo: .venv/installed
 
 # ALL=1 adds the tests that drive Renovate, act, pip and a real API server.
 test: .venv/installed
-	$(BIN)/pytest --numprocesses auto --dist loadfile $(if $(ALL),,-m "not slow")
+	$(BIN)/pytest --numprocesses auto --dist $(if $(ALL),loadfile,worksteal) $(if $(ALL),,-m "not slow")
 
 lint: .venv/installed
 	$(BIN)/ruff check .

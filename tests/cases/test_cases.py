@@ -18,4 +18,4 @@ def test_case(file, tmp_path, monkeypatch):
     needs.programs("kustomize", "helm")
     env = isolated_env(tmp_path / "home") | {"VENDOR_CRDS_BIN": f"{sys.executable} -m vendor_crds"}
     monkeypatch.setattr(os, "environ", env)
-    assert replay.play(yaml.safe_load(file.read_text())) == []
+    assert replay.play(yaml.load(file.read_text(), yaml.CSafeLoader)) == []

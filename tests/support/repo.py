@@ -2,12 +2,11 @@
 
 import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support import needs
+from tests.support import forking, needs
 
 KUSTOMIZATION = "kustomization.yaml"
 SCHEMES = ("https://", "http://", "ssh://", "git@")
@@ -18,6 +17,8 @@ def isolated_env(home):
     home.mkdir(exist_ok=True)
     (home / ".gitconfig").write_text(
         "[user]\nname = tests\nemail = tests@example.invalid\n[init]\ndefaultBranch = main\n"
+        # Otherwise each commit starts one more git, to look for housekeeping.
+        "[maintenance]\nauto = false\n"
     )
     return {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -67,12 +68,10 @@ class Repo:
         return self.path / name
 
     def execute(self, *argv, expect=0, env=None, cwd="", **options):
-        done = subprocess.run(
+        done = forking.run(
             [str(it) for it in argv],
             cwd=self.path / cwd,
             env=self.env | (env or {}),
-            capture_output=True,
-            encoding="utf-8",
             timeout=600,
             **options,
         )
