@@ -9,8 +9,10 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	$(BIN)/vendor-crds demo
 
-# ALL=1 adds the tests that drive Renovate, act, pip and a real API server.
+# ALL=1 adds the tests that drive Renovate, act, pip, a real registry and a real API server.
+test: export PATH := $(PATH):$(CURDIR)/.tools/bin
 test: .venv/installed
+	$(BIN)/python -m tests.support.install_programs .tools
 	$(BIN)/pytest --numprocesses auto --dist $(if $(ALL),loadfile,worksteal) $(if $(ALL),,-m "not slow")
 
 lint: .venv/installed

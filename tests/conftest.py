@@ -7,6 +7,14 @@ from tests.support.repo import Repo
 from tests.support.server import Server
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """conda-forge has no registry, so `make test` cannot install one."""
+    for item in items:
+        if "registry" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def upstream():
     with Server() as server:

@@ -389,6 +389,7 @@ def serve_artifact(upstream, tag, *layers):
     return serve_manifest(upstream, tag, {"layers": entries})
 
 
+@pytest.mark.slow
 def test_artifacts_that_flux_pushed(tmp_path, env):
     needs.programs("flux")
     work = Repo(tmp_path / "work", env)

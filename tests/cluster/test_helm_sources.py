@@ -5,6 +5,8 @@ import json
 from collections import Counter
 from hashlib import sha256
 
+import pytest
+
 from tests.cluster.releases import CHARTS, echo, echoing, package
 from tests.support.git_host import GitHost
 from tests.support.gitops import limit_path, write_all
@@ -58,6 +60,7 @@ def test_versions_ranges_and_helm_charts_fetch_everything_once(fleet, repo, upst
     assert list(Counter(request.path for request in upstream.seen).values()) == [1] * 5
 
 
+@pytest.mark.slow
 def test_charts_that_helm_pushed(fleet, repo, tmp_path):
     with running_registry(tmp_path) as registry:
         versions = ("1.0.0", "1.1.0", "1.2.0+build.7")

@@ -13,7 +13,7 @@ SHARED = PROJECT.parent / "shared"
 def programs(*names):
     for name in names:
         if not shutil.which(name):
-            _missing(f"{name} is not on the PATH; .ci/run installs it")
+            _missing(f"{name} is not on the PATH; `make test` or .ci/run installs it")
 
 
 def shared(relative):
