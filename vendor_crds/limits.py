@@ -11,6 +11,10 @@ ARCHIVE_MEMBERS = 200_000
 NESTING_LEVELS = 200
 DOCUMENT_VALUES = 3_000_000
 OBJECTS = 50_000
+# In one YAML stream, counting empty ones.
+DOCUMENTS = 200_000
+# What the defaults of a schema may add to one object.
+DEFAULTED_VALUES = 100_000
 ALIAS_NODES = 1_000_000
 REDIRECTS = 10
 BUILD_SECONDS = 120
@@ -18,7 +22,7 @@ BUILD_MEMORY_BYTES = 1024 * MIB
 BUILD_OUTPUT_BYTES = 64 * MIB
 # In one build, counting a base each time that it is used.
 KUSTOMIZATIONS = 5_000
-# How often the `copy` operations of one JSON patch may multiply a value.
+# How often the `copy` operations of JSON patches may multiply a value.
 PATCH_COPIES = 10_000
 # Flux Kustomizations, HelmReleases and their kin in one cluster, and how deep they may nest.
 OWNERS = 20_000

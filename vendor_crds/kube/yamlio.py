@@ -63,8 +63,12 @@ def split(data: bytes) -> Iterator[Document]:
     """Cut a stream at its `---` lines without parsing it. Empty documents are left out."""
     if data.startswith(UTF_16_MARKS):
         raise Failure("unreadable", "the text is UTF-16", "Save it as UTF-8.")
+    ends = [marker.start() + 1 for marker in islice(_MARKER.finditer(data), limits.DOCUMENTS)]
+    if len(ends) == limits.DOCUMENTS:
+        cause = f"it holds more than the limit of {limits.DOCUMENTS:,} documents, empty or not"
+        raise Failure("limit-exceeded", cause, "No real manifest does; check the file.")
     start, line = 0, 1
-    for end in (*(marker.start() + 1 for marker in _MARKER.finditer(data)), len(data)):
+    for end in (*ends, len(data)):
         if not _NO_CONTENT.match(data, start, end):
             marker = _BARE_MARKER.match(data, start, end)
             assert marker

@@ -4,31 +4,54 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from vendor_crds import limits
+from vendor_crds.findings import Failure
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, map_at
 from vendor_crds.validation.schema import EMBEDDED, PRESERVE, RESOURCE_FIELDS, field_schema
 
 
 def with_defaults(schema: JsonObject, value: Json) -> Json:
     """A null takes the default too, unless the field is nullable."""
-    if value is None and not schema.get("nullable"):
-        value = schema.get("default")
-    if isinstance(value, list):
-        items = map_at(schema, "items")
-        return [with_defaults(items, item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    result = {}
-    for name, child in value.items():
-        described = field_schema(schema, name)
-        result[name] = child if described is None else with_defaults(described, child)
-    for name, described in map_at(schema, "properties").items():
-        if (
-            isinstance(described, dict)
-            and described.get("default") is not None
-            and name not in value
-        ):
-            result[name] = with_defaults(described, described["default"])
-    return result
+    return _Defaulter().filled(schema, value)
+
+
+class _Defaulter:
+    """Each item of a list's default takes defaults of its own, so nested lists multiply."""
+
+    def __init__(self) -> None:
+        self._added = 0
+
+    def filled(self, schema: JsonObject, value: Json, *, is_default: bool = False) -> Json:
+        if value is None and not schema.get("nullable"):
+            value, is_default = schema.get("default"), True
+        if is_default:
+            self._count(value)
+        if isinstance(value, list):
+            items = map_at(schema, "items")
+            return [self.filled(items, item, is_default=is_default) for item in value]
+        if not isinstance(value, dict):
+            return value
+        result = {}
+        for name, child in value.items():
+            described = field_schema(schema, name) or {}
+            result[name] = self.filled(described, child, is_default=is_default)
+        for name, described in map_at(schema, "properties").items():
+            if (
+                isinstance(described, dict)
+                and described.get("default") is not None
+                and name not in value
+            ):
+                result[name] = self.filled(described, described["default"], is_default=True)
+        return result
+
+    def _count(self, value: Json) -> None:
+        if value is not None:
+            self._added += 1 + (len(value) // 64 if isinstance(value, str) else 0)
+        if self._added > limits.DEFAULTED_VALUES:
+            limit = f"the limit of {limits.DEFAULTED_VALUES:,} values"
+            cause = f"a CRD's defaults add more than {limit} to one object"
+            remedy = "Look for lists with a `default` whose items hold such lists, and remove it."
+            raise Failure("limit-exceeded", cause, remedy)
 
 
 def dropped_fields(schema: JsonObject, resource: JsonObject) -> list[FieldPath]:

@@ -45,7 +45,7 @@ def duration_nanos(text: str) -> int | None:
     """Go's `1h30m`, or else anything with a number and a unit in it, such as `3 days`."""
     if (exact := go_duration(text)) is not None:
         return exact
-    parts = re.findall(r"(\d+)\s*([a-zµ]+)", text.lower(), re.ASCII)
+    parts = re.findall(r"(?<!\d)(\d++)\s*+([a-zµ]+)", text.lower(), re.ASCII)
     if any(Decimal(number) >= 2**63 for number, _ in parts):
         return None
     amounts = [

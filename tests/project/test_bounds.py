@@ -1,0 +1,155 @@
+"""Small inputs that would grow without bound get a result, or a named limit, within 1 GiB."""
+
+import json
+import resource
+import time
+
+import pytest
+
+from tests.support import flux, gitops, needs
+from tests.support.git_host import GitHost
+from tests.support.repo import Repo
+from tests.support.samples import crd, flux_object, manifest, release, source, version
+
+GIB = 1024**3
+SEPARATORS = "---\n" * 15_000_000
+
+
+def one_gib():
+    resource.setrlimit(resource.RLIMIT_AS, (GIB, GIB))
+
+
+def capped(repo, *args, expect):
+    started = time.monotonic()
+    outcome = repo.run(*args, expect=expect, preexec_fn=one_gib)
+    assert time.monotonic() - started < 30
+    return outcome
+
+
+def messages(outcome):
+    return "\n".join(finding["message"] for finding in outcome.findings())
+
+
+def add_chart(repo, template):
+    needs.programs("helm")
+    repo.write("chart/Chart.yaml", "apiVersion: v2\nname: chart\nversion: 1.0.0\n")
+    repo.write("chart/templates/all.yaml", template)
+    spec = {"chart": {"spec": {"chart": "./chart", "sourceRef": flux.OWN_SOURCE}}}
+    repo.write("apps/release.yaml", flux_object("HelmRelease", "chart", spec))
+
+
+@pytest.mark.parametrize("command", ["diff", "validate", "audit", "build"])
+def test_kustomize_and_helm_run_under_the_cap(prod, command):
+    add_chart(prod, manifest({"size": 2}, name="two"))
+    prod.write("infra/kustomization.yaml", "resources: [widget.yaml]\ncommonAnnotations: {a: b}")
+    outcome = capped(prod, command, expect=None)
+    assert not outcome.rules() & {"build-failed", "not-built", "limit-exceeded"}, messages(outcome)
+    assert outcome.findings() == prod.run(command, expect=outcome.status).findings()
+
+
+def nested_defaults():
+    schema = {"type": "object"}
+    for _ in range(9):
+        lists = {"type": "array", "items": schema, "default": [{} for _ in range(10)]}
+        schema = {"type": "object", "properties": {"a": lists}}
+    return crd("widget", version(spec=schema))
+
+
+@pytest.mark.parametrize("command", ["validate", "diff"])
+def test_nested_defaults_in_an_object(prod, command):
+    prod.write("apps/one.yaml", manifest({}))
+    prod.commit()
+    prod.write("infra/widget.yaml", nested_defaults())
+    finding = capped(prod, command, expect=2).one("limit-exceeded")
+    assert "defaults add more than the limit of 100,000 values" in finding["message"]
+
+
+def test_nested_defaults_of_a_crd_alone(repo, upstream):
+    upstream[release()] = nested_defaults()
+    repo.declare(source())
+    assert capped(repo, "sync", expect=0).json["changed"]
+    assert not capped(repo, "validate", expect=0).rules("error")
+
+
+def copies(*steps):
+    return [{"op": "copy", "from": origin, "path": target} for origin, target in steps]
+
+
+def doubling():
+    return copies(*(("/spec", f"/spec/copy{n}") for n in range(40)))
+
+
+def doubling_in_turns():
+    steps = [("/spec/a", "/spec/b/-"), ("/spec/b", "/spec/a/-")] * 20
+    return [{"op": "add", "path": "/spec", "value": {"a": [1], "b": [1]}}, *copies(*steps)]
+
+
+def doubling_with_moves():
+    operations = [{"op": "add", "path": "/spec/a0", "value": {}}]
+    for n in range(40):
+        operations += copies((f"/spec/a{n}", f"/spec/a{n}/copy{n}"))
+        operations += [{"op": "move", "from": f"/spec/a{n}", "path": f"/spec/a{n + 1}"}]
+    return operations
+
+
+@pytest.mark.parametrize(
+    "patches",
+    [
+        [doubling()],
+        [doubling_in_turns()],
+        [doubling_with_moves()],
+        [[operation] for operation in doubling()],
+    ],
+    ids=["plain", "in-turns", "with-moves", "one-a-patch"],
+)
+def test_doubling_copies(prod, patches):
+    patches = [{"patch": json.dumps(patch), "target": {"kind": "Widget"}} for patch in patches]
+    prod.write("clusters/prod/apps.yaml", flux.kustomization("apps", patches=patches))
+    assert "limit of 10,000 copies" in messages(capped(prod, "build", expect=1))
+
+
+def test_long_duration(prod):
+    prod.write("infra/widget.yaml", flux.widget_crd(wait={"type": "string", "format": "duration"}))
+    prod.write("apps/one.yaml", manifest({"wait": "1" * 60_000 + "!"}))
+    assert "duration" in capped(prod, "validate", expect=1).one("value-invalid")["message"]
+
+
+@pytest.fixture(params=["files", "empty-folders"])
+def billion_paths(request, repo, upstream, tmp_path):
+    GitHost(upstream, tmp_path, repo.env).publish("acme/widgets", "v0.1.0", {"a.yaml": crd()})
+    remote = Repo(tmp_path / "git-host/github.com/acme/widgets", repo.env)
+    is_empty = request.param == "empty-folders"
+    tree = remote.git("mktree", input="") if is_empty else remote.git("rev-parse", "HEAD^{tree}")
+    for _ in range(12):
+        tree = remote.git("mktree", input="".join(f"040000 tree {tree}\t{n}\n" for n in range(6)))
+    remote.git("tag", "v1.0.0", remote.git("commit-tree", "-m", "many", tree))
+    return "https://github.com/acme/widgets"
+
+
+def test_billion_paths_in_a_vendored_source(repo, billion_paths):
+    repo.declare(source(f"{billion_paths}/tree/v1.0.0/0"))
+    assert "list of files" in capped(repo, "sync", expect=2).one("limit-exceeded")["message"]
+
+
+def test_billion_paths_in_a_git_repository(prod, billion_paths):
+    prod.write("clusters/prod/source.yaml", gitops.git_source("other", billion_paths))
+    reference = {"kind": "GitRepository", "name": "other"}
+    prod.write("clusters/prod/other.yaml", flux.kustomization("other", "0", sourceRef=reference))
+    assert "list of files" in messages(capped(prod, "build", expect=None))
+
+
+def test_separators_in_a_download(repo, upstream):
+    upstream[release()] = SEPARATORS
+    repo.declare(source())
+    assert "200,000 documents" in capped(repo, "sync", expect=2).one("limit-exceeded")["message"]
+
+
+@pytest.mark.parametrize("command", ["validate", "diff"])
+def test_separators_in_a_file(prod, command):
+    prod.write("apps/many.yaml", SEPARATORS + manifest({}, name="two"))
+    assert "200,000 documents" in messages(capped(prod, command, expect=1))
+
+
+def test_separators_from_a_chart(prod):
+    add_chart(prod, '{{ repeat 15000000 "---\\n" }}')
+    assert "limit of" in messages(capped(prod, "build", expect=1))
