@@ -1,12 +1,11 @@
 """Charts from a registry and from a large index."""
 
 import shutil
-import sys
 from functools import partial
 
 import yaml
 
-from benchmarks.measuring import Row, measure
+from benchmarks.measuring import Command, Row, measure_in_turns
 from benchmarks.workloads import empty_vendor
 from tests.support import needs
 from tests.support.registry import running_registry
@@ -15,32 +14,40 @@ from tests.support.samples import chart_files, crd, dump, source, tarball
 from tests.support.server import Server
 
 STACK = "kube-prometheus-stack"
+HELM_AND_YQ = """
+helm template "$1" --version "$2" --include-crds --plain-http |
+  yq 'select(.kind == "CustomResourceDefinition")' >"$3"
+"""
 
 
 def run(scratch):
+    needs.programs("helm", "yq")
     with Server() as upstream, running_registry(scratch) as registry:
         repo = Repo.create(scratch, upstream)
+        # Every other address stays mirrored to `upstream`.
+        repo.env["VENDOR_CRDS_MIRRORS"] += f" http://{registry.host}/=http://{registry.host}/"
 
-        def cold_sync(address, runs):
+        def cold_sync(address):
             repo.declare(source(address), name="crds/kustomization.yaml")
-            return measure(
-                repo, "vendor-crds", "sync", before=lambda: empty_vendor(repo), runs=runs
-            )
+            return Command(("vendor-crds", "sync"), before=lambda: empty_vendor(repo))
 
         package, version = prometheus_package()
         registry.push(package)
         chart = f"oci://{registry.host}/acme/{STACK}"
-        helm = ("helm", "template", chart, "--version", version, "--include-crds", "--plain-http")
-        ours = cold_sync(f"{chart}:{version}", runs=9)
-        uncached = partial(shutil.rmtree, scratch / "home/.cache", ignore_errors=True)
-        baseline = measure(repo, *helm, before=uncached, runs=9)
-        yield Row(f"{STACK} from OCI", ours, baseline, faster=1)
-        imports = measure(repo, sys.executable, "-c", "import requests, ruamel.yaml, yaml", runs=9)
-        yield Row("Of that, starting Python with its three libraries", imports)
+        selected = scratch / "selected.yaml"
+        pipeline = Command(
+            ("bash", "-o", "pipefail", "-c", HELM_AND_YQ, "bash", chart, version, selected),
+            before=partial(shutil.rmtree, scratch / "home/.cache", ignore_errors=True),
+        )
+        ours, baseline = measure_in_turns(repo, cold_sync(f"{chart}:{version}"), pipeline, runs=9)
+        crds = selected.read_text().count("\nkind: CustomResourceDefinition\n")
+        assert crds == len(repo.vendored("crds/vendor")) > 0
+        yield Row(f"{STACK} from OCI", ours, baseline, faster=2)
 
         upstream["https://charts.example/index.yaml"] = large_index()
         upstream["https://charts.example/*"] = tarball(chart_files({"crds/a.yaml": crd()}))
-        ours = cold_sync("helm+https://charts.example/chart99:1.7.0", runs=3)
+        from_index = cold_sync("helm+https://charts.example/chart99:1.7.0")
+        [ours] = measure_in_turns(repo, from_index, runs=3)
         yield Row("One version from a 30 MB index", ours, megabytes=300)
 
 

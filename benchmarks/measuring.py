@@ -1,5 +1,6 @@
 import statistics
 import sys
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 # A child's peak memory starts at its parent's, so the parent has to be this small one.
@@ -20,15 +21,38 @@ class Measure(NamedTuple):
     megabytes: float
 
 
+class Command(NamedTuple):
+    argv: Sequence[str]
+    # Runs ahead of each timing, and is not timed.
+    before: Callable[[], object] = lambda: None
+    expect: int = 0
+
+
 def measure(repo, *argv, before=lambda: None, runs=5, expect=0):
-    """The median time and the highest memory of whole processes."""
-    samples = []
-    for _ in range(runs):
-        before()
-        output = repo.execute(sys.executable, "-S", "-c", _LAUNCHER, *argv, expect=expect).output
-        samples.append([float(number) for number in output.split()])
-    times, peaks = zip(*samples, strict=True)
-    return Measure(statistics.median(times), max(peaks) * _BYTES_PER_UNIT / 1e6)
+    [result] = measure_in_turns(repo, Command(argv, before, expect), runs=runs)
+    return result
+
+
+def measure_in_turns(repo, *commands, runs):
+    """For each command, the median time and the highest memory of whole processes.
+
+    The commands take turns, so that a change in the machine's load meets them all alike.
+    """
+    rounds = [[_run_once(repo, command) for command in commands] for _ in range(runs)]
+    return [
+        Measure(
+            statistics.median(sample.seconds for sample in samples),
+            max(sample.megabytes for sample in samples),
+        )
+        for samples in zip(*rounds, strict=True)
+    ]
+
+
+def _run_once(repo, command):
+    command.before()
+    launch = (sys.executable, "-S", "-c", _LAUNCHER, *command.argv)
+    seconds, peak = repo.execute(*launch, expect=command.expect).output.split()
+    return Measure(float(seconds), float(peak) * _BYTES_PER_UNIT / 1e6)
 
 
 class Row(NamedTuple):

@@ -1,8 +1,10 @@
-"""sync and check, against one curl for each address."""
+"""sync against a script that only downloads, and check against starting Python."""
 
 import re
+import shutil
+import sys
 
-from benchmarks.measuring import Row, measure
+from benchmarks.measuring import Command, Row, measure, measure_in_turns
 from benchmarks.workloads import SECRETS, empty_vendor, real_repo
 from tests.support import needs
 from tests.support.samples import chart_files, crd, dump, flux_object, helmrelease, tarball
@@ -10,36 +12,55 @@ from tests.support.server import Server
 
 SYNC, CHECK = ("vendor-crds", "sync"), ("vendor-crds", "check")
 
+# The least that a Python program could do. It verifies nothing, and its writes are not durable.
+DOWNLOAD_ONLY = """
+import hashlib, pathlib, sys
+from concurrent.futures import ThreadPoolExecutor
+import requests
 
-def one_curl_each(repo, upstream, runs):
-    texts = (file.read_text() for file in repo.path.glob("*/kustomization.yaml"))
-    addresses = [it for text in texts for it in re.findall(r"# https:/(\S+)", text)]
-    lines = (
-        f"curl -sSfL -o ../curl-{n}.yaml '{upstream.url}{it}'" for n, it in enumerate(addresses)
-    )
-    return measure(repo, "sh", "-ec", "\n".join(lines), runs=runs)
+folder = pathlib.Path(sys.argv[1])
+folder.mkdir()
+
+def download(address):
+    response = requests.get(address)
+    response.raise_for_status()
+    (folder / hashlib.sha256(response.content).hexdigest()).write_bytes(response.content)
+
+with ThreadPoolExecutor(16) as threads:
+    list(threads.map(download, sys.argv[2:]))
+"""
 
 
 def run(scratch):
     with Server(delay=0.1) as upstream:
         repo = real_repo(scratch, upstream, "usual")
-        curl = one_curl_each(repo, upstream, runs=3)
-        cold = measure(repo, *SYNC, before=lambda: empty_vendor(repo))
-        yield Row("Cold sync, 21 files", cold, curl, faster=3)
-        yield Row("One source bumped (1.7 MB)", bumped(repo, upstream), curl, faster=4)
+        yield Row("Cold sync, 21 files", *cold_sync(repo, upstream, runs=9), within=1.8)
+        yield Row("One source bumped (1.7 MB)", bumped(repo, upstream))
+
+        repo.commit()
         upstream.seen.clear()
-        yield Row("Sync with nothing to do", measure(repo, *SYNC, runs=15), curl, faster=15)
+        commands = map(Command, (SYNC, CHECK, (sys.executable, "-c", "pass")))
+        idle, check, python = measure_in_turns(repo, *commands, runs=21)
         assert not upstream.seen
-        check = measure(repo, *CHECK, runs=15)
-        yield Row("`check`", check, curl, faster=15)
+        yield Row("Sync with nothing to do", idle, python, within=8)
+        yield Row("`check`", check, python, within=8)
         follow_helmreleases(repo, upstream)
         following = measure(repo, *CHECK, runs=15)
         yield Row("`check` with 10 `helmrelease:` sources more", following, check, within=2)
 
         repo = real_repo(scratch, upstream, "large", copies=10)
-        cold = measure(repo, *SYNC, before=lambda: empty_vendor(repo), runs=3)
-        curl = one_curl_each(repo, upstream, runs=1)
-        yield Row("Cold sync, 210 files", cold, curl, faster=6, megabytes=150)
+        yield Row("Cold sync, 210 files", *cold_sync(repo, upstream, runs=1), megabytes=150)
+
+
+def cold_sync(repo, upstream, runs):
+    """Our measure, and that of the script which only downloads."""
+    texts = (file.read_text() for file in repo.path.glob("*/kustomization.yaml"))
+    paths = [path for text in texts for path in re.findall(r"# https:/(\S+)", text)]
+    folder = repo.path.parent / "downloads"
+    script = (sys.executable, "-c", DOWNLOAD_ONLY, folder, *(upstream.url + path for path in paths))
+    ours = Command(SYNC, before=lambda: empty_vendor(repo))
+    baseline = Command(script, before=lambda: shutil.rmtree(folder, ignore_errors=True))
+    return measure_in_turns(repo, ours, baseline, runs=runs)
 
 
 def bumped(repo, upstream):
@@ -51,7 +72,7 @@ def bumped(repo, upstream):
         repo.run("sync", "--allow-removal")
         repo.edit("raw/v0.17.0", "raw/v1.1.0", "crds0/kustomization.yaml")
 
-    return measure(repo, *SYNC, before=step_back)
+    return measure(repo, *SYNC, before=step_back, runs=3)
 
 
 def follow_helmreleases(repo, upstream):
