@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vendor_crds.files import git
 from vendor_crds.files.trees import Tree, join
@@ -34,13 +33,12 @@ class CannotTell(Exception):
     """A pattern is one that only Renovate can read."""
 
 
-@dataclass
-class Config:
+class Config(NamedTuple):
     file: Path
     # The presets that this repository holds, then the config itself. A later one overrides.
-    layers: list[JsonObject] = field(default_factory=list)
+    layers: list[JsonObject]
     # Presets of other repositories, which may hold anything.
-    remote_presets: list[str] = field(default_factory=list)
+    remote_presets: list[str]
 
     def setting(self, *path: str) -> Any:
         values = (dig(layer, *path) for layer in reversed(self.layers))
@@ -179,9 +177,9 @@ def read(tree: Tree, root: Path, file: Path) -> Config:
     written = json5.load((tree.read(file) or b"").decode().strip() or "{}")
     if not isinstance(written, dict):
         raise ValueError("it is not an object")
-    config = Config(file)
+    config = Config(file, layers=[], remote_presets=[])
     own = map_at(written, "renovate") if file.name == "package.json" else written
-    config.layers += _layers(tree, root, own, config, {file})
+    config.layers.extend(_layers(tree, root, own, config, {file}))
     return config
 
 
