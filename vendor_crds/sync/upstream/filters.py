@@ -15,8 +15,7 @@ from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.yamlio import load_first
 from vendor_crds.sources.options import Options, matches_any, quoted
 from vendor_crds.sources.request import Download, Request
-from vendor_crds.sync.upstream.documents import Manifest
-from vendor_crds.sync.upstream.parsers import Parse
+from vendor_crds.sync.upstream.documents import Manifest, parse
 from vendor_crds.sync.upstream.picking import unmatched
 
 _MEANT_AS_CRD = re.compile(rb"""(?m)^kind\s*:\s*["']?%s|openAPIV3Schema["']?\s*:""" % CRD_MARK)
@@ -43,9 +42,9 @@ class Fetched(NamedTuple):
     transformations: frozenset[str]
 
 
-def select(download: Download, request: Request, parse: Parse) -> Fetched:
+def select(download: Download, request: Request) -> Fetched:
     notes = list(download.notes)
-    manifests = list(_manifests(download, parse, notes))
+    manifests = list(_manifests(download, notes))
     kept = _filter(manifests, request.options, download.is_chart, notes)
     unique = _without_repeats(kept, request.options("prefer"))
     if problems := [
@@ -69,7 +68,7 @@ def select(download: Download, request: Request, parse: Parse) -> Fetched:
     return Fetched(download.resolved, outputs, notes, download.transformations)
 
 
-def _manifests(download: Download, parse: Parse, notes: list[Finding]) -> Iterator[Manifest]:
+def _manifests(download: Download, notes: list[Finding]) -> Iterator[Manifest]:
     skipped = []
     for origin, text in download.texts.items():
         try:
