@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from vendor_crds import limits
 from vendor_crds.fetch.network import Network
-from vendor_crds.findings import Failure
+from vendor_crds.findings import Failure, Finding
 from vendor_crds.sources.request import Download, Request
+from vendor_crds.sync.upstream.parsers import verifier
 
 if TYPE_CHECKING:
     from vendor_crds.sync.upstream.filters import Fetched
@@ -35,39 +36,37 @@ def fetch_all(
     requests: Iterable[Request], network: Network, progress: Progress
 ) -> dict[Request, Fetched | Failure]:
     wanted = list(dict.fromkeys(requests))
-    jobs = iter([(request, _fetcher(request)) for request in wanted])
+    results: dict[Request, Fetched | Failure] = {}
     done: queue.SimpleQueue[tuple[Request, Fetched | BaseException]] = queue.SimpleQueue()
-    # Python parses on one core anyway, and taking turns keeps one parsed document in memory.
-    parsing = threading.Lock()
+    threading.stack_size(4 * limits.MIB)
+    with verifier(len(wanted)) as verify:
+        jobs = iter([(request, _fetcher(request)) for request in wanted])
 
-    def fetch_one(request: Request, fetch: Fetch) -> Fetched:
-        download = fetch(request, network)
-        with parsing:
-            return select(download, request)
+        def fetch_one(request: Request, fetch: Fetch) -> Fetched:
+            verified = verify(fetch(request, network), request)
+            if isinstance(verified, Finding):
+                raise Failure.of(verified)
+            return verified
 
-    def work() -> None:
-        for request, fetch in jobs:
-            try:
-                done.put((request, network.once(request, partial(fetch_one, request, fetch))))
-            except BaseException as error:
-                done.put((request, error))
+        def work() -> None:
+            for request, fetch in jobs:
+                try:
+                    done.put((request, network.once(request, partial(fetch_one, request, fetch))))
+                except BaseException as error:
+                    done.put((request, error))
 
-    with parsing:
-        threading.stack_size(4 * limits.MIB)
         # Daemon threads, unlike an executor's, do not hold up Ctrl-C.
         for _ in wanted[: _affordable(network.jobs)]:
             threading.Thread(target=work, daemon=True).start()
         progress(0, len(wanted), "")
         # Imported only now, so that the YAML library loads while the servers answer.
-        from vendor_crds.sync.upstream.filters import select
-
-    results: dict[Request, Fetched | Failure] = {}
-    while len(results) < len(wanted):
-        request, result = done.get()
-        if isinstance(result, BaseException) and not isinstance(result, Failure):
-            raise result
-        results[request] = result
-        progress(len(results), len(wanted), request.address.dependency)
+        import_module(f"{__package__}.filters")
+        while len(results) < len(wanted):
+            request, result = done.get()
+            if isinstance(result, BaseException) and not isinstance(result, Failure):
+                raise result
+            results[request] = result
+            progress(len(results), len(wanted), request.address.dependency)
     return results
 
 
