@@ -42,9 +42,10 @@ def verifier(downloads: int) -> Iterator[Verify]:
 
     def verify_in_helper(download: Download, request: Request) -> Fetched | Finding:
         try:
-            return pool.submit(_verify, download, request).result()
+            verified = pool.submit(_verify, download, request).result()
         except BrokenExecutor:  # A helper was killed, perhaps for lack of memory.
             return verify_here(download, request)
+        return verified if isinstance(verified, Finding) else _without_copy(verified, download)
 
     try:
         yield verify_in_helper
@@ -73,6 +74,16 @@ def _verify(download: Download, request: Request) -> Fetched | Finding:
         return select(download, request)
     except Failure as failure:
         return failure.finding
+
+
+def _without_copy(fetched: Fetched, download: Download) -> Fetched:
+    """A file that is vendored whole comes back as a copy, which would double the memory in use."""
+    whole = download.texts.get("")
+    outputs = [
+        output._replace(content=whole) if whole and output.content == whole else output
+        for output in fetched.outputs
+    ]
+    return fetched._replace(outputs=outputs)
 
 
 def _prepare_helper() -> None:
