@@ -2,6 +2,7 @@
 
 import base64
 import json
+import sys
 
 import pytest
 
@@ -144,7 +145,7 @@ def test_no_value_of_a_secret_is_printed(fleet, repo, text, options):
     for name in ("widgets", "failing"):
         fleet.release(name=name, valuesFrom=[taken("Secret", "login", **options)])
     for command in ("build", "diff"):
-        outcome = repo.execute("vendor-crds", command, expect=None)
+        outcome = repo.execute(sys.executable, "-m", "vendor_crds", command, expect=None)
         printed = outcome.output + outcome.errors
         assert "failing" in printed and "Traceback" not in printed
         assert PASSWORD[:2] not in printed

@@ -1,5 +1,6 @@
 import ast
 import re
+from functools import cache
 from pathlib import Path
 
 from tests.support.needs import PROJECT
@@ -11,7 +12,12 @@ PACKAGE = PROJECT / "vendor_crds"
 SOURCES = sorted(PACKAGE.rglob("*.py"))
 
 
+@cache
 def imports(file):
+    return list(each_import(file))
+
+
+def each_import(file):
     for node in ast.walk(ast.parse(file.read_text())):
         if isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{it.name}".split(".") for it in node.names)

@@ -17,9 +17,10 @@ import traceback
 from importlib import import_module
 
 import vendor_crds
+from vendor_crds.fetch import git_client, http
 
 # Imported only when they are first needed, by the product or by its libraries.
-LIBRARIES = ("encodings.idna", "netrc", "platformdirs", "re2", "requests", "ruamel.yaml", "yaml")
+LIBRARIES = ("encodings.idna", "git", "netrc", "platformdirs", "re2", "requests", "ruamel.yaml")
 
 
 def import_everything():
@@ -28,7 +29,12 @@ def import_everything():
             import_module(module.name)
     for name in LIBRARIES:
         import_module(name)
-    gc.freeze()
+
+
+def shorten_back_off():
+    """As many attempts, ten times sooner. A pause that a server asks for stays as it is."""
+    http._FIRST_PAUSE_SECONDS /= 10
+    git_client._PAUSES = tuple(pause / 10 for pause in git_client._PAUSES)
 
 
 def take_on(request, streams):
@@ -90,5 +96,9 @@ def serve(connection):
 
 
 if __name__ == "__main__":
+    gc.disable()
     import_everything()
+    shorten_back_off()
+    gc.freeze()
+    gc.enable()
     serve(socket.socket(fileno=int(sys.argv[1])))

@@ -61,7 +61,7 @@ def key_of(body):
 
 
 def documents(text):
-    return [body for body in yaml.safe_load_all(text) if body]
+    return [body for body in yaml.load_all(text, yaml.CSafeLoader) if body]
 
 
 def crds_folder(chart, values):

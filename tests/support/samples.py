@@ -35,7 +35,9 @@ def crd_body(singular="widget", *versions, group=GROUP, metadata=None, **spec):
 
 
 def dump(*bodies):
-    return "---\n".join(yaml.safe_dump(body, sort_keys=False) for body in bodies)
+    return "---\n".join(
+        yaml.dump(body, Dumper=yaml.CSafeDumper, sort_keys=False) for body in bodies
+    )
 
 
 def crd(*args, **options):
