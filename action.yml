@@ -26,9 +26,6 @@ inputs:
   strict:
     description: Also fail when the verdict is `unknown`. Set it wherever a green run leads to automerge.
     default: "false"
-  cache:
-    description: Keep downloads and builds between runs. Switch it off if a public repository has private sources.
-    default: "true"
 
 outputs:
   verdict:
@@ -47,16 +44,6 @@ runs:
     - name: Install vendor-crds
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/vendor_crds/action/install.sh" "$RUNNER_TEMP/vendor-crds"
-    # A cache only saves time, so none of its steps can fail the job.
-    - id: restore
-      name: Restore the cache
-      if: inputs.cache == 'true'
-      continue-on-error: true
-      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
-      with:
-        path: ${{ env.VENDOR_CRDS_CACHE || format('{0}/vendor-crds-cache', runner.temp) }}
-        key: vendor-crds-${{ runner.os }}-newest
-        restore-keys: vendor-crds-${{ runner.os }}-
     - id: run
       name: Run vendor-crds
       shell: bash
@@ -64,6 +51,7 @@ runs:
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         VENDOR_CRDS_WORKFLOW_TOKEN: ${{ github.token }}
+        # The workflows keep this folder. A step here would make every runner download its action.
         VENDOR_CRDS_CACHE: ${{ env.VENDOR_CRDS_CACHE || format('{0}/vendor-crds-cache', runner.temp) }}
         VENDOR_CRDS_INPUT_MODE: ${{ inputs.mode }}
         VENDOR_CRDS_INPUT_PATHS: ${{ inputs.paths }}
@@ -73,27 +61,3 @@ runs:
         VENDOR_CRDS_INPUT_STRICT: ${{ inputs.strict }}
       # -I keeps files of the checkout from being imported in place of real modules.
       run: '"$RUNNER_TEMP/vendor-crds/bin/python" -I -m vendor_crds.action'
-    # Other events can run a stranger's change with the right to write the default branch's cache.
-    - id: contents
-      name: Name the cache after its entries
-      if: >-
-        !cancelled() && inputs.cache == 'true' &&
-        contains(fromJSON('["push", "pull_request", "schedule", "workflow_dispatch"]'), github.event_name)
-      continue-on-error: true
-      shell: bash
-      env:
-        FOLDER: ${{ env.VENDOR_CRDS_CACHE || format('{0}/vendor-crds-cache', runner.temp) }}
-        PREFIX: vendor-crds-${{ runner.os }}
-      run: |
-        if [ -d "$FOLDER" ]; then
-          echo "key=$PREFIX-$(LC_ALL=C ls -R "$FOLDER" | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
-        fi
-    - name: Save the cache
-      if: >-
-        !cancelled() && steps.contents.outputs.key != '' &&
-        steps.contents.outputs.key != steps.restore.outputs.cache-matched-key
-      continue-on-error: true
-      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
-      with:
-        path: ${{ env.VENDOR_CRDS_CACHE || format('{0}/vendor-crds-cache', runner.temp) }}
-        key: ${{ steps.contents.outputs.key }}

@@ -311,21 +311,15 @@ def test_repository_with_no_source_is_judged_and_reported(repo, github, mode):
         assert "no-sources" not in comment["body"]
 
 
-def write_action_with_local_cache(checkout, saved):
-    """action.yml, with stand-ins for actions/cache that keep each key as a folder in `saved`."""
-    action = (needs.PROJECT / "action.yml").read_text()
-    checkout.write(".action/action.yml", re.sub(r"actions/cache/(\w+)@\w+", r"./.cache-\1", action))
-    scripts = {
-        "restore": f'cp -Rp "{saved}/${{{{ inputs.restore-keys }}}}"* "${{{{ inputs.path }}}}"',
-        "save": f'cp -Rp "${{{{ inputs.path }}}}" "{saved}/${{{{ inputs.key }}}}"',
+def write_cache_stand_in(checkout, saved):
+    """A stand-in for actions/cache, which links the cached path to the folder `saved`."""
+    script = f'ln -s "{saved}" "${{{{ inputs.path }}}}"'
+    stand_in = {
+        "name": "cache",
+        "inputs": {key: {"description": key} for key in ("path", "key", "restore-keys")},
+        "runs": {"using": "composite", "steps": [{"shell": "bash", "run": script}]},
     }
-    for name, script in scripts.items():
-        stand_in = {
-            "name": name,
-            "inputs": {key: {"description": key} for key in ("path", "key", "restore-keys")},
-            "runs": {"using": "composite", "steps": [{"shell": "bash", "run": script}]},
-        }
-        checkout.write(f".cache-{name}/action.yml", json.dumps(stand_in))
+    checkout.write(".cache-action/action.yml", json.dumps(stand_in))
 
 
 @pytest.mark.slow
@@ -342,13 +336,12 @@ def test_whole_loop_with_real_renovate_and_act(repo, upstream, remote, github):
     app_step = workflow[
         workflow.index("      # Optional.") : workflow.index("      - uses: actions/checkout")
     ]
-    checkout.write(
-        "../workflow.yml", workflow.replace(app_step, "").replace("uses: ./", "uses: ./.action")
-    )
-    saved = repo.path.parent / "saved-caches"
-    (saved / "vendor-crds-Linux-earlier").mkdir(parents=True, mode=0o700)
-    (saved / "vendor-crds-Linux-earlier/from-an-earlier-run").touch()
-    write_action_with_local_cache(checkout, saved)
+    workflow = workflow.replace(app_step, "").replace("uses: ./", "uses: ./.action")
+    checkout.write("../workflow.yml", re.sub(r"actions/cache@\w+", "./.cache-action", workflow))
+    cache = repo.path.parent / "saved-cache"
+    cache.mkdir(mode=0o700)
+    write_cache_stand_in(checkout, cache)
+    checkout.write(".action/action.yml", (needs.PROJECT / "action.yml").read_text())
     shutil.copytree(needs.PROJECT / "vendor_crds", checkout / ".action/vendor_crds")
     checkout.write("../event.json", json.dumps(PUSH | {"ref": f"refs/heads/{branch}"}))
     variables = {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": "o/r"}
@@ -372,7 +365,7 @@ def test_whole_loop_with_real_renovate_and_act(repo, upstream, remote, github):
         *(
             "--secret",
             "GITHUB_TOKEN=secret",
-            *(f"--env={name}={it}" for name, it in variables.items()),
+            *(f"--env={name}={value}" for name, value in variables.items()),
         ),
         *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
         env={"ACT_DISABLE_VERSION_CHECK": "1", **pip_env()},
@@ -383,5 +376,4 @@ def test_whole_loop_with_real_renovate_and_act(repo, upstream, remote, github):
     result.run("check")
     assert "New." in result.build("my crds")
     assert github.statuses[result.git("rev-parse", "HEAD")]["state"] == "success"
-    [cache] = set(saved.iterdir()) - {saved / "vendor-crds-Linux-earlier"}
-    assert (cache / "from-an-earlier-run").exists() and any(cache.glob("vendor-crds-entries-*"))
+    assert any(cache.glob("vendor-crds-entries-*"))

@@ -18,13 +18,22 @@ jobs:
     timeout-minutes: 10
     permissions:
       contents: read
+      pull-requests: write # keep the report in one comment
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 0
           persist-credentials: false
+      # Remove this step if the repository is public and has private sources.
+      - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        continue-on-error: true
+        with:
+          path: ${{ runner.temp }}/vendor-crds-cache
+          key: vendor-crds-${{ github.run_id }}
+          restore-keys: vendor-crds-
       - uses: ./
         with:
           mode: check
-          comment: false
+          # On Renovate's branches the update workflow reports, once it has vendored the files.
+          comment: ${{ !startsWith(github.head_ref, 'renovate/') }}
           strict: true

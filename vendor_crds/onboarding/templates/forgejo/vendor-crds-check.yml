@@ -21,4 +21,5 @@ jobs:
         with:
           strict: true
           mode: check
-          comment: false
+          # On Renovate's branches the update workflow reports, once it has vendored the files.
+          comment: ${{ !startsWith(github.head_ref, 'renovate/') }}
