@@ -13,20 +13,23 @@ from importlib import import_module
 from typing import NoReturn
 
 from vendor_crds import arguments
-from vendor_crds.findings import Failure, Report
+from vendor_crds.findings import Failure, Report, state_of_files
 from vendor_crds.report import output
 
 _WRITERS = ("sync", "add", "adopt")
 
 
-def guarded(work: Callable[[], Report], verdict: str = "Stopped.") -> Report:
-    """No input produces a traceback."""
+def guarded(work: Callable[[], Report], *, writes: bool = False) -> Report:
+    """No input produces a traceback. Only a `Failure` tells what became of the files."""
+    verdict = "Stopped."
     try:
         return work()
     except Failure as error:
         failure = error
+        if writes:
+            verdict += f" {state_of_files([error.finding])}"
     except KeyboardInterrupt:
-        failure, verdict = Failure("interrupted", "interrupted", "Run it again."), "Stopped."
+        failure = Failure("interrupted", "interrupted", "Run it again.")
     except MemoryError:
         failure = Failure("limit-exceeded", "out of memory", "Try a smaller input, or --jobs 1.")
     except OSError as error:
@@ -37,7 +40,6 @@ def guarded(work: Callable[[], Report], verdict: str = "Stopped.") -> Report:
             raise
         remedy = "This is a bug. Please report it, with the output under VENDOR_CRDS_DEBUG=1."
         failure = Failure("internal-error", f"{type(error).__name__}: {error}", remedy)
-        verdict = "Stopped."
     return Report(verdict, [failure.finding])
 
 
@@ -59,10 +61,7 @@ def prepare_process() -> None:
 
 def main(argv: list[str]) -> int:
     args = arguments.parse(argv)
-    report = guarded(
-        lambda: run_command(args),
-        "Stopped. No files were changed." if args.command in _WRITERS else "Stopped.",
-    )
+    report = guarded(lambda: run_command(args), writes=args.command in _WRITERS)
     try:
         # The objects of `build` are for a pipe, and must not be mixed with its report.
         is_aside = args.command == "build" and args.format != "json"

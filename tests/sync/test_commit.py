@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support import needs
@@ -153,3 +155,48 @@ def test_files_are_not_pushed_onto_a_newer_pin(synced, remote):
     assert remote.git("log", "-1", "--format=%s") == "from elsewhere"
     synced.run("sync", "--push", "--allow-removal")
     remote.clone("result").run("check")
+
+
+def hook(repo, name, script):
+    repo.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n")
+    (repo / f".git/hooks/{name}").chmod(0o755)
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "is_committed"),
+    [
+        ("pre-commit", "kill $SYNC; sleep 0.2", True),
+        ("pre-commit", "kill $SYNC $PPID; sleep 0.2", False),
+        ("post-commit", "kill $SYNC $PPID; sleep 0.2", True),
+    ],
+)
+def test_sigterm_in_a_hook_leaves_commit_and_files_together(synced, name, script, is_committed):
+    hook(synced, name, script)
+    synced.edit("v1.0.0", "v1.1.0")
+    before = synced.git("rev-parse", "HEAD")
+    command = "SYNC=$$ exec vendor-crds sync --commit"
+    output = synced.execute("sh", "-c", command, expect=2).output
+    assert (synced.git("rev-parse", "HEAD") != before) == is_committed == ("Committed" in output)
+    assert synced.git("status", "--porcelain") == ("" if is_committed else "M kustomization.yaml")
+
+
+def test_failed_rollback_is_not_called_unchanged(synced):
+    hook(synced, "pre-commit", f"mkdir {WIDGETS}; exit 1")
+    synced.declare(source(options="split", entry=WIDGETS))
+    outcome = synced.run("sync", "--commit", expect=2)
+    assert "not as they were" in outcome.json["summary"]
+    assert "run `vendor-crds sync`" in outcome.one("transaction-unfinished")["message"]
+    (synced / WIDGETS).rmdir()
+    synced.run("sync")
+    synced.run("check")
+
+
+def test_file_that_stays_staged_is_named(synced, tmp_path):
+    refusing = tmp_path / "bin/git"
+    synced.write(refusing, f'#!/bin/sh\n[ "$1" = rm ] && exit 1\nexec {shutil.which("git")} "$@"\n')
+    refusing.chmod(0o755)
+    hook(synced, "pre-commit", "exit 1")
+    synced.declare(source(options="split", entry=WIDGETS))
+    env = {"PATH": f"{refusing.parent}:{synced.env['PATH']}"}
+    outcome = synced.execute("vendor-crds", "sync", "--commit", env=env, expect=2)
+    assert "stay in git's index" in outcome.output and "No files were changed" not in outcome.output

@@ -9,7 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.files.trees import WorkTree
-from vendor_crds.findings import Failure, Finding, Report, collecting, count, has_errors, tally
+from vendor_crds.findings import (
+    UNCHANGED,
+    Failure,
+    Finding,
+    Report,
+    collecting,
+    count,
+    has_errors,
+    tally,
+)
 from vendor_crds.onboarding import adopting
 from vendor_crds.report.output import show_progress
 from vendor_crds.sources import renovate
@@ -19,7 +28,7 @@ from vendor_crds.sources.request import Request
 from vendor_crds.sources.scan import existing_paths
 from vendor_crds.sync.flags import Draft, Flags
 from vendor_crds.sync.run import Run, start
-from vendor_crds.sync.syncing import UNCHANGED, sync
+from vendor_crds.sync.syncing import sync
 from vendor_crds.sync.upstream.fetcher import fetch_all
 
 _MAY_HOLD_REMOTES = re.compile(rb"(?m)^[^#\n]*(://|github\.com|git@|\?ref=)|^\xff\xfe")

@@ -53,13 +53,26 @@ def transaction(workspace: Workspace, writes: Sequence[Write]) -> Iterator[None]
             os.rename(workspace.journal, finished)
         is_installed = True
         yield
-    except BaseException:
-        with suppress(FileNotFoundError):
-            os.rename(finished, workspace.journal)
-        roll_back(workspace, over_edits=is_installed)
+    except BaseException as error:
+        _undo(workspace, finished, error, over_edits=is_installed)
         raise
     _prune(workspace, (write.path for write in writes if write.new is None))
     workspace.discard()
+
+
+def _undo(workspace: Workspace, finished: Path, error: BaseException, *, over_edits: bool) -> None:
+    try:
+        with _explaining_disk_errors(), suppress(FileNotFoundError):
+            os.rename(finished, workspace.journal)
+        problems = [found.message for found in roll_back(workspace, over_edits=over_edits)]
+    except Failure as failure:
+        problems = [failure.finding.cause]
+    if problems:
+        cause = (
+            f"{str(error) or 'interrupted'}\nThen not all files could be put back: {problems[0]}"
+        )
+        remedy = "Fix that, then run `vendor-crds sync`, which first rolls back what is left."
+        raise Failure("transaction-unfinished", cause, remedy) from None
 
 
 def write_files(inside: Path, files: Mapping[Path, bytes | None]) -> None:

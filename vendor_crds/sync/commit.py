@@ -11,7 +11,7 @@ from vendor_crds import github
 from vendor_crds.fetch.network import redacted
 from vendor_crds.files import git
 from vendor_crds.files.trees import GitTree, WorkTree
-from vendor_crds.findings import Failure, Finding
+from vendor_crds.findings import Failure, Finding, some
 from vendor_crds.sources.lock import Record, readable_records
 from vendor_crds.sync.checking import check
 from vendor_crds.sync.commit_message import message
@@ -99,19 +99,29 @@ class Repository:
         untracked = [f":(literal){name}" for name, state in states.items() if state == "??"]
         if not paths:
             return None
+        before = git.resolve(self._root, "HEAD")
         try:
             if untracked:
                 self._run("add", "--", *untracked)
-            has_commits = git.resolve(self._root, "HEAD") is not None
-            if has_commits and not self._try("diff", "--name-only", "HEAD", "--", *paths):
+            if before and not self._try("diff", "--name-only", "HEAD", "--", *paths):
                 return None
             signoff = ["--signoff"] if self._signoff else []
             self._run("commit", "--only", *signoff, "--message", message(old, new), "--", *paths)
-        except BaseException:
-            if untracked:
-                self._try("rm", "--cached", "--force", "--ignore-unmatch", "--", *untracked)
-            raise
+        except BaseException as error:
+            # Git can be stopped after it has committed, as in a post-commit hook.
+            if git.resolve(self._root, "HEAD") == before:
+                self._unstage(untracked, error)
+                raise
         return self.head()
+
+    def _unstage(self, paths: Sequence[str], error: BaseException) -> None:
+        if not paths:
+            return
+        self._try("rm", "--cached", "--force", "--ignore-unmatch", "--", *paths)
+        if staged := self._try("ls-files", "--", *paths).splitlines():
+            cause = f"{str(error) or 'interrupted'}\nThese stay in git's index: {some(staged)}"
+            remedy = "Fix that, then run the same command again, or `git rm --cached` them."
+            raise Failure("transaction-unfinished", cause, remedy) from None
 
     def _states(self, files: Collection[Path]) -> dict[str, str]:
         """The two letters of `git status` for each of the files that has changes, by its name."""

@@ -3,12 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from vendor_crds.files.trees import WorkTree
-from vendor_crds.findings import Failure, Finding, Report, Table, count, has_errors, tally
+from vendor_crds.findings import (
+    UNCHANGED,
+    Failure,
+    Finding,
+    Report,
+    Table,
+    collecting,
+    count,
+    has_errors,
+    state_of_files,
+    tally,
+)
 from vendor_crds.sources.scan import no_sources, scan
 from vendor_crds.sync.comparing import compare
 from vendor_crds.sync.flags import Draft
@@ -17,8 +29,6 @@ from vendor_crds.sync.run import Run
 
 if TYPE_CHECKING:
     from vendor_crds.sync.commit import Repository
-
-UNCHANGED = "No files were changed."
 
 
 class _Outcome(NamedTuple):
@@ -52,6 +62,7 @@ def sync(
         from vendor_crds.files.transaction import transaction
         from vendor_crds.sync.fetching import fetch
         from vendor_crds.sync.planning import plan
+        from vendor_crds.sync.signals import postponed_signals
 
         run.require_lock()
         repository = _repository(run, [project.file for project in scanned.projects])
@@ -66,15 +77,21 @@ def sync(
 
         try:
             # The commit is part of the transaction: if it fails, the files are put back.
-            with transaction(run.workspace, planned.writes):
+            with ExitStack() as until_committed, transaction(run.workspace, planned.writes):
                 last_commit.remember_allowed(planned.removed)  # For `check --staged` in a hook.
+                signals = until_committed.enter_context(postponed_signals())
                 commit = repository.commit(last_commit) if repository else None
         except Failure as failure:
             return _report(run, scanned.source_count, [*findings, failure.finding])
         last_commit.remember_allowed({} if commit else planned.removed)
 
-    if repository:
-        outcome = _publish(run, repository, outcome._replace(commit=commit))
+    outcome = outcome._replace(commit=commit)
+    if signals:
+        summary = f"Committed {commit[:7]}." if commit else "The files are written."
+        stopped = Failure("interrupted", "interrupted", "Run it again.").finding
+        outcome = outcome._replace(git_summary=summary, findings=[stopped])
+    elif repository:
+        outcome = _publish(run, repository, outcome)
     return _report(run, scanned.source_count, [*findings, *outcome.findings], outcome)
 
 
@@ -89,10 +106,12 @@ def _repository(run: Run, kustomizations: Sequence[Path]) -> Repository | None:
 
 def _publish(run: Run, repository: Repository, outcome: _Outcome) -> _Outcome:
     """Push if asked to, and say what became of the commit. A failed push leaves it in place."""
+    summary = "Nothing to commit."
+    warnings: list[Finding] = []
     if outcome.commit:
-        summary, warnings = f"Committed {outcome.commit[:7]}.", repository.uncommitted_pins()
-    else:
-        summary, warnings = "Nothing to commit.", []
+        summary = f"Committed {outcome.commit[:7]}."
+        with collecting(warnings):
+            warnings += repository.uncommitted_pins()
     outcome = outcome._replace(git_summary=summary, findings=warnings)
     if not run.flags.push:
         return outcome
@@ -113,7 +132,7 @@ def _report(
     run: Run, sources: int, findings: Sequence[Finding], outcome: _Outcome = _NOTHING_DONE
 ) -> Report:
     if has_errors(findings):
-        verdict = f"{tally(findings)}. {outcome.git_summary or UNCHANGED}"
+        verdict = f"{tally(findings)}. {outcome.git_summary or state_of_files(findings)}"
     elif outcome.changed and run.flags.dry_run:
         verdict = f"Dry run: this is what would change. {UNCHANGED}"
     elif outcome.changed:
