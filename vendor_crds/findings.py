@@ -13,6 +13,8 @@ from vendor_crds.rules import Rule
 Level = Literal["error", "warning", "notice"]
 Impact = Literal["rejected", "data-loss", "breaks", "latent", "risk", "unused"]
 
+UNCHANGED = "No files were changed."
+
 
 class Finding(NamedTuple):
     level: Level
@@ -113,6 +115,13 @@ def located(file: Path, line: int | None = None) -> Iterator[None]:
 
 def has_errors(findings: Iterable[Finding]) -> bool:
     return any(finding.level == "error" for finding in findings)
+
+
+def state_of_files(findings: Iterable[Finding]) -> str:
+    """What a command that writes can say after an error."""
+    if any(found.rule == "transaction-unfinished" and found.fatal for found in findings):
+        return "Some files are not as they were."
+    return UNCHANGED
 
 
 def across_clusters(findings: Iterable[Finding]) -> list[Finding]:

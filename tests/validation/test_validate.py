@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from tests.support import needs
@@ -148,3 +150,33 @@ def test_misspelt_kind_is_pointed_out(holder):
     outcome = holder.run("validate")
     assert "Did you mean Widget" in outcome.one("not-checked")["message"]
     assert outcome.json["summary"] == "There is no object to check."
+
+
+@pytest.mark.parametrize("space", ["\t", "\xa0"], ids=["tab", "no-break-space"])
+def test_applied_manifest_that_does_not_parse_is_an_error(prod, space):
+    prod.edit(
+        "kind: Widget",
+        f"kind:{space}Widget" if space == "\xa0" else "\tkind: Widget",
+        "apps/one.yaml",
+    )
+    assert prod.run("validate", expect=1).one("build-failed")["file"] == "apps/one.yaml"
+    shutil.rmtree(prod / "clusters")
+    prod.run("validate", "apps/one.yaml", expect=1).one("unreadable")
+    prod.declare("- one.yaml", name="apps/kustomization.yaml")
+    assert prod.run("validate", expect=1).one("build-failed")["file"] == "apps/one.yaml"
+
+
+def test_manifest_that_a_sparse_checkout_hides_is_judged(prod):
+    prod.write("apps/one.yaml", manifest({"shape": 1}))
+    prod.commit()
+    prod.git("sparse-checkout", "set", "clusters", "infra")
+    assert not (prod / "apps").exists()
+    assert prod.run("validate", expect=1).one("field-unknown")["file"] == "apps/one.yaml"
+
+
+def test_submodule_is_pointed_out(prod):
+    commit = prod.git("rev-parse", "HEAD")
+    prod.git("update-index", "--add", "--cacheinfo", f"160000,{commit},apps/team")
+    assert "submodule" in prod.run("validate").one("not-built")["message"]
+    shutil.rmtree(prod / "clusters")
+    assert prod.run("validate").one("not-checked")["file"] == "apps/team"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from vendor_crds.cluster import plain, secrets, substitution, unknowns
 from vendor_crds.cluster.kustomize import Build
@@ -64,6 +65,10 @@ def output_of(
         kind = "unavailable" if staged.holes else kind_of(failure, owner)
         if failure.finding.rule == "program-missing":
             kind = "as-written"
+        elif not owner.is_applied and _is_template(
+            staged.listed.get(failure.finding.file or Path())
+        ):
+            kind = "unavailable"
         defined_at = owner.definition.origin if owner.definition else Origin()
         origin = staged.kustomizations.get(0, defined_at)
         causes = [other.finding.cause for other in staged.failures]
@@ -73,6 +78,10 @@ def output_of(
             gap = replace(gap, kinds=frozenset(resource.key[:2] for resource in resources))
         gaps.append(gap)
     return Output(owner, resources, gaps, staged.checkout_files)
+
+
+def _is_template(text: bytes | None) -> bool:
+    return text is not None and (b"{{" in text or b"{%" in text)
 
 
 def _gap_of(hole: Hole, owner: Owner, inputs: str) -> Gap:

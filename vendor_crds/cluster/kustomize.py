@@ -100,6 +100,8 @@ class Kustomize:
 
     def _run(self, staged: Staged) -> list[Built]:
         if self._command is None:
+            if failure := next(plain.failures(staged, self._parser), None):
+                raise failure
             cause = f"it uses {some(sorted(staged.features))}, which only Kustomize can build"
             raise Failure("program-missing", cause, "Put kustomize or kubectl on the PATH.")
         self._refuse_alias_bombs(staged)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from vendor_crds.cluster import kustomization, plain
 from vendor_crds.cluster.applying import output_of
-from vendor_crds.cluster.artifact import join
+from vendor_crds.cluster.artifact import SUBMODULE_MARK, join
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.flux_kustomization import as_flux_edits
 from vendor_crds.cluster.kustomize import Build, Kustomize
@@ -143,6 +143,17 @@ def _read_file(
         else:
             loose.resources.append(resource)
     return None
+
+
+def submodules_below(checkout: Checkout, folders: Collection[str]) -> Iterator[Skipped]:
+    for name in checkout.artifact.names:
+        if posixpath.basename(name) == SUBMODULE_MARK and is_below(name, folders):
+            cause = "this is a git submodule, whose files are not read"
+            place = (checkout.root / name).parent
+            yield Skipped(
+                "unreadable",
+                Finding("warning", "not-checked", cause, "Run this inside it too.", place),
+            )
 
 
 def _is_chart_template(checkout: Checkout, name: str) -> bool:

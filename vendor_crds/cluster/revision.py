@@ -170,7 +170,7 @@ class RevisionBuilder:
         ]
         owner = Owner("Loose", "")
         loose = parts.read_loose(checkout, files, owner, self._tools.parser)
-        self._skipped = loose.skipped
+        self._skipped = [*loose.skipped, *parts.submodules_below(checkout, named)]
         loose_output = Output(owner, loose.resources, (), [checkout.root / name for name in files])
         for reconciler in reconcilers:
             reconciler.seed([*([] if reconciler is reconcilers[0] else outputs), loose_output])

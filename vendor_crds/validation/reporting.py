@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from vendor_crds.cluster import secrets, unknowns
 from vendor_crds.cluster.model import Cluster, Gap, Owner, Resource, Revision
+from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Finding, Level, across_clusters, some
 from vendor_crds.kube.objects import Origin
 from vendor_crds.rules import Rule
@@ -49,7 +50,10 @@ def gap_finding(gap: Gap, level: Level, rule: Rule = "not-built", consequence: s
 def about_builds(cluster: Cluster, decisions: Decisions) -> Iterator[Finding]:
     """For one revision: an error where Flux fails too, and a warning for any other gap."""
     for gap in cluster.gaps:
-        if gap.kind == "failed" and gap.owner.is_applied:
+        # A kustomization that nothing is known to apply may be a fragment, but not so its files.
+        is_in_manifest = gap.origin.file is not None and gap.origin.file.name not in NAMES
+        is_listed = gap.owner.kind == "Path" and is_in_manifest
+        if gap.kind == "failed" and (gap.owner.is_applied or is_listed):
             yield decisions.weigh_gap(gap_finding(gap, "error", "build-failed"), gap)
         else:
             yield decisions.weigh_gap(gap_finding(gap, "warning"), gap)

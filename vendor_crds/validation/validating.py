@@ -19,7 +19,7 @@ from vendor_crds.validation.reporting import Decisions
 def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
     """With `paths`, only the objects that are written or built there."""
     coverage = Coverage(revision)
-    findings = [*revision.declarations.problems, *(file.finding for file in revision.skipped)]
+    findings = [*revision.declarations.problems, *_about_skipped(revision, paths)]
     refused = set()
     for cluster in revision.clusters:
         catalog = Catalog(cluster, revision.declarations)
@@ -47,6 +47,13 @@ def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
         data=coverage.as_data(),
         names_clusters=len(revision.clusters) > 1,
     )
+
+
+def _about_skipped(revision: Revision, paths: Sequence[Path]) -> Iterator[Finding]:
+    """A file that the user names is meant as a manifest."""
+    for reason, finding in revision.skipped:
+        is_named = reason == "unreadable" and finding.file in paths and finding.line is not None
+        yield finding._replace(level="error", rule="unreadable") if is_named else finding
 
 
 def _concerns(finding: Finding, paths: Sequence[Path]) -> bool:
