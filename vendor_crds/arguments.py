@@ -202,21 +202,45 @@ COMMANDS: dict[str, tuple[str, Callable[[Parser], None]]] = {
 }
 
 
+_JOBS = {
+    "Judge a Flux repository": ("diff", "validate", "audit", "build"),
+    "Vendor CRDs": ("add", "adopt", "sync", "check", "list"),
+    "Deliver them without Flux": ("apply", "export"),
+    "Get started": ("init", "demo"),
+}
+
+
+def _overview() -> str:
+    sections = (
+        "\n".join([f"{job}:", *(f"  {name:<9} {COMMANDS[name][0]}" for name in names)])
+        for job, names in _JOBS.items()
+    )
+    about = (
+        "Say what a change does to a Flux cluster's CRDs, and vendor those that must come first."
+    )
+    return "\n\n".join([about, *sections])
+
+
 def parse(argv: list[str]) -> argparse.Namespace:
     parser = Parser(
         prog="vendor-crds",
-        description="Vendor the CRDs that Renovate pins, and see what a bump breaks.",
-        epilog="Start with `vendor-crds adopt`, then `vendor-crds init`. "
+        description=_overview(),
+        epilog="Start with `vendor-crds diff` in a Flux repository.\n"
+        "`vendor-crds init` automates it, and `vendor-crds adopt` vendors your remote entries.\n"
         "Exit status: 0 done, 1 an error was found, 2 the job could not be done.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"vendor-crds {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(
+        dest="command",
+        required=True,
+        metavar="COMMAND",
+        help="one of the above; each has its own --help",
+    )
     for name, (summary, define) in COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
-        command = commands.add_parser(
-            name, help=summary, description=description, allow_abbrev=False
-        )
+        command = commands.add_parser(name, description=description, allow_abbrev=False)
         if argv[:1] == [name]:
             define(command)
             command.add_argument(

@@ -11,8 +11,12 @@ from contextlib import suppress
 import pytest
 
 from tests.support.samples import crd, manifest, release, source, version
+from vendor_crds.arguments import COMMANDS
 
-HOSTILE = "x\n::error::a ##[group]b \x1b[2J\u202e | <img src=x> [a](b) @all `` `"
+HOSTILE = (
+    "x\n::error::a ##[group]b \x1b[2J\u202e | <img src=x> [a](b) @all "
+    "https://a.example www.a.example `` `"
+)
 
 
 def spec(**size):
@@ -60,7 +64,7 @@ def test_upstream_text_stays_text(repo, breaking, form):
     repo.write("new.yaml", crd("widget", version(spec=spec() | rule)))
     output = repo.text(*breaking, "--format", form, expect=1)
     assert not re.search(r"(?m)^\s*::error::|##\[|\x1b|\u202e", output)
-    assert form != "markdown" or not re.search(r"<img|(?<!\\)\[a\]|@all|a \|", output)
+    assert form != "markdown" or not re.search(r"<img|(?<!\\)\[a\]|@all|a \||://|www\.", output)
 
 
 def on_terminal(repo, *args, columns, **env):
@@ -91,6 +95,11 @@ def test_progress_is_for_terminals_alone(repo, upstream):
     repo.declare(source())
     assert "Fetching 0/1" in on_terminal(repo, "sync", columns=80)
     assert repo.execute("vendor-crds", "sync", "--refresh").errors == ""
+
+
+def test_help_lists_every_command_under_its_job(repo):
+    listed = re.findall(r"(?m)^  ([a-z]+)  ", repo.text("--help"))
+    assert sorted(listed) == sorted(COMMANDS)
 
 
 def test_no_command_shows_the_help(repo):

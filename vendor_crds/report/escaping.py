@@ -42,8 +42,9 @@ def _prose(text: str) -> str:
     text = text.replace(" -> ", " → ").replace("&", "&amp;")
     text = text.replace("<", "&lt;").replace(">", "&gt;")
     text = re.sub(r"([\\`*\[\]|~$]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9]))", r"\\\1", text)
-    # A zero-width space keeps `@name` and `#12` from notifying or linking.
-    return re.sub(r"([@#])(?=\w)", r"\1&#8203;", text).replace("\n", "<br>")
+    # A zero-width space keeps `@name`, `#12` and a bare address from notifying or linking.
+    text = re.sub(r"(?i)#(?=\w)|@|:(?=//)|www(?=\.)|gh-(?=\d)", r"\g<0>&#8203;", text)
+    return text.replace("\n", "<br>")
 
 
 def workflow_data(text: str) -> str:
