@@ -22,7 +22,7 @@ _SEMVER = re.compile(
 
 
 def number_in(text: str) -> str | None:
-    match = re.search(NUMBER, text)
+    match = re.search(rf"(?<!\d){NUMBER}", text)
     return match[0] if match else None
 
 

@@ -62,6 +62,7 @@ def test_nested_defaults_in_an_object(prod, command):
     prod.write("infra/widget.yaml", nested_defaults())
     finding = capped(prod, command, expect=2).one("limit-exceeded")
     assert "defaults add more than the limit of 100,000 values" in finding["message"]
+    assert finding["file"] == "apps/one.yaml"
 
 
 def test_nested_defaults_of_a_crd_alone(repo, upstream):

@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 # Gets the folder's kustomization, or None if it has none, and gives the one to build.
 Edit = Callable[[JsonObject | None], JsonObject]
 
-_STAGED_PATH = re.compile(rf"(?:[^\s'\"\[]*/)?{STAGED}(\d+)(?:\.yaml|/kustomization\.yaml)?")
+_STAGED_PATH = re.compile(
+    rf"(?:(?<![^\s'\"\[])[^\s'\"\[]*/)?{STAGED}(\d+)(?:\.yaml|/kustomization\.yaml)?"
+)
 _NESTED_ERROR = re.compile(rf".*(?:accumulation of path|merging from path) '{STAGED}(\d+)': ", re.S)
 _ANCHOR = re.compile(rb"[\s\[,{]&\w")
 _MOST_ERROR_CHARACTERS = 600

@@ -13,7 +13,7 @@ from vendor_crds.kube.values import text_at
 
 def repository_name(url: str) -> str:
     """`host/owner/name`, the same for its https, ssh and scp-like addresses."""
-    parts = re.fullmatch(r"(?:[\w+]+://)?(?:[^@/]*@)?([^/:]+)(?::\d+(?=/))?[/:]+(.*)", url.strip())
+    parts = re.fullmatch(r"(?:[\w+]+://)?(?:[^@/]*@)?([^/:]+)(?::\d+(?=/))?[/:]++(.*)", url.strip())
     if parts is None:
         return ""
     return f"{parts[1]}/{parts[2].rstrip('/').removesuffix('.git')}".lower()

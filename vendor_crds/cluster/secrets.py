@@ -23,7 +23,7 @@ _SHORTEST_PART = 4
 _GO_DUMP = re.compile(
     r"map\[(?:string|interface \{\})\]interface \{\}\{(?:.*\}(?=: json: )|.*\})|map\[\w+:.*\]", re.S
 )
-_QUOTED_PATCH = re.compile(r'\[patch: ".*"\]', re.S)
+_QUOTED_PATCH = re.compile(r'(?>.*?(?=\[patch: "))(\[patch: ".*"\])', re.S)
 # A password that starts with `*` and lacks its quotes is read as an alias.
 _QUOTED_ANCHOR = re.compile(r"unknown anchor '[^']*'")
 _SECRET_KIND = re.compile(r"""kind["']?: *["']?Secret\b""")
@@ -136,8 +136,8 @@ def _patches_a_secret(entry: JsonObject) -> bool:
 def without_secrets(errors: str, staged: Staged) -> str:
     errors = _GO_DUMP.sub("an object", errors)
     errors = _QUOTED_ANCHOR.sub("unknown anchor", errors)
-    if (patch := _QUOTED_PATCH.search(errors)) and re.search("Secret|[dD]ata/", patch[0]):
-        errors = errors.replace(patch[0], "a patch of a Secret")
+    if (patch := _QUOTED_PATCH.match(errors)) and re.search("Secret|[dD]ata/", patch[1]):
+        errors = errors.replace(patch[1], "a patch of a Secret")
     return hidden_in_text(errors, set(_staged_values(staged)))
 
 

@@ -6,7 +6,7 @@ import re
 from typing import Literal, NamedTuple
 from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
-from vendor_crds import versions
+from vendor_crds import limits, versions
 from vendor_crds.findings import Failure
 
 Kind = Literal["file", "archive", "git", "oci", "helm", "helmrelease"]
@@ -58,6 +58,9 @@ class Address(NamedTuple):
 
 
 def parse_address(text: str) -> Address:
+    if len(text) > limits.ADDRESS_CHARACTERS:
+        cause = f"it is longer than the limit of {limits.ADDRESS_CHARACTERS:,} characters"
+        raise _invalid(cause, "Use a shorter one.")
     if not text.isprintable() or " " in text:
         raise _invalid("it holds a space or a control character", "Percent-encode it.")
     if text.startswith("helmrelease:"):
@@ -181,7 +184,9 @@ def _file(text: str, url: SplitResult) -> Address:
             return _named(address, forge["repository"])
     folders = unquote(url.path).split("/")[:-1]
     tags = (
-        tag for tag in folders if re.fullmatch(rf"([a-zA-Z][\w.-]*[-_])?v?{versions.NUMBER}", tag)
+        tag
+        for tag in folders
+        if re.fullmatch(rf"([a-zA-Z][\w.-]*[-_])?v?(?>{versions.NUMBER})", tag)
     )
     loose = re.search(f"v?{versions.NUMBER}|{versions.COMMIT}", f"{unquote(url.path)}?{url.query}")
     version = next(tags, loose[0] if loose else None)

@@ -127,4 +127,4 @@ def is_loopback(url: str) -> bool:
 
 def redacted(text: str) -> str:
     """Without logins and queries, which is where signed addresses keep their secrets."""
-    return re.sub(r"(://\S*?)\?[^\s'\"]*", r"\1", re.sub(r"://[^/\s]*@", "://", text))
+    return re.sub(r"(://[^\s?]*)(?:\?[^\s'\"]*)?", r"\1", re.sub(r"://[^/\s]*@", "://", text))

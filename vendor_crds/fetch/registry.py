@@ -20,7 +20,7 @@ _MANIFEST_TYPES = (
     "application/vnd.docker.distribution.manifest.v2+json",
     "application/vnd.docker.distribution.manifest.list.v2+json",
 )
-_NEXT_PAGE = re.compile(r'<[^>?]*\?([^>]*)>[^,]*rel="?next')
+_NEXT_PAGE = re.compile(r'<[^<>?]*\?([^<>]*)>[^,<]*rel="?next')
 _TAG_PAGES = 1000
 
 
@@ -113,7 +113,7 @@ class Repository:
         basic = registry_login.basic_authorization(host, self._network.timeout)
         if not challenge.lower().startswith("bearer"):
             return basic
-        fields = dict(re.findall(r'(\w+)="([^"]*)"', challenge))
+        fields = dict(re.findall(r'\b(\w+)="([^"]*)"', challenge))
         realm = fields.get("realm", "")
         if not self._mirrored and self._network.mirrored(realm) != realm:
             basic = ""

@@ -54,7 +54,7 @@ def _encode(user: str, secret: str) -> str:
 
 def _stored(config: Json, key: str) -> str:
     for name, entry in map_at(config, "auths").items():
-        if key in (name, re.sub(r"^https?://|/.*$", "", name)):
+        if key in (name, re.sub(r"(?s)^https?://|/.*", "", name)):
             spelled_out = _encode(text_at(entry, "username"), text_at(entry, "password"))
             return text_at(entry, "auth") or spelled_out
     return ""

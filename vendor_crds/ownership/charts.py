@@ -18,7 +18,7 @@ from vendor_crds.ownership.groups import CrdGroup, Hazard
 _SWITCH = re.compile(
     r"(?i)(?:([^.]*)\.)??((install|include|create|manage|skip)crds?|crds?\.(enabled?|create|install))"
 )
-_ROLE = re.compile("(-operator|-controller|-crds)+$")
+_ROLE = re.compile("(?<!-operator)(?<!-controller)(?<!-crds)(-operator|-controller|-crds)+$")
 # Well-known charts that are not named after the project whose CRDs they install.
 _CHARTS_BY_DEPENDENCY = {
     "external-snapshotter": ("snapshot-controller",),

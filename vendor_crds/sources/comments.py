@@ -19,12 +19,12 @@ _ADDRESS_START = (
     r"|[\w-]+(?:\.[\w-]+)+(?::\d+)?/\S*\?ref=)"
 )
 _ADDRESS_COMMENT = re.compile(
-    rf"(?:[\w-]+(?: [\w-]+)?:\s+|[\w-]+:(?=https://))??(?P<address>{_ADDRESS_START}\S*)(?P<rest>.*)",
+    rf"(?:[\w-]+(?: [\w-]+)?:\s+|[\w-]+:(?=https://))??(?P<address>{_ADDRESS_START}\S*+)(?P<rest>.*)",
     re.IGNORECASE,
 )
 _OPTIONS_COMMENT = re.compile(r"vendor-crds\s*:(?P<options>.*)")
 _MISSPELT_OPTIONS = re.compile(
-    rf"vendor[-_ ]?crds?\s*[:\s]\s*(?:[\w-]+=|(?:{'|'.join(NAMES)})\s*$)", re.IGNORECASE
+    rf"vendor[-_ ]?crds?(?:\s*:|\s)\s*+(?:[\w-]+=|(?:{'|'.join(NAMES)})\s*$)", re.IGNORECASE
 )
 _RENOVATE = re.compile(r"renovate|Renovate:.*=")
 # Forms that only this tool reads, so they cannot be a link in a prose comment.

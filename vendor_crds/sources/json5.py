@@ -16,7 +16,7 @@ _WORD = re.compile(r"[\w$.+-]+")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|\r\n|.)", re.DOTALL)
 _ESCAPED = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True)) | {"\n": "", "\r": "", "\r\n": ""}
 _LITERALS = {"true": True, "false": False, "null": None}
-_COMMENTS_ON_LINE = re.compile(r"(?:[ \t]*/\*[^\n]*?\*/)*(?:[ \t]*//[^\r\n]*)?[ \t]*(?=\r?\n)")
+_COMMENTS_ON_LINE = re.compile(r"(?>[ \t]*/\*[^\n]*?\*/)*(?:[ \t]*//[^\r\n]*)?[ \t]*(?=\r?\n)")
 
 
 class Node(NamedTuple):

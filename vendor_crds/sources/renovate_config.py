@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -19,7 +20,7 @@ from vendor_crds.versions import number_in
 _ENDINGS = (".json", ".jsonc", ".json5")
 _FORGES = ("github", "gitlab", "forgejo", "gitea")
 _BUILT_IN_PRESET = re.compile(r"[\w-]*:[\w.-]+(?:\(.*\))?")
-_PRESET_FILE = re.compile(r"(?:\w+>)?(?P<repository>[\w./-]+?)(?://|:)(?P<file>[\w./-]+)")
+_PRESET_FILE = re.compile(r"(?:\w+>)?(?>(?P<repository>[\w./-]+?)(?://|:))(?P<file>[\w./-]+)")
 _IGNORING_PRESETS = {
     "config:base",
     "config:best-practices",
@@ -122,7 +123,9 @@ def _matches(pattern: str, name: str) -> bool:
 
 
 def _glob(pattern: str, name: str) -> bool:
-    if "(" in pattern:
+    # Each pair of braces and each `**` multiplies the ways in which a pattern can match.
+    choices = math.prod(group.count(",") + 1 for group in pattern.split("{"))
+    if "(" in pattern or len(pattern) > 1000 or choices > 100 or pattern.count("**") > 5:
         raise CannotTell
     if braces := re.fullmatch(r"(.*)\{([^{}]*)\}(.*)", pattern):
         return any(_glob(braces[1] + choice + braces[3], name) for choice in braces[2].split(","))

@@ -35,4 +35,7 @@ def is_likely_formatted(tree: Tree, path: Path) -> bool:
 
 
 def _meaning(data: bytes) -> object:
-    return [yamlio.load(document) for document in yamlio.split(re.sub(rb"[ \t]+\n", b"\n", data))]
+    return [
+        yamlio.load(document)
+        for document in yamlio.split(re.sub(rb"(?<![ \t])[ \t]+\n", b"\n", data))
+    ]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from vendor_crds.cluster.model import Resource
-from vendor_crds.findings import Finding
+from vendor_crds.findings import Finding, located
 from vendor_crds.kube.values import FieldPath
 from vendor_crds.upgrade import admission, cel_changes, gaps, releases
 from vendor_crds.upgrade.change import ClusterChange, counterpart
@@ -58,7 +59,8 @@ class Review:
         change = self._change
         updates = list(self._crd_updates())
         for resource in filter(self._is_judged, change.after.resources):
-            self._judge(resource)
+            with located(resource.file) if resource.file else nullcontext():
+                self._judge(resource)
         for update in updates:
             self._report(update)
         narrowed = [update.new for update in updates if update.accepts_less]

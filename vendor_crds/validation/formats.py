@@ -36,6 +36,8 @@ def go_duration(text: str) -> int | None:
     if not _GO_DURATION.match(text):
         return None
     parts = re.findall(r"([\d.]+)([^\d.]+)", text)
+    if any(Decimal(number) > 2**63 for number, _ in parts):
+        return None
     nanos = sum(int(Decimal(number) * _NANOS[unit]) for number, unit in parts)
     nanos = -nanos if text[0] == "-" else nanos
     return nanos if -(2**63) <= nanos < 2**63 else None
@@ -156,7 +158,7 @@ _CHECKS: dict[str, Check] = {
     "date": _is_date,
     "datetime": _is_date_time,
     "duration": lambda text: duration_nanos(text) is not None,
-    "email": _whole(rf"\s*(?:{_MAILBOX}|[^<>@]*<{_MAILBOX}>)\s*(?:\(.*\)\s*)?"),
+    "email": _whole(rf"\s*+(?:{_MAILBOX}|[^<>@]*<{_MAILBOX}>)\s*(?:\(.*\)\s*)?"),
     "hexcolor": _whole("#?(?:[0-9a-fA-F]{3}){1,2}"),
     "hostname": _is_hostname,
     "ipv4": lambda text: _lenient_ip(text) and "." in text,

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from vendor_crds.cluster.model import Cluster, Resource, Revision
-from vendor_crds.findings import Failure, Finding, Report, count, has_errors, shown
+from vendor_crds.findings import Failure, Finding, Report, count, has_errors, located, shown
 from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.validation import certainty, reporting
 from vendor_crds.validation.catalog import Catalog
@@ -34,7 +35,8 @@ def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
                 if paths or resource.owner.kind != "Loose":
                     found += _judge_crd(resource, decisions)
                 continue
-            problems = list(_judge(resource, cluster, catalog, decisions, coverage))
+            with located(resource.file) if resource.file else nullcontext():
+                problems = list(_judge(resource, cluster, catalog, decisions, coverage))
             if has_errors(problems):
                 refused.add(identity(resource))
             found += problems

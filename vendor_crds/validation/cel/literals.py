@@ -16,7 +16,7 @@ _TIMESTAMP = re.compile(
     re.ASCII,
 )
 _DOUBLE = re.compile(
-    r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|0x[\da-f._]+p[-+]?\d+|inf|infinity)|nan", re.ASCII
+    r"(?i)[-+]?((\d++\.?\d*|\.\d+)(e[-+]?\d+)?|0x[\da-f._]+p[-+]?\d+|inf|infinity)|nan", re.ASCII
 )
 _CLAUSE = re.compile(r"%%|%(?:\.\d+)?(.?)", re.DOTALL)
 _WHOLE = ("int", "uint")
