@@ -15,6 +15,8 @@ OBJECTS = 50_000
 DOCUMENTS = 200_000
 # What the defaults of a schema may add to one object.
 DEFAULTED_VALUES = 100_000
+# `map(string, list(int))` has four parts.
+CEL_TYPE_PARTS = 1_000
 ALIAS_NODES = 1_000_000
 ADDRESS_CHARACTERS = 4096
 REDIRECTS = 10

@@ -72,6 +72,16 @@ def test_nested_defaults_of_a_crd_alone(repo, upstream):
     assert not capped(repo, "validate", expect=0).rules("error")
 
 
+def test_doubling_type_in_a_cel_rule(prod):
+    rule = f"[1]{'.map(x, {x: x})' * 40}.size() == 1"
+    schema = {"type": "object", "x-kubernetes-validations": [{"rule": rule}]}
+    prod.write("infra/widget.yaml", crd("widget", version(spec=schema)))
+    (prod / "apps/one.yaml").unlink()
+    finding = capped(prod, "validate", expect=2).one("limit-exceeded")
+    assert "limit of 1,000 parts" in finding["message"]
+    assert finding["file"] == "infra/widget.yaml"
+
+
 def copies(*steps):
     return [{"op": "copy", "from": origin, "path": target} for origin, target in steps]
 

@@ -183,6 +183,7 @@ def _file(text: str, url: SplitResult) -> Address:
             address = Address(kind, text, location, "", version, floating, on_forge=True)
             return _named(address, forge["repository"])
     folders = unquote(url.path).split("/")[:-1]
+    # The group is atomic because `-rc.1` matches in two ways, which would multiply.
     tags = (
         tag
         for tag in folders

@@ -53,7 +53,7 @@ def violations(schema: JsonObject, value: Json, path: FieldPath = ()) -> Iterato
 
 def _of_field(schema: JsonObject, value: Json, path: FieldPath, actual: str) -> Iterator[Violation]:
     choices = list_at(schema, "enum")
-    if choices and (value is None or canonical(value) not in map(canonical, choices)):
+    if choices and not _is_one_of(value, choices):
         cause = f"{brief(value)} is not one of {some(map(brief, choices), 12)}"
         yield Violation("value-invalid", path, cause, reads="*")
     if value is None:
@@ -64,6 +64,12 @@ def _of_field(schema: JsonObject, value: Json, path: FieldPath, actual: str) -> 
         yield from _fields(schema, value, path)
     if not schema.keys().isdisjoint(JUNCTORS):
         yield from _junctors(schema, value, path)
+
+
+def _is_one_of(value: Json, choices: list[Json]) -> bool:
+    if isinstance(value, str):
+        return value in choices  # Far quicker, which counts for a long list under a long enum.
+    return value is not None and canonical(value) in map(canonical, choices)
 
 
 def number_at(schema: JsonObject, keyword: str) -> int | float | None:

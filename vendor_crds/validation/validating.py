@@ -33,7 +33,8 @@ def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
             if resource.is_crd:
                 # A loose CRD that nobody names may well be a fixture.
                 if paths or resource.owner.kind != "Loose":
-                    found += _judge_crd(resource, decisions)
+                    with located(resource.file) if resource.file else nullcontext():
+                        found += _judge_crd(resource, decisions)
                 continue
             with located(resource.file) if resource.file else nullcontext():
                 problems = list(_judge(resource, cluster, catalog, decisions, coverage))

@@ -18,6 +18,7 @@ from vendor_crds.validation.cel.type_system import (
     Type,
     fits,
     more_general,
+    require_small,
     resolved,
 )
 
@@ -87,7 +88,11 @@ class Checker:
         return True
 
     def _typed(self, node: Node, scope: Scope) -> Typed:
-        node = macros.expanded(node)
+        typed = self._inferred(macros.expanded(node), scope)
+        require_small(typed.type, self._bindings)
+        return typed
+
+    def _inferred(self, node: Node, scope: Scope) -> Typed:
         if node.kind == "literal":
             return Typed(node, Type(node.name))
         if node.kind in ("name", "select"):

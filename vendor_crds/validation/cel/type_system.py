@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from vendor_crds import limits
+from vendor_crds.findings import Failure
+
 
 class Type(NamedTuple):
     """A name that starts with a capital, such as `T`, stands for a type yet to be found."""
@@ -36,6 +39,19 @@ def resolved(found: Type, bindings: Bindings, unbound: Type | None = None) -> Ty
     if found in bindings:
         return resolved(bindings[found], bindings, unbound)
     return unbound if unbound and found.is_variable else found
+
+
+def require_small(found: Type, bindings: Bindings) -> None:
+    """Each `.map(x, {x: x})` doubles a type, so a short rule can have a huge one."""
+    pending = [found]
+    for _ in range(limits.CEL_TYPE_PARTS):
+        part = pending.pop()
+        pending += [bindings[part]] if part.is_variable and part in bindings else part.parameters
+        if not pending:
+            return
+    limit = f"the limit of {limits.CEL_TYPE_PARTS:,} parts"
+    cause = f"a CRD's CEL rule builds a value whose type has more than {limit}"
+    raise Failure("limit-exceeded", cause, "Look for a rule that nests maps in maps; simplify it.")
 
 
 def fits(given: Type, wanted: Type, bindings: Bindings) -> bool:
