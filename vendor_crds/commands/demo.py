@@ -25,5 +25,5 @@ def run(args: Namespace) -> Report:
         ).run()
     where = f" The repository is in {args.folder}." if kept else ""
     return Report(
-        f"That is the loop.{where} In your own repository, start with `vendor-crds adopt`."
+        f"That is the loop.{where} In your own repository, start with `vendor-crds diff`."
     )

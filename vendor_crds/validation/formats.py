@@ -99,7 +99,7 @@ def is_uri(text: str) -> bool:
 
 
 def _is_hostname(text: str) -> bool:
-    if len(text.encode()) > 255 or any(len(it.encode()) > 63 for it in text.split(".")):
+    if len(text.encode()) > 255 or any(len(label.encode()) > 63 for label in text.split(".")):
         return False
     *labels, last = text.split(".")
     if not labels:
@@ -112,7 +112,7 @@ def _is_mac(text: str) -> bool:
     shapes = ((":", 2, (6, 8, 20)), ("-", 2, (6, 8, 20)), (".", 4, (3, 4, 10)))
     return any(
         len(groups := text.split(mark)) in sizes
-        and all(re.fullmatch(f"[0-9a-fA-F]{{{width}}}", it) for it in groups)
+        and all(re.fullmatch(f"[0-9a-fA-F]{{{width}}}", group) for group in groups)
         for mark, width, sizes in shapes
     )
 
@@ -128,7 +128,7 @@ def _isbn(length: int) -> Check:
         text = re.sub(r"[\s-]", "", text)
         if not re.fullmatch("[0-9]{9}[0-9X]" if length == 10 else "[0-9]{13}", text):
             return False
-        digits = [10 if it == "X" else int(it) for it in text]
+        digits = [10 if digit == "X" else int(digit) for digit in text]
         weights = range(1, 11) if length == 10 else [1, 3] * 7
         return (
             sum(d * w for d, w in zip(digits, weights, strict=False)) % (11 if length == 10 else 10)
