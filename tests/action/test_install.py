@@ -31,8 +31,14 @@ def test_pins_match_pyproject():
     assert needed == set(pins)
 
 
-def test_other_actions_are_pinned_by_commit():
-    used = re.findall(r"uses: (\S+)", (PROJECT / "action.yml").read_text())
+def test_action_needs_no_other_action():
+    # A runner downloads each one, also for a step that it skips.
+    assert "uses:" not in (PROJECT / "action.yml").read_text()
+
+
+@pytest.mark.parametrize("name", ["vendor-crds-update.yml", "vendor-crds-check.yml"])
+def test_workflows_pin_other_actions_by_commit(name):
+    used = re.findall(r" uses: (\w\S+)", (PROJECT / ".github/workflows" / name).read_text())
     assert used and all(re.search(r"@[0-9a-f]{40}$", action) for action in used)
 
 

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
@@ -35,8 +36,10 @@ def stalled_sync(repo, upstream):
     upstream[ADDRESSES[0]] = answer_later
     argv = [sys.executable, "-m", "vendor_crds", "sync"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    # A shell starts a background job, such as these tests, with Ctrl-C ignored.
+    allow_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
-        argv, cwd=repo.path, env=repo.env, start_new_session=True, **pipes
+        argv, cwd=repo.path, env=repo.env, start_new_session=True, preexec_fn=allow_ctrl_c, **pipes
     ) as process:
         try:
             assert asked.wait(30)
