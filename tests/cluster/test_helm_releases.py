@@ -182,6 +182,22 @@ def test_exploding_template_is_refused(fleet, repo, template):
     assert "passes the limit" in str(finding)
 
 
+def test_crash_of_the_garbage_collector_is_the_memory_limit(fleet, repo, tmp_path):
+    """The real helm ends like this in about one of twenty runs that reach the limit."""
+    crash = r"SIGSEGV: x\nPC=0x1 addr=0x0\n\ngoroutine 0 [idle]:\nruntime.(*spanQueue).tryDrain()"
+    script = f"""#!/bin/sh
+case "$*" in *template*) printf '{crash}' >&2; exit 2;; esac
+exec {shutil.which("helm")} "$@"
+"""
+    repo.write(tmp_path / "bin/helm", script)
+    (tmp_path / "bin/helm").chmod(0o755)
+    repo.env["PATH"] = f"{tmp_path / 'bin'}{os.pathsep}{repo.env['PATH']}"
+    fleet.publish({"templates/widget.yaml": crd()})
+    fleet.release()
+    [finding] = repo.run("build", expect=None).findings()
+    assert "MiB of memory" in str(finding)
+
+
 @pytest.mark.parametrize("helm", ["helm3", "helm"])
 def test_each_helm_tells_crds_from_templates(fleet, repo, tmp_path, helm):
     needs.programs(helm)

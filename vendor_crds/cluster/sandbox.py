@@ -22,7 +22,11 @@ SCRATCH = "\0scratch"
 
 # The shell only sets the limits. The program and its arguments pass through it unread.
 _WITH_LIMITS = '{ ulimit -d "$1"; ulimit -f "$2"; } 2>/dev/null; shift 2; exec "$@"'
-_OUT_OF_MEMORY = re.compile(r"(?m)^(fatal error: .*memory|runtime: .*memory|runtime/cgo: )")
+_OUT_OF_MEMORY = re.compile(
+    r"(?m)^(fatal error: .*memory|runtime: .*memory|runtime/cgo: "
+    # Go's garbage collector crashes like this when it is the first to be refused memory.
+    r"|SIGSEGV: .*\nPC=.*\n\ngoroutine 0 .*\nruntime\.)"
+)
 _ERROR_BYTES = 256 * 1024
 # Nothing can listen on port 0.
 _NO_PROXY = "http://127.0.0.1:0"
