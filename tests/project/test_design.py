@@ -37,8 +37,7 @@ def test_imports_run_down_the_table_in_the_docs():
 
 
 def test_each_parser_and_engine_sits_behind_one_module():
-    homes = {"yaml": "yamlio", "ruamel": "layout", "git": "commit", "re2": "patterns"}
-    homes |= {"packaging": "versions"}
+    homes = {"yaml": "yamlio", "git": "commit", "re2": "patterns", "packaging": "versions"}
     for library, home in homes.items():
         assert {it.stem for it in SOURCES for name in imports(it) if name[0] == library} == {home}
 

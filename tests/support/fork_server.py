@@ -20,7 +20,7 @@ import vendor_crds
 from vendor_crds.fetch import git_client, http
 
 # Imported only when they are first needed, by the product or by its libraries.
-LIBRARIES = ("encodings.idna", "git", "netrc", "platformdirs", "re2", "requests", "ruamel.yaml")
+LIBRARIES = ("encodings.idna", "git", "netrc", "platformdirs", "re2", "requests")
 
 
 def import_everything():

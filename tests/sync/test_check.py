@@ -79,5 +79,5 @@ def test_warns_of_remote_entries_and_of_pins_that_renovate_cannot_see(synced):
 def test_quick_paths_load_no_heavy_library(synced, command):
     log = synced.execute(sys.executable, "-X", "importtime", "-m", "vendor_crds", command).errors
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "ruamel.yaml" in loaded
-    assert not loaded & {"requests", "git", "yaml", "packaging", "re2"}
+    assert "yaml" in loaded
+    assert not loaded & {"requests", "git", "packaging", "re2", "dataclasses", "tarfile"}

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import yaml
 from yaml import events
@@ -45,6 +46,20 @@ class Span(NamedTuple):
 
     first: int
     last: int
+
+
+class Node(NamedTuple):
+    """A key or a value as it is written. `start` and `end` count characters."""
+
+    depth: int
+    kind: Literal["mapping", "sequence", "scalar", "alias"]
+    # Empty unless it is a scalar.
+    text: str
+    start: int
+    # For a collection, the end of its opening.
+    end: int
+    # A collection without brackets, or a scalar after `|` or `>`.
+    is_block: bool
 
 
 class Shrink(NamedTuple):
@@ -101,8 +116,42 @@ def load(
     With `yaml_1_1`, a bare `yes` or `off` is a boolean. That is how Helm reads everything, and how
     Flux reads an object again after substitution.
     """
-    try:
+    with _explaining_errors(document):
         return _build(document, repeats, shrink, YAML_1_1_BOOLEANS if yaml_1_1 else {})
+
+
+def nodes(text: str) -> Iterator[Node]:
+    """Each node of a stream with its place, for those who edit the text."""
+    # libyaml does not count a leading byte order mark, so it gets one that is not in `text`.
+    document, depth = Document(text.encode("utf-8-sig")), 0
+    with _explaining_errors(document):
+        for event in _events(document):
+            if isinstance(event, events.CollectionEndEvent):
+                depth -= 1
+            if not isinstance(event, events.NodeEvent):
+                continue
+            yield _node(event, depth)
+            if isinstance(event, events.CollectionStartEvent):
+                depth += 1
+            if depth > limits.NESTING_LEVELS:
+                raise _too_deep(_line(document, event))
+
+
+def _node(event: Any, depth: int) -> Node:
+    start, end = event.start_mark.index, event.end_mark.index
+    if isinstance(event, events.ScalarEvent):
+        return Node(depth, "scalar", event.value, start, end, event.style in ("|", ">"))
+    if isinstance(event, events.MappingStartEvent):
+        return Node(depth, "mapping", "", start, end, not event.flow_style)
+    if isinstance(event, events.SequenceStartEvent):
+        return Node(depth, "sequence", "", start, end, not event.flow_style)
+    return Node(depth, "alias", "", start, end, False)
+
+
+@contextmanager
+def _explaining_errors(document: Document) -> Iterator[None]:
+    try:
+        yield
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         if "nesting depth" in str(error.problem):

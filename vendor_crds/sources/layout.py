@@ -7,10 +7,11 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from vendor_crds import limits
 from vendor_crds.findings import Failure
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.yamlio import Node, YamlError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _MERGE_MARKER = re.compile(r"(?:<{7}|>{7})(?:\s|$)")
@@ -111,70 +112,52 @@ class _Reader:
     def _line_at(self, index: int) -> int:
         return max(1, min(bisect_right(self._starts, index), len(self._lines)))
 
-    def _events(self) -> Iterator[tuple[int, str, Any]]:
-        """Each node's event, with its depth and kind."""
-        from ruamel.yaml import YAML
-        from ruamel.yaml.error import YAMLError
-
-        # Go's parser takes a tab as a space wherever it does not indent content; ruamel does not.
+    def _nodes(self) -> list[Node]:
+        # Kustomize takes a tab as a space wherever it does not indent content; libyaml does not.
         text = "".join(
             line if re.match(r" *\t\s*[^\s#]", line) else line.replace("\t", " ")
             for line in self._lines
         )
-        depth = 0
         try:
-            for event in YAML(typ="base", pure=True).parse(text):
-                kind = type(event).__name__.removesuffix("Event")
-                if kind in ("MappingEnd", "SequenceEnd"):
-                    depth -= 1
-                elif kind in ("MappingStart", "SequenceStart", "Scalar", "Alias"):
-                    yield depth, kind, event
-                    if kind.endswith("Start"):
-                        depth += 1
-                if depth > limits.NESTING_LEVELS:
-                    cause = f"nested deeper than the limit of {limits.NESTING_LEVELS} levels"
-                    line = self._line_at(event.start_mark.index)
-                    raise Failure("limit-exceeded", cause, "Flatten it.", self._file, line)
-        # For a bad escape or directive, ruamel raises Python's own errors.
-        except (YAMLError, ValueError, OverflowError, AssertionError) as error:
-            mark = getattr(error, "problem_mark", None)
-            line = self._line_at(mark.index if mark else getattr(error, "position", 0))
-            problem = getattr(error, "problem", None) or getattr(error, "reason", error)
+            return list(yamlio.nodes(text))
+        except YamlError as error:
+            line = min(error.finding.line or 1, len(self._lines))
             remedy = "Correct the YAML, and indent it with spaces."
-            raise _invalid(self._file, line, f"not valid YAML: {problem}", remedy) from None
+            raise _invalid(self._file, line, error.finding.cause, remedy) from None
+        except Failure as failure:
+            raise Failure.of(failure.finding._replace(file=self._file)) from None
 
     def sections(self) -> dict[str, Section]:
         found: dict[str, Section] = {}
         key, at_key, roots = "", True, 0
-        for depth, kind, event in self._events():
-            start, end = event.start_mark.index, event.end_mark.index
-            line = self._line_at(start)
-            is_empty = kind == "Scalar" and start == end
-            if kind == "Scalar":
-                self._note_scalar(event)
+        for node in self._nodes():
+            depth, kind, line = node.depth, node.kind, self._line_at(node.start)
+            is_empty = kind == "scalar" and node.start == node.end
+            if kind == "scalar":
+                self._note_scalar(node)
             if depth == 0 and not is_empty:
                 roots += 1
-                if kind != "MappingStart" or roots > 1:
+                if kind != "mapping" or roots > 1:
                     cause = "a kustomization is one YAML mapping, and this is not"
                     raise _invalid(self._file, line, cause, "Remove what does not belong.")
             elif depth == 1 and at_key:
                 if found:
                     found[key] = found[key]._replace(last_line=line - 1)
-                key, at_key = getattr(event, "value", ""), False
+                key, at_key = node.text, False
                 if key in found:
                     raise _invalid(self._file, line, f"`{key}` is repeated", "Merge the two.")
                 found[key] = Section(line, len(self._lines), [], is_inline=False)
             elif depth == 1:
-                is_block = kind == "SequenceStart" and not event.flow_style
+                is_block = kind == "sequence" and node.is_block
                 found[key] = found[key]._replace(is_inline=not (is_block or is_empty))
                 at_key = True
-            elif depth == 2 and kind in ("Scalar", "Alias") and not is_empty:
-                found[key].entries.append(self._entry(getattr(event, "value", ""), start, end))
+            elif depth == 2 and kind in ("scalar", "alias") and not is_empty:
+                found[key].entries.append(self._entry(node.text, node.start, node.end))
         return found
 
-    def _note_scalar(self, event: Any) -> None:
-        start, end = event.start_mark.index, event.end_mark.index
-        if event.style in ("|", ">"):
+    def _note_scalar(self, node: Node) -> None:
+        start, end = node.start, node.end
+        if node.is_block:
             start = self._starts[self._line_at(start)]  # Its header may end in a comment.
         self._scalars.append((start, end))
 
