@@ -5,9 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
-from vendor_crds.cluster import plain
-from vendor_crds.cluster.kustomize import local_kustomize
-from vendor_crds.cluster.tree_artifact import place_on_disk
 from vendor_crds.files.kustomizations import kustomization_in
 from vendor_crds.files.trees import Tree
 from vendor_crds.kube.objects import KubeObject
@@ -31,6 +28,11 @@ def local_objects(tree: Tree, project: Project, planned: Collection[Path] = ()) 
 
 
 def _crds_built_by(tree: Tree, folder: Path) -> list[KubeObject]:
+    # Imported only now, since few kustomizations with sources also list a folder.
+    from vendor_crds.cluster import plain
+    from vendor_crds.cluster.kustomize import local_kustomize
+    from vendor_crds.cluster.tree_artifact import place_on_disk
+
     with local_kustomize() as kustomize:
         staged = kustomize.stage(place_on_disk(tree, folder))
         if not any(map(plain.declares_crd, staged.listed.values())):

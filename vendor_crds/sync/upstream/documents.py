@@ -26,7 +26,6 @@ from vendor_crds.kube.values import FieldPath, Json, text_at
 from vendor_crds.sources.lock import with_lf
 
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
-_UNREADABLE_LINE = re.compile(rb"\n(?:%(?:YAML|TAG) |---[ \t]+[^\s#])")
 _CHECK_ADDRESS = "Check that the address is the raw file, and that upstream publishes it whole."
 
 

@@ -8,16 +8,13 @@ import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from vendor_crds import limits
 from vendor_crds.fetch.network import Network
-from vendor_crds.findings import Failure, Finding
+from vendor_crds.findings import Failure
 from vendor_crds.sources.request import Download, Request
-from vendor_crds.sync.upstream.parsers import verifier
-
-if TYPE_CHECKING:
-    from vendor_crds.sync.upstream.filters import Fetched
+from vendor_crds.sync.upstream.filters import Fetched, select
+from vendor_crds.sync.upstream.parsers import parser
 
 # Each module offers `fetch(request, network) -> Download`, and is imported when first needed.
 KINDS = {
@@ -39,14 +36,12 @@ def fetch_all(
     results: dict[Request, Fetched | Failure] = {}
     done: queue.SimpleQueue[tuple[Request, Fetched | BaseException]] = queue.SimpleQueue()
     threading.stack_size(4 * limits.MIB)
-    with verifier(len(wanted)) as verify:
+    with parser(wanted) as parse:
         jobs = iter([(request, _fetcher(request)) for request in wanted])
 
         def fetch_one(request: Request, fetch: Fetch) -> Fetched:
-            verified = verify(fetch(request, network), request)
-            if isinstance(verified, Finding):
-                raise Failure.of(verified)
-            return verified
+            download = fetch(request, network)
+            return select(download, parse(download), request)
 
         def work() -> None:
             for request, fetch in jobs:
@@ -59,8 +54,6 @@ def fetch_all(
         for _ in wanted[: _affordable(network.jobs)]:
             threading.Thread(target=work, daemon=True).start()
         progress(0, len(wanted), "")
-        # Imported only now, so that the YAML library loads while the servers answer.
-        import_module(f"{__package__}.filters")
         while len(results) < len(wanted):
             request, result = done.get()
             if isinstance(result, BaseException) and not isinstance(result, Failure):

@@ -15,7 +15,7 @@ from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.yamlio import load_first
 from vendor_crds.sources.options import Options, matches_any, quoted
 from vendor_crds.sources.request import Download, Request
-from vendor_crds.sync.upstream.documents import Manifest, parse
+from vendor_crds.sync.upstream.documents import Manifest
 from vendor_crds.sync.upstream.picking import unmatched
 
 _MEANT_AS_CRD = re.compile(rb"""(?m)^kind\s*:\s*["']?%s|openAPIV3Schema["']?\s*:""" % CRD_MARK)
@@ -42,9 +42,12 @@ class Fetched(NamedTuple):
     transformations: frozenset[str]
 
 
-def select(download: Download, request: Request) -> Fetched:
+def select(
+    download: Download, parsed: Sequence[list[Manifest] | Finding], request: Request
+) -> Fetched:
+    """`parsed` has the objects of each of the download's texts, or why it has none."""
     notes = list(download.notes)
-    manifests = list(_manifests(download, notes))
+    manifests = list(_manifests(download, parsed, notes))
     kept = _filter(manifests, request.options, download.is_chart, notes)
     unique = _without_repeats(kept, request.options("prefer"))
     if problems := [
@@ -68,22 +71,24 @@ def select(download: Download, request: Request) -> Fetched:
     return Fetched(download.resolved, outputs, notes, download.transformations)
 
 
-def _manifests(download: Download, notes: list[Finding]) -> Iterator[Manifest]:
+def _manifests(
+    download: Download, parsed: Sequence[list[Manifest] | Finding], notes: list[Finding]
+) -> Iterator[Manifest]:
     skipped = []
-    for origin, text in download.texts.items():
-        try:
-            for manifest in parse(text, origin, download.is_chart):
-                yield manifest._replace(origin=origin)
-        except Failure as failure:
-            # A broken CRD file must never pass for a file that was no manifest to begin with.
-            is_meant_as_crd = CRD_MARK in text and _MEANT_AS_CRD.search(text)
-            may_hold_other_files = download.mixed or download.is_chart
-            if is_meant_as_crd or not may_hold_other_files:
-                if download.mixed:
-                    remedy = "Choose the files that hold the plain CRDs with path=."
-                    failure.finding = failure.finding._replace(remedy=remedy)
-                raise
+    for (origin, text), outcome in zip(download.texts.items(), parsed, strict=True):
+        if not isinstance(outcome, Finding):
+            yield from (manifest._replace(origin=origin) for manifest in outcome)
+            continue
+        # A broken CRD file must never pass for a file that was no manifest to begin with.
+        is_meant_as_crd = CRD_MARK in text and _MEANT_AS_CRD.search(text)
+        may_hold_other_files = download.mixed or download.is_chart
+        if may_hold_other_files and not is_meant_as_crd:
             skipped.append(origin)
+        elif download.mixed:
+            remedy = "Choose the files that hold the plain CRDs with path=."
+            raise Failure.of(outcome._replace(remedy=remedy))
+        else:
+            raise Failure.of(outcome)
     if skipped:
         cause = f"left out {count(len(skipped), 'file')} with no Kubernetes object: {some(skipped)}"
         notes.append(Finding("notice", "file-skipped", cause))

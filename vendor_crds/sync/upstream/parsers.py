@@ -1,56 +1,47 @@
-"""Verifying downloads in helper processes, since parsing holds Python's one interpreter lock."""
+"""Parsing downloads in helper processes, since parsing holds Python's one interpreter lock."""
 
 from __future__ import annotations
 
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib import import_module
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import contextmanager, suppress
+from functools import partial
 
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.sources.request import Download, Request
+from vendor_crds.sync.upstream.documents import Manifest, parse
 
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
-    from vendor_crds.sync.upstream.filters import Fetched
-
-Verify = Callable[[Download, Request], "Fetched | Finding"]
+# The outcome for each of a download's texts, in their order.
+Parse = Callable[[Download], list[list[Manifest] | Finding]]
 
 _MOST_HELPERS = 4
-# With fewer downloads than this, helpers cost more time than they save.
+# With fewer single files than this, helpers cost more time than they save.
 _WORTH_HELPERS = 4
 
 
 @contextmanager
-def verifier(downloads: int) -> Iterator[Verify]:
+def parser(requests: Sequence[Request]) -> Iterator[Parse]:
     """A function that many threads may call. Enter this before starting them, since it forks."""
+    has_packages = any(request.address.kind != "file" for request in requests)
+    pool = _start_pool() if has_packages or len(requests) >= _WORTH_HELPERS else None
     one_at_a_time = threading.Lock()
 
-    def verify_here(download: Download, request: Request) -> Fetched | Finding:
+    def parse_download(download: Download) -> list[list[Manifest] | Finding]:
+        parse_text = partial(_parse, drop_hooks=download.is_chart)
+        if pool:
+            with suppress(BrokenExecutor):  # A helper was killed, perhaps for lack of memory.
+                return list(pool.map(parse_text, download.texts.values(), download.texts))
         with one_at_a_time:
-            return _verify(download, request)
-
-    pool = _start_pool() if downloads >= _WORTH_HELPERS else None
-    if pool is None:
-        yield verify_here
-        return
-    from concurrent.futures import BrokenExecutor
-
-    def verify_in_helper(download: Download, request: Request) -> Fetched | Finding:
-        try:
-            verified = pool.submit(_verify, download, request).result()
-        except BrokenExecutor:  # A helper was killed, perhaps for lack of memory.
-            return verify_here(download, request)
-        return verified if isinstance(verified, Finding) else _without_copy(verified, download)
+            return list(map(parse_text, download.texts.values(), download.texts))
 
     try:
-        yield verify_in_helper
+        yield parse_download
     finally:
-        pool.shutdown(cancel_futures=True)
+        if pool:
+            pool.shutdown(cancel_futures=True)
 
 
 def _start_pool() -> Executor | None:
@@ -66,24 +57,12 @@ def _start_pool() -> Executor | None:
     return pool
 
 
-def _verify(download: Download, request: Request) -> Fetched | Finding:
+def _parse(text: bytes, origin: str, drop_hooks: bool) -> list[Manifest] | Finding:
     """A refusal is returned, since a `Failure` cannot be sent between processes."""
-    from vendor_crds.sync.upstream.filters import select
-
     try:
-        return select(download, request)
+        return parse(text, origin, drop_hooks)
     except Failure as failure:
         return failure.finding
-
-
-def _without_copy(fetched: Fetched, download: Download) -> Fetched:
-    """A file that is vendored whole comes back as a copy, which would double the memory in use."""
-    whole = download.texts.get("")
-    outputs = [
-        output._replace(content=whole) if whole and output.content == whole else output
-        for output in fetched.outputs
-    ]
-    return fetched._replace(outputs=outputs)
 
 
 def _prepare_helper() -> None:
@@ -91,7 +70,6 @@ def _prepare_helper() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    import_module("vendor_crds.sync.upstream.filters")
 
 
 def _exit_with_parent() -> None:
