@@ -12,7 +12,7 @@ from vendor_crds.findings import Failure, shown
 
 def find_root(path: Path) -> Path | None:
     for folder in (path, *path.parents):
-        if os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD"):
+        if os.path.isfile(f"{folder}/.git") or os.path.isfile(f"{folder}/.git/HEAD"):
             return folder
     return None
 

@@ -28,7 +28,6 @@ from vendor_crds.kube.values import FieldPath, Json
 
 UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
-_NO_KEY = object()
 _MERGE = object()
 _MARKER = re.compile(rb"\n(?:---|\.\.\.)(?=[ \t\r\n]|\Z)")
 _NO_CONTENT = re.compile(rb"(?:\xef\xbb\xbf)?(?:---|\.\.\.)?(?:\s++|[#%][^\r\n]*+)*+\Z")
@@ -179,20 +178,29 @@ def _build(
     anchors = _Anchors(document)
     parents: list[tuple[Any, Any, bool, str | None]] = []
     current: Any = []
-    key: Any = _NO_KEY
+    key: Any = None
     in_map = False
     stream = _events(document)
-    for event in islice(stream, None if shrink else limits.DOCUMENT_VALUES):
+    limited = islice(stream, None if shrink else limits.DOCUMENT_VALUES)
+    for event in limited:
         kind = type(event)
+        if in_map and kind is not map_end:
+            if kind is scalar:
+                key = event.value
+                if event.anchor:
+                    anchors.values[event.anchor] = key
+                if key == "<<" and not event.style:
+                    key = _MERGE
+                if key in current and not repeats:
+                    raise YamlError(f"the key `{event.value}` is repeated", _line(document, event))
+            elif kind is alias:
+                key = str(anchors.expand(event, len(parents)))
+            else:
+                raise YamlError("a key is not text (is this a template?)", _line(document, event))
+            event = next(limited, None)
+            kind = type(event)
         if kind is scalar:
             value = event.value
-            if in_map and key is _NO_KEY:
-                if event.anchor:
-                    anchors.values[event.anchor] = value
-                key = _MERGE if value == "<<" and not event.style else value
-                if key in current and not repeats:
-                    raise YamlError(f"the key `{value}` is repeated", _line(document, event))
-                continue
             if event.tag:
                 value = resolve_tagged(event.tag, value)
             elif booleans and value in booleans and not event.style:
@@ -202,13 +210,11 @@ def _build(
             if event.anchor:
                 anchors.values[event.anchor] = value
         elif kind is map_start or kind is list_start:
-            if in_map and key is _NO_KEY:
-                raise YamlError("a key is not text (is this a template?)", _line(document, event))
             parents.append((current, key, in_map, event.anchor))
             if len(parents) > limits.NESTING_LEVELS:
                 raise _too_deep(_line(document, event))
             in_map = kind is map_start
-            current, key = {} if in_map else [], _NO_KEY
+            current = {} if in_map else []
             continue
         elif kind is map_end or kind is list_end:
             value = current
@@ -221,14 +227,10 @@ def _build(
                 value = shrink.replace(value)
         elif kind is alias:
             value = anchors.expand(event, len(parents))
-            if in_map and key is _NO_KEY:
-                key = str(value)
-                continue
         else:
             continue
         if in_map:
             current[key] = value
-            key = _NO_KEY
         else:
             current.append(value)
     if next(stream, None):

@@ -17,10 +17,10 @@ from vendor_crds.sync.comparing import Job
 from vendor_crds.sync.drift import Drift
 from vendor_crds.sync.flags import Flags
 from vendor_crds.sync.upstream.fetcher import Progress, fetch_all
-from vendor_crds.sync.upstream.filters import Fetched
 
 if TYPE_CHECKING:
     from vendor_crds.sync.built_releases import Clusters
+    from vendor_crds.sync.upstream.filters import Fetched
 
 
 class FetchedJob(NamedTuple):

@@ -8,13 +8,16 @@ import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from vendor_crds import limits
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure
 from vendor_crds.sources.request import Download, Request
-from vendor_crds.sync.upstream.filters import Fetched, select
 from vendor_crds.sync.upstream.parsers import parser
+
+if TYPE_CHECKING:
+    from vendor_crds.sync.upstream.filters import Fetched
 
 # Each module offers `fetch(request, network) -> Download`, and is imported when first needed.
 KINDS = {
@@ -41,6 +44,8 @@ def fetch_all(
 
         def fetch_one(request: Request, fetch: Fetch) -> Fetched:
             download = fetch(request, network)
+            from vendor_crds.sync.upstream.filters import select
+
             return select(download, parse(download), request)
 
         def work() -> None:
@@ -54,6 +59,8 @@ def fetch_all(
         for _ in wanted[: _affordable(network.jobs)]:
             threading.Thread(target=work, daemon=True).start()
         progress(0, len(wanted), "")
+        # It loads while the servers answer.
+        import_module(f"{__package__}.filters")
         while len(results) < len(wanted):
             request, result = done.get()
             if isinstance(result, BaseException) and not isinstance(result, Failure):

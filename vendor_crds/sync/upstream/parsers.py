@@ -9,13 +9,17 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.sources.request import Download, Request
-from vendor_crds.sync.upstream.documents import Manifest, parse
+
+if TYPE_CHECKING:
+    from vendor_crds.sync.upstream.documents import Manifest
 
 # The outcome for each of a download's texts, in their order.
-Parse = Callable[[Download], list[list[Manifest] | Finding]]
+Parse = Callable[[Download], "list[list[Manifest] | Finding]"]
 
 _MOST_HELPERS = 4
 # With fewer single files than this, helpers cost more time than they save.
@@ -59,6 +63,8 @@ def _start_pool() -> Executor | None:
 
 def _parse(text: bytes, origin: str, drop_hooks: bool) -> list[Manifest] | Finding:
     """A refusal is returned, since a `Failure` cannot be sent between processes."""
+    from vendor_crds.sync.upstream.documents import parse
+
     try:
         return parse(text, origin, drop_hooks)
     except Failure as failure:
@@ -70,6 +76,7 @@ def _prepare_helper() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    import_module("vendor_crds.sync.upstream.documents")
 
 
 def _exit_with_parent() -> None:
