@@ -26,10 +26,19 @@ def number_in(text: str) -> str | None:
     return match[0] if match else None
 
 
+def as_oci_tag(version: str) -> str:
+    """An OCI tag cannot hold `+`, so Helm writes `_` for it."""
+    return version.replace("+", "_")
+
+
+def from_oci_tag(tag: str) -> str:
+    return tag.replace("_", "+")
+
+
 def same_version(left: str, right: str) -> bool:
     """Equal but for a tag's prefix. A registry spells `+` as `_`."""
     left, right = (re.sub(r"^(.*?[-_/])??v?(?=\d+\.\d)", "", text) for text in (left, right))
-    return left.replace("_", "+") == right.replace("_", "+")
+    return from_oci_tag(left) == from_oci_tag(right)
 
 
 def _semver_key(tag: str) -> Any:

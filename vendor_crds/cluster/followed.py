@@ -31,7 +31,7 @@ def other_version(release: Resource, resources: Iterable[Resource], pinned: str 
     asked = _asked_version(release, resources).lstrip("= ")
     if not pinned or unknowns.is_marked(asked) or "${" in asked:
         return ""
-    return "" if versions.same_version(asked.replace("_", "+"), pinned.replace("_", "+")) else asked
+    return "" if versions.same_version(asked, pinned) else asked
 
 
 def _asked_version(release: Resource, resources: Iterable[Resource]) -> str:

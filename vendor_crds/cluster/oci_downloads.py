@@ -17,6 +17,7 @@ from vendor_crds.fetch.oci_manifests import CHART_LAYER, image_manifest
 from vendor_crds.fetch.unpack import Budget, unpack
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube.values import Json, list_at, text_at
+from vendor_crds.versions import as_oci_tag, from_oci_tag
 
 if TYPE_CHECKING:
     from vendor_crds.fetch.registry import Repository
@@ -64,8 +65,8 @@ class OciDownloads:
 
     def chart(self, ref: OciRef, media_type: str) -> bytes:
         """A chart's package. Its provenance file may be the first layer."""
-        # A tag cannot hold `+`, so Helm writes `_` for it. Renovate appends a digest to a tag.
-        tag, _, digest = ref.tag.replace("+", "_").partition("@")
+        # Renovate appends a digest to a tag.
+        tag, _, digest = as_oci_tag(ref.tag).partition("@")
         ref = ref._replace(tag=tag, digest=ref.digest or digest)
         reference = self._reference(ref, is_chart=True)
         manifest = self._image_manifest(reference)
@@ -100,8 +101,7 @@ class OciDownloads:
         tags = _filtered(json.loads(listed), ref.semver_filter)
         if not is_chart:
             return newest_tag(ref.semver, tags)
-        # A tag cannot hold `+`, so Helm writes `_` for it.
-        return newest_tag(ref.semver, [tag.replace("_", "+") for tag in tags]).replace("+", "_")
+        return as_oci_tag(newest_tag(ref.semver, [from_oci_tag(tag) for tag in tags]))
 
     def _image_manifest(self, reference: str) -> Json:
         return image_manifest(self._manifest(reference), self._manifest, self._url)

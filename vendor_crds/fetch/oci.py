@@ -14,6 +14,7 @@ from vendor_crds.fetch.registry import Repository
 from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, list_at, text_at
+from vendor_crds.versions import as_oci_tag, from_oci_tag
 
 _CHART_LAYERS = (CHART_LAYER, "application/tar+gzip")
 _FLUX_LAYER = "application/vnd.cncf.flux.content.v1.tar+gzip"
@@ -27,7 +28,7 @@ class Package(NamedTuple):
 
 
 def pull(address: Address, network: Network, *, allow_http: bool = False) -> Package:
-    reference = address.digest or (address.version or "").replace("+", "_")
+    reference = address.digest or as_oci_tag(address.version or "")
     key = ("oci", address.location, address.member, reference, allow_http)
     return network.once(key, lambda: _pull(address, reference, network, allow_http))
 
@@ -43,8 +44,7 @@ def pull_chart(address: Address, network: Network, *, allow_http: bool = False) 
 def matching_version(address: Address, network: Network, *, allow_http: bool) -> str | None:
     """The version that Flux takes for an exact `ref.semver`, whatever its `v` and its build."""
     repository = Repository(address.location, address.member, network, allow_http=allow_http)
-    # A tag cannot hold `+`, so Helm writes `_` for it.
-    published = [tag.replace("_", "+") for tag in repository.tags()]
+    published = [from_oci_tag(tag) for tag in repository.tags()]
     return semver.newest(address.version or "", published)
 
 

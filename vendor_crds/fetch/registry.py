@@ -13,6 +13,7 @@ from vendor_crds.fetch.checks import unknown_version, verify_digest
 from vendor_crds.fetch.network import Network, is_loopback
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, text_at, texts_at
+from vendor_crds.versions import from_oci_tag
 
 _MANIFEST_TYPES = (
     "application/vnd.oci.image.manifest.v1+json",
@@ -45,9 +46,7 @@ class Repository:
             tags = []
             with suppress(Failure):  # They only serve as a hint.
                 tags = self.tags()
-            # A tag cannot hold `+`, so Helm writes `_` for it.
-            known = [tag.replace("_", "+") for tag in tags]
-            raise unknown_version(reference.replace("_", "+"), known)
+            raise unknown_version(from_oci_tag(reference), map(from_oci_tag, tags))
         manifest = answer.require_ok()
         if reference.startswith("sha256:"):
             verify_digest(manifest, reference, "the pin")

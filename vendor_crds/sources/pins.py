@@ -53,7 +53,7 @@ class PinReader:
             allow_http=options.has("allow-http"),
         )
         if source.address.kind == "helmrelease":
-            from vendor_crds.charts.release_name import shortened  # Loads the YAML parser.
+            from vendor_crds.charts.release_name import shortened  # Most runs do without it.
 
             request = self._follow_helmrelease(kustomization, request)
             inputs = {"chart": request.address.text, "release": request.release}
@@ -85,7 +85,7 @@ class PinReader:
         )
 
     def _charts(self, kustomization: Path) -> PinsAsWritten:
-        from vendor_crds.sources.helmrelease import PinsAsWritten  # Loads the YAML parser.
+        from vendor_crds.sources.helmrelease import PinsAsWritten  # Most runs do without it.
 
         root = repository_root(kustomization.parent)
         return self._resolvers.setdefault(root, PinsAsWritten(self._tree, root))

@@ -173,7 +173,7 @@ def read_previous(
 
 
 def _previous_source(tree: Tree, last_commit: LastCommit, step: Step) -> PreviousSource:
-    from vendor_crds.sync.upstream import documents  # Loads the YAML parser.
+    from vendor_crds.sync.upstream import documents  # Most runs do without it.
 
     def content_of(path: Path) -> bytes:
         return tree.read(path) or last_commit.read(path) or b""
