@@ -179,7 +179,7 @@ def test_exploding_template_is_refused(fleet, repo, template):
     fleet.publish({"templates/big.yaml": template})
     fleet.release()
     [finding] = repo.run("build", expect=None).findings()
-    assert "passes the limit" in str(finding)
+    assert "exceeds the limit" in str(finding)
 
 
 def test_crash_of_the_garbage_collector_is_the_memory_limit(fleet, repo, tmp_path):

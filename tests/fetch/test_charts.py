@@ -147,6 +147,26 @@ def test_bad_rendering(repo, upstream, template, options, cause):
     assert cause in finding["message"]
 
 
+@pytest.mark.parametrize(
+    ("template", "flags", "cause"),
+    [
+        ('{{ repeat 2000000000 "x" }}', (), "limit of 1024 MiB of memory"),
+        (
+            "{{ range until 99999 }}{{ range until 99999 }}{{ end }}{{ end }}",
+            ("--timeout", "0.5"),
+            "within 0.5 s",
+        ),
+    ],
+    ids=["memory", "time"],
+)
+def test_rendering_is_bounded(repo, upstream, template, flags, cause):
+    needs.programs("helm")
+    upstream[PACKAGE] = tarball(chart_files({**TEMPLATED, "templates/big.yaml": template}))
+    repo.declare(source(PACKAGE))
+    [finding] = repo.refuses("sync", *flags).findings()
+    assert cause in finding["message"]
+
+
 @pytest.mark.parametrize("others", [{}, {"kept": "yes"}])
 def test_hook_annotations_are_cut_out_of_the_text(repo, upstream, others):
     hooks = {"helm.sh/hook": "crd-install", "helm.sh/hook-weight": "1"}

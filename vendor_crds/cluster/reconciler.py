@@ -220,7 +220,7 @@ def _runaway(definition: Resource, owners: int) -> Output | None:
     if repeats >= _MOST_REPEATS or len(lineage) > limits.OWNER_LEVELS:
         reason = "it applies a copy of itself, again and again"
     elif owners > limits.OWNERS:
-        reason = f"the cluster passes the limit of {limits.OWNERS:,} owners"
+        reason = f"the cluster exceeds the limit of {limits.OWNERS:,} owners"
     else:
         return None
     remedy = "Point it at a folder that does not hold its own definition."

@@ -39,7 +39,12 @@ _CONFIG_FOLDERS = (
     "HELM_DATA_HOME",
     "DOCKER_CONFIG",
 )
+_EXCEEDS = "the build exceeds the limit of"
 _SPLIT_UP = "Look for a base, patch or template that repeats itself, or split the build up."
+
+
+class TimedOut(Failure):
+    """The program was stopped at the time limit."""
 
 
 def cores() -> int:
@@ -51,7 +56,9 @@ def cores() -> int:
 class Sandbox:
     """Use it in a `with` block, whose end stops whatever still runs and removes the files."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float | None = None) -> None:
+        """`seconds` replaces the time limit of each run."""
+        self._seconds = seconds or limits.BUILD_SECONDS
         self._slots = threading.Semaphore(cores())
         self._running: dict[int, str] = {}
         self._is_closed = False
@@ -65,7 +72,9 @@ class Sandbox:
             _kill(pid)
             shutil.rmtree(folder, ignore_errors=True)
 
-    def run(self, argv: Sequence[str], files: Mapping[str, bytes]) -> Result:
+    def run(
+        self, argv: Sequence[str], files: Mapping[str, bytes], time_zone: str = "UTC"
+    ) -> Result:
         """`SCRATCH` in an argument stands for a new folder that holds `files`, and no more.
 
         The working folder stays the user's, where a version manager looks for its settings.
@@ -75,9 +84,8 @@ class Sandbox:
                 raise KeyboardInterrupt
             folder = Path(scratch)
             extract(folder, files)
-            status = self._wait(
-                _start([word.replace(SCRATCH, scratch) for word in argv], folder), scratch
-            )
+            command = [word.replace(SCRATCH, scratch) for word in argv]
+            status = self._wait(_start(command, folder, time_zone), scratch)
             if (folder / ".stdout").stat().st_size > limits.BUILD_OUTPUT_BYTES:
                 raise exceeded(f"{limits.BUILD_OUTPUT_BYTES // limits.MIB} MiB of output")
             with (folder / ".stderr").open("rb") as stderr:
@@ -91,7 +99,7 @@ class Sandbox:
     def _wait(self, process: subprocess.Popen[bytes], scratch: str) -> int:
         self._running[process.pid] = scratch
         # A timer rather than wait(timeout), which polls, and so adds to every short run.
-        deadline = threading.Timer(limits.BUILD_SECONDS, _kill, [process.pid])
+        deadline = threading.Timer(self._seconds, _kill, [process.pid])
         deadline.daemon = True
         deadline.start()
         try:
@@ -103,15 +111,15 @@ class Sandbox:
             deadline.cancel()
             del self._running[process.pid]
         if status == -signal.SIGKILL:
-            raise exceeded(f"{limits.BUILD_SECONDS} s")
+            raise TimedOut("limit-exceeded", f"{_EXCEEDS} {self._seconds:g} s", _SPLIT_UP)
         return status
 
 
 def exceeded(limit: str) -> Failure:
-    return Failure("limit-exceeded", f"the build passes the limit of {limit}", _SPLIT_UP)
+    return Failure("limit-exceeded", f"{_EXCEEDS} {limit}", _SPLIT_UP)
 
 
-def _start(argv: Sequence[str], folder: Path) -> subprocess.Popen[bytes]:
+def _start(argv: Sequence[str], folder: Path, time_zone: str) -> subprocess.Popen[bytes]:
     env = {
         # A version manager's shim needs these two to find the real program.
         "PATH": os.environ.get("PATH", ""),
@@ -125,7 +133,7 @@ def _start(argv: Sequence[str], folder: Path) -> subprocess.Popen[bytes]:
         # Go collects garbage less often, which is faster, until the heap is this large.
         "GOGC": "400",
         "GOMEMLIMIT": "160MiB",
-        "TZ": "UTC",
+        "TZ": time_zone,
     }
     # A shell counts memory in KiB, and a file in blocks of 512 bytes.
     bounds = (limits.BUILD_MEMORY_BYTES // 1024, limits.BUILD_OUTPUT_BYTES // 512 + 1)

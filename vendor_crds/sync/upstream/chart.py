@@ -79,7 +79,7 @@ def read(
     }
     values_hold_crds = _DECLARES_CRD.search(b"".join(request.values))
     if values_hold_crds or any(_has_templated_crds(part) for _, part in enabled):
-        texts = render_crds(files, texts.values(), request, network.timeout)
+        texts = render_crds(files, texts.values(), request, network)
     if not any(_DECLARES_CRD.search(text) for text in texts.values()):
         raise _no_crds(likely_switches(chart, overrides), request, own_files)
     notes = [

@@ -5,15 +5,15 @@ from __future__ import annotations
 import posixpath
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 
 from vendor_crds import semver
 from vendor_crds.charts import capabilities, helm, staging
 from vendor_crds.charts.traits import Traits, traits_of
-from vendor_crds.fetch.unpack import Budget, extract
+from vendor_crds.cluster.sandbox import SCRATCH, Sandbox, TimedOut
+from vendor_crds.fetch.network import Network
+from vendor_crds.fetch.unpack import Budget
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import CRD_MARK, readable_objects
@@ -28,7 +28,7 @@ Rendered = dict[str, bytes]
 
 
 def render_crds(
-    files: Mapping[str, bytes], plain_crds: Iterable[bytes], request: Request, timeout: float
+    files: Mapping[str, bytes], plain_crds: Iterable[bytes], request: Request, network: Network
 ) -> Rendered:
     """`plain_crds` are the files in crds/, which a cluster serves before any template renders."""
     if not shutil.which("helm"):
@@ -38,36 +38,39 @@ def render_crds(
             "Put helm on the PATH. Without it, some CRDs would be missing.",
         )
     files = staging.with_subcharts_unpacked(files, Budget())
-    with tempfile.TemporaryDirectory(prefix="vendor-crds-") as scratch:
-        home = Path(scratch)
-        extract(home / "chart", _staged(files))
-        flags = _capabilities(traits_of(files), plain_crds, request)
-        flags += (f"--set={assignment}" for assignment in request.options("set"))
-        for index, values in enumerate(request.values):
-            (home / f"values-{index}.yaml").write_bytes(values)
-            flags.append(f"--values=values-{index}.yaml")
+    inputs = {f"chart/{name}": content for name, content in _staged(files).items()}
+    flags = _capabilities(traits_of(files), plain_crds, request)
+    flags += (f"--set={assignment}" for assignment in request.options("set"))
+    for index, values in enumerate(request.values):
+        inputs[f"values-{index}.yaml"] = values
+        flags.append(f"--values={SCRATCH}/values-{index}.yaml")
+    # Closing the network also stops a Helm that an interrupted run has left running.
+    sandbox = network.cleanup.enter_context(Sandbox(network.timeout))
 
-        def render(release: str, namespace: str, zone: str = "UTC") -> Rendered:
-            where = [
-                request.release or release,
-                "./chart",
-                f"--namespace={request.namespace or namespace}",
-            ]
-            return helm.crd_templates(
-                ["helm", "template", *where, "--include-crds", *flags], home, zone, timeout
-            )
+    def render(release: str, namespace: str, time_zone: str = "UTC") -> Rendered:
+        argv = ["helm", "template", request.release or release, f"{SCRATCH}/chart"]
+        argv += [f"--namespace={request.namespace or namespace}", "--include-crds", *flags]
+        try:
+            result = sandbox.run(argv, inputs, time_zone)
+        except TimedOut:
+            cause = f"helm did not finish within {network.timeout:g} s"
+            raise Failure("render-failed", cause, "Raise --timeout.") from None
+        if result.status:
+            remedy = "Give the values that the chart needs with set= or values=."
+            raise Failure("render-failed", f"helm template failed:\n{result.errors}", remedy)
+        return helm.crds_by_template(result.output)
 
-        first = render(_RELEASE, _NAMESPACE)
-        # To expose a template that reads the clock, render again a second later, in a time zone
-        # where it is another day.
-        if any(_READS_CLOCK.search(text) for text in files.values()):
-            time.sleep(1)
-        zone = "Etc/GMT+12" if time.gmtime().tm_hour < 11 else "Etc/GMT-14"
-        if unstable := _differing(first, render(_RELEASE, _NAMESPACE, zone)):
-            cause = f"these CRD templates render differently each time: {some(unstable)}"
-            remedy = "They hold a new certificate or the time; fix that value with set= or values=."
-            raise Failure("render-failed", cause, remedy)
-        _refuse_guesses(first, render, request)
+    first = render(_RELEASE, _NAMESPACE)
+    # To expose a template that reads the clock, render again a second later, in a time zone
+    # where it is another day.
+    if any(_READS_CLOCK.search(text) for text in files.values()):
+        time.sleep(1)
+    zone = "Etc/GMT+12" if time.gmtime().tm_hour < 11 else "Etc/GMT-14"
+    if unstable := _differing(first, render(_RELEASE, _NAMESPACE, zone)):
+        cause = f"these CRD templates render differently each time: {some(unstable)}"
+        remedy = "They hold a new certificate or the time; fix that value with set= or values=."
+        raise Failure("render-failed", cause, remedy)
+    _refuse_guesses(first, render, request)
     return first
 
 
