@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 
 from vendor_crds import semver
-from vendor_crds.charts import capabilities, helm, staging
+from vendor_crds.charts import capabilities, output, staging
 from vendor_crds.charts.traits import Traits, traits_of
 from vendor_crds.cluster.sandbox import SCRATCH, Sandbox, TimedOut
 from vendor_crds.fetch.network import Network
@@ -58,7 +58,7 @@ def render_crds(
         if result.status:
             remedy = "Give the values that the chart needs with set= or values=."
             raise Failure("render-failed", f"helm template failed:\n{result.errors}", remedy)
-        return helm.crds_by_template(result.output)
+        return output.crds_by_template(result.output)
 
     first = render(_RELEASE, _NAMESPACE)
     # To expose a template that reads the clock, render again a second later, in a time zone
