@@ -187,6 +187,25 @@ def test_other_spellings_of_a_repository(host, url):
         assert contents(downloads.git(url, V1)) == {"a.yaml": "one"}
 
 
+def test_ssh_mirror_takes_the_short_spelling_with_any_user(host, upstream):
+    host.release("v1.0.0", {"a.yaml": "one"})
+    with run(f"ssh://deploy@={upstream.url}/") as downloads:
+        assert contents(downloads.git("deploy@github.com:acme/widgets", V1)) == {"a.yaml": "one"}
+
+
+@pytest.mark.parametrize(
+    ("address", "rest"),
+    [
+        ("HTTPS://a.example/A", "a.example/A"),
+        (" https://a.example/A", "a.example/A"),
+        ("deploy@a.example:/srv/a", "deploy@a.example/srv/a"),
+    ],
+)
+def test_no_spelling_gets_past_a_mirror(upstream, address, rest):
+    """This asks only for the route, so that a fault here would send nothing."""
+    assert Network([], 1, 1).route(address, allow_http=False) == f"{upstream.url}/{rest}"
+
+
 def test_pinned_revisions_need_no_request_the_second_time(host, upstream):
     commit = host.release("v1.0.0", {"a.yaml": "one", "unread.yaml": "two"})
     for _ in range(2):

@@ -17,6 +17,10 @@ from vendor_crds.findings import Failure
 
 T = TypeVar("T")
 
+_SCHEME = re.compile(r"\A\s*+(\w++://)")
+# git's `user@host:path`.
+_SCP_STYLE = re.compile(r"\A([^@/:]++@(?:\[[^\]/]*+\]|[^/:]++)):/?")
+
 
 class PlainHttp(Failure):
     """An address, or a redirect, is plain http and nothing permits that."""
@@ -42,8 +46,17 @@ class Network:
         self.cleanup.close()
 
     def mirrored(self, url: str) -> str:
+        url = self._as_mirrors_spell(url)
         prefix = self._prefix_of(url)
         return self._mirrors[prefix] + url.removeprefix(prefix) if prefix else url
+
+    def _as_mirrors_spell(self, url: str) -> str:
+        """Another spelling of a mirrored address must not get past the mirror."""
+        if self._prefix_of(url):
+            return url
+        usual = _SCHEME.sub(lambda scheme: scheme[1].lower(), url)
+        usual = _SCP_STYLE.sub(r"ssh://\1/", usual)
+        return usual if self._prefix_of(usual) else url
 
     def _prefix_of(self, url: str) -> str:
         """The longest mirrored prefix of an address, or nothing."""
@@ -57,6 +70,7 @@ class Network:
 
     def route(self, url: str, allow_http: bool) -> str:
         """The address to really use for `url`."""
+        url = self._as_mirrors_spell(url)
         target = self.mirrored(url)
         prefix = self._prefix_of(url)
         if prefix and _leaves_mirror(self._mirrors[prefix], url.removeprefix(prefix)):
@@ -64,7 +78,8 @@ class Network:
             remedy = "Remove any `..` from it, and end both halves of the mirror with `/`."
             raise Failure("fetch-failed", cause, remedy)
         at_mirror = target.startswith(tuple(self._mirrors.values()))
-        if target.startswith("http://") and not (allow_http or at_mirror or is_loopback(target)):
+        is_plain = target.lstrip().lower().startswith("http://")
+        if is_plain and not (allow_http or at_mirror or is_loopback(target)):
             raise PlainHttp(
                 "fetch-failed",
                 f"plain http can be altered on the way\n{redacted(url)}",
