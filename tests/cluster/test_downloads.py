@@ -264,6 +264,24 @@ def test_only_what_is_read_is_downloaded_and_the_rest_comes_later(host):
     assert host.bytes_sent < 100_000
 
 
+def fetches(upstream):
+    # git compresses a request that is long.
+    bodies = (
+        gzip.decompress(seen.body) if seen.headers.get("Content-Encoding") == "gzip" else seen.body
+        for seen in upstream.seen
+    )
+    return sum(b"command=fetch" in body for body in bodies)
+
+
+def test_many_folders_do_not_cost_a_fetch_each(host, upstream):
+    files = {f"app{number}/a.yaml": f"{number}\n" for number in range(100)}
+    host.release("v1.0.0", files | {"big.bin": os.urandom(1_000_000)})
+    with run() as downloads:
+        assert {name: downloads.git(GIT, V1).read(name).decode() for name in files} == files
+    assert fetches(upstream) <= 10
+    assert host.bytes_sent < 100_000
+
+
 def test_preload_is_one_fetch_and_threads_share_a_repository(host, upstream, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("VENDOR_CRDS_CACHE", str(tmp_path / "file/cannot-be-created"))
@@ -271,12 +289,7 @@ def test_preload_is_one_fetch_and_threads_share_a_repository(host, upstream, mon
     host.release("v1.0.0", files)
     with run() as downloads:
         assert contents(downloads.git(GIT, V1)) == files
-    # One fetch for the commit, and one for all files. git compresses a request that is long.
-    bodies = (
-        gzip.decompress(seen.body) if seen.headers.get("Content-Encoding") == "gzip" else seen.body
-        for seen in upstream.seen
-    )
-    assert sum(b"command=fetch" in body for body in bodies) == 2
+    assert fetches(upstream) == 2  # One for the commit, and one for all files.
     with run() as downloads, ThreadPoolExecutor(8) as pool:
         texts = pool.map(lambda name: downloads.git(GIT, V1).read(name).decode(), files)
         assert list(texts) == list(files.values())

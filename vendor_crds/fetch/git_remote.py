@@ -6,7 +6,8 @@ import os
 import re
 import subprocess
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from vendor_crds import limits
@@ -17,6 +18,11 @@ from vendor_crds.fetch.unpack import Budget
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
 from vendor_crds.files.trees import SYMLINK_MODE, GitTree
 from vendor_crds.findings import Failure
+
+_READ_AHEAD_AFTER = 8
+_READ_AHEAD_FILES = 200
+# Well below the limit on a download, which files that nobody reads should not use up.
+_READ_AHEAD_BYTES = 8 * limits.MIB
 
 
 class RemoteTree(GitTree):
@@ -31,6 +37,7 @@ class RemoteTree(GitTree):
         self.root = root
         self._remote = redacted(remote)
         self._budget = Budget()
+        self._round_trips = 0
         self._in_use = threading.RLock()
         self._git = GitClient(root, remote, network, allow_http=allow_http)
         self._fetch_commit(ref)
@@ -75,9 +82,20 @@ class RemoteTree(GitTree):
         with self._in_use:
             wanted = self._absent.intersection(map(self.blob_id, paths))
             if wanted:
+                wanted.update(self._read_ahead())
                 blob_ids = "".join(f"{blob_id}\n" for blob_id in wanted)
                 self._fetch("--filter=blob:none", "--stdin", "origin", stdin=blob_ids)
                 self._absent -= wanted
+                self._round_trips += 1
+
+    def _read_ahead(self) -> Iterator[str]:
+        """More manifests, once it looks as if folder after folder is going to be read."""
+        if self._round_trips < _READ_AHEAD_AFTER or self._downloaded() > _READ_AHEAD_BYTES:
+            return iter(())
+        manifests = (
+            self._blobs[name][1] for name in self._names if name.endswith(MANIFEST_ENDINGS)
+        )
+        return islice((blob for blob in manifests if blob in self._absent), _READ_AHEAD_FILES)
 
     def _relative(self, path: str) -> str:
         return path.removeprefix(f"{self.root}/")
@@ -137,6 +155,8 @@ class RemoteTree(GitTree):
         settings = ("-c", "fetch.negotiationAlgorithm=noop", "-c", "fetch.unpackLimit=1")
         flags = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc")
         self._git.online(*settings, "fetch", *flags, *args, stdin=stdin)
-        packs = self.root.glob(".git/objects/pack/*.pack")
-        if sum(pack.stat().st_size for pack in packs) > limits.DOWNLOAD_BYTES:
+        if self._downloaded() > limits.DOWNLOAD_BYTES:
             raise limits.too_large(f"the download from {self._remote}", limits.DOWNLOAD_BYTES)
+
+    def _downloaded(self) -> int:
+        return sum(pack.stat().st_size for pack in self.root.glob(".git/objects/pack/*.pack"))
