@@ -13,8 +13,10 @@ DOCUMENT_VALUES = 3_000_000
 OBJECTS = 50_000
 # In one YAML stream, counting empty ones.
 DOCUMENTS = 200_000
-# What the defaults of a schema may add to one object.
+# What the defaults of a schema may add to one object: at most, at least, and for each value in it.
 DEFAULTED_VALUES = 100_000
+DEFAULTED_VALUES_AT_LEAST = 2_000
+DEFAULTED_VALUES_FOR_EACH = 100
 # `map(string, list(int))` has four parts.
 CEL_TYPE_PARTS = 1_000
 ALIAS_NODES = 1_000_000

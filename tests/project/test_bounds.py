@@ -47,9 +47,9 @@ def test_kustomize_and_helm_run_under_the_cap(prod, command):
     assert outcome.findings() == prod.run(command, expect=outcome.status).findings()
 
 
-def nested_defaults():
+def nested_defaults(levels=9):
     schema = {"type": "object"}
-    for _ in range(9):
+    for _ in range(levels):
         lists = {"type": "array", "items": schema, "default": [{} for _ in range(10)]}
         schema = {"type": "object", "properties": {"a": lists}}
     return crd("widget", version(spec=schema))
@@ -63,6 +63,12 @@ def test_nested_defaults_in_an_object(prod, command):
     finding = capped(prod, command, expect=2).one("limit-exceeded")
     assert "defaults add more than the limit of 100,000 values" in finding["message"]
     assert finding["file"] == "apps/one.yaml"
+
+
+def test_large_defaults_in_many_small_objects(prod):
+    prod.write("infra/widget.yaml", nested_defaults(levels=4))
+    prod.write("apps/one.yaml", "---\n".join(manifest({}, name=f"w{n}") for n in range(500)))
+    assert "for each of its own" in messages(capped(prod, "validate", expect=2))
 
 
 def test_nested_defaults_of_a_crd_alone(repo, upstream):

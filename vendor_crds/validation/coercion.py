@@ -20,12 +20,16 @@ class _Defaulter:
 
     def __init__(self) -> None:
         self._added = 0
+        # Scaled by the object's size as well, or many small objects would have no bound.
+        self._allowed = limits.DEFAULTED_VALUES_AT_LEAST
 
     def filled(self, schema: JsonObject, value: Json, *, is_default: bool = False) -> Json:
         if value is None and not schema.get("nullable"):
             value, is_default = schema.get("default"), True
         if is_default:
             self._count(value)
+        else:
+            self._allowed += limits.DEFAULTED_VALUES_FOR_EACH
         if isinstance(value, list):
             items = map_at(schema, "items")
             return [self.filled(items, item, is_default=is_default) for item in value]
@@ -47,9 +51,12 @@ class _Defaulter:
     def _count(self, value: Json) -> None:
         if value is not None:
             self._added += 1 + (len(value) // 64 if isinstance(value, str) else 0)
-        if self._added > limits.DEFAULTED_VALUES:
-            limit = f"the limit of {limits.DEFAULTED_VALUES:,} values"
-            cause = f"a CRD's defaults add more than {limit} to one object"
+        if self._added > min(self._allowed, limits.DEFAULTED_VALUES):
+            cause = (
+                f"a CRD's defaults add more than the limit of {limits.DEFAULTED_VALUES:,} values "
+                f"to one object, or {limits.DEFAULTED_VALUES_AT_LEAST:,} plus "
+                f"{limits.DEFAULTED_VALUES_FOR_EACH} for each of its own"
+            )
             remedy = "Look for lists with a `default` whose items hold such lists, and remove it."
             raise Failure("limit-exceeded", cause, remedy)
 
