@@ -133,6 +133,15 @@ def test_unclear_reference_names_the_candidates(follows, files, mentions):
     assert all(mention in message for mention in mentions)
 
 
+def test_excluded_copy_of_a_source_is_no_candidate(follows):
+    follows.write("app/release.yaml", helmrelease())
+    follows.write("flux/acme.yaml", helm_repository())
+    follows.write("archive/acme.yaml", helm_repository("https://old.example/"))
+    follows.refuses("check").one("helmrelease-unresolved")
+    follows.write("vendor-crds.toml", 'exclude = ["archive/**"]')
+    assert follows.run("check", expect=1).rules("error") == {"not-synced"}
+
+
 def test_tracks_keeps_an_address_in_step_with_its_chart(synced):
     synced.write("release.yaml", helmrelease())
     synced.edit(release(), f"{release()}\n  # vendor-crds: tracks=release.yaml")

@@ -15,6 +15,7 @@ from vendor_crds.kube.crd import is_dns_subdomain
 from vendor_crds.kube.objects import KubeObject, objects_in
 from vendor_crds.kube.values import dig, leaves, map_at, text_at, texts_at
 from vendor_crds.sources.manifests import find_objects
+from vendor_crds.sources.settings import read_settings
 
 _EXACT_VERSION = re.compile(r"=?\s*(v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?)")
 _SOURCE_KINDS = (b"HelmRepository", b"OCIRepository", b"HelmChart")
@@ -131,7 +132,10 @@ class PinsAsWritten:
     @cached_property
     def _source_files(self) -> dict[Path, bytes]:
         declares = re.compile(rb"kind\W{1,4}(?:%s)" % b"|".join(_SOURCE_KINDS))
-        files = self._tree.search(self._root, (".yaml", ".yml"))
+        is_excluded = read_settings(self._tree, self._root).exclusion()
+        top = f"{self._root}/"
+        found = self._tree.search(self._root, (".yaml", ".yml"))
+        files = (file for file in found if not is_excluded(str(file).removeprefix(top)))
         contents = ((file, self._tree.read(file) or b"") for file in files)
         return {
             file: data
