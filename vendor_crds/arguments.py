@@ -10,6 +10,7 @@ from vendor_crds.report.output import FORMATS
 
 Parser = argparse.ArgumentParser
 
+_CRDS = "a kustomization, or a file or folder of CRDs (default: the current folder)"
 _KUSTOMIZATIONS = "a kustomization, or a folder to search (default: the current folder)"
 
 
@@ -55,7 +56,7 @@ def _network(parser: Parser) -> None:
         type=_positive(int),
         default=16,
         metavar="N",
-        help="downloads at once (default: 16)",
+        help="downloads, and builds, at once (default: 16)",
     )
 
 
@@ -137,7 +138,7 @@ def _diff(parser: Parser) -> None:
         metavar="PATH",
         help="the manifests to judge; repeatable (default: the repository)",
     )
-    _flag(parser, "--allow-removal", "make a removed CRD a warning")
+    _flag(parser, "--allow-removal", "make a CRD that is removed or moved a warning")
     _flag(parser, "--strict", "also fail when the verdict is unknown")
     _building(parser)
 
@@ -161,7 +162,7 @@ def _audit(parser: Parser) -> None:
 
 
 def _apply(parser: Parser) -> None:
-    _paths(parser, "a kustomization, or a file or folder of CRDs (default: the current folder)")
+    _paths(parser, _CRDS)
     parser.add_argument("--context", metavar="NAME", help="the kubeconfig context to use")
     _flag(parser, "--dry-run", "ask the API server, but change nothing")
     _flag(parser, "--force-conflicts", "take over fields that another manager owns")
@@ -170,7 +171,7 @@ def _apply(parser: Parser) -> None:
 
 def _export(parser: Parser) -> None:
     parser.add_argument("folder", metavar="DIR", help="where to write the chart")
-    _paths(parser)
+    _paths(parser, _CRDS)
     parser.add_argument("--name", help="the chart's name (default: the folder's)")
     parser.add_argument(
         "--chart-version",
