@@ -109,6 +109,50 @@ def test_unapplied_files_get_one_notice_unless_they_are_named(prod):
     assert "unapplied" not in prod.run("diff").rules()
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda repo: (repo / "infra/widget.yaml").unlink(),
+        lambda repo: repo.write("infra/kustomization.yaml", "resources: [namespace.yaml]"),
+        lambda repo: repo.write(".sourceignore", "infra/widget.yaml"),
+    ],
+    ids=["deleted", "no-longer-listed", "ignored"],
+)
+def test_new_exclusion_cannot_hide_a_removal(prod, change):
+    prod.write("vendor-crds.toml", 'exclude = ["infra/widget.yaml"]')
+    assert verdict(prod) == SAFE
+    change(prod)
+    outcome = prod.run("diff", "--strict", expect=1)
+    assert outcome.json["verdict"] == "unknown"
+    assert "infra/widget.yaml" in outcome.one("not-built")["message"]
+
+
+def test_new_exclusion_of_what_no_cluster_applies_goes_with_any_change(prod):
+    prod.write("archive/widget.yaml", widget_crd())
+    prod.commit()
+    prod.write("vendor-crds.toml", 'exclude = ["archive/**"]')
+    prod.write("apps/one.yaml", manifest({"size": 2}))
+    assert verdict(prod) == SAFE
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ('[clusters.prdo]\nkube-version = "1.30"', "safe"),
+        ('[clusters.main]\npath = "clusters/prdo"', "unknown"),
+    ],
+    ids=["name", "path"],
+)
+def test_mistyped_cluster_in_the_settings_is_pointed_out(prod, table, expected):
+    prod.write("vendor-crds.toml", table)
+    prod.commit()
+    assert verdict(prod) == (expected, {("settings-invalid", None)})
+    for command in ("validate", "audit"):
+        assert "prdo" in prod.run(command, expect=None).one("settings-invalid")["message"]
+    prod.edit("prdo", "prod", "vendor-crds.toml")
+    assert verdict(prod) == SAFE
+
+
 @pytest.mark.parametrize(("force", "expected"), [(False, "unsafe"), (True, "safe")])
 def test_edit_of_an_immutable_field(prod, force, expected):
     immutable = {"x-kubernetes-validations": [{"rule": "self == oldSelf"}]}

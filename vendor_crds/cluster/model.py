@@ -321,6 +321,10 @@ class Revision:
     skipped: tuple[Skipped, ...] = ()
     # The names of the repository's files.
     files: Collection[str] = ()
+    # Of a base: the files that its clusters apply, but that the head's new `exclude` hides.
+    hidden: Sequence[str] = ()
+    # The tables of the settings that stand for no cluster.
+    unmatched_tables: Sequence[str] = ()
 
     def has_file(self, file: Path) -> bool:
         root = self.settings.file.parent

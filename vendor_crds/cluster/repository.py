@@ -61,6 +61,7 @@ def build_base_and_head(
         builders[1].keep_roots_of(builders[0])
         _require_cluster(cluster, *builders)
         base, head = parallel_map(RevisionBuilder.build, builders, tools.network.jobs)
+        base = replace(base, hidden=_newly_hidden(tree, commit, settings, tools, cluster))
     earlier = {found.path: found for found in base.clusters}
     clusters = tuple(
         replace(found, interim=builders[1].interim(found.name, earlier[found.path]))
@@ -103,6 +104,28 @@ def _settings_at_base(tree: GitTree, head: Settings) -> Settings:
             kube_version=earlier.kube_version or now.kube_version,
         )
     return head._replace(clusters=clusters)
+
+
+def _newly_hidden(
+    tree: GitTree, commit: str, head: Settings, tools: Toolbox, cluster: str | None
+) -> list[str]:
+    """The base's applied files that a new `exclude` keeps out of both revisions."""
+    try:
+        written = read_settings(tree, tree.root)
+    except Failure:
+        written = head._replace(exclude=())
+    if written.exclude == head.exclude or not head.exclude:
+        return []
+    if git.changed_since(tree.root, commit) <= {head.file}:
+        return []  # The settings alone change nothing on a cluster.
+    was_excluded, is_excluded = written.exclusion(), head.exclusion()
+    files = checkout.revision(tree, commit, checkout.working_tree(tree.root), was_excluded)
+    if not any(map(is_excluded, files.artifact.names)):
+        return []
+    builder = RevisionBuilder(files, written, tools, only=cluster)
+    builder.find_clusters()
+    builder.build()
+    return sorted(filter(is_excluded, builder.applied_files()))
 
 
 def _require_cluster(name: str | None, *builders: RevisionBuilder) -> None:

@@ -88,14 +88,14 @@ class RevisionBuilder:
         for name, reconciler in self.reconcilers.items():
             reconciler.configure(self._settings.cluster(name))
         self._add_named(self._named if self._has_root else ["", *self._named], [*chosen.values()])
-        bootstrap = list(self._bootstrap(self._applied(self.reconcilers.values())))
+        bootstrap = list(self._bootstrap(self.applied_files()))
         for reconciler in chosen.values():
             own = {
                 crd.name for output in reconciler.outputs for crd in output.resources if crd.is_crd
             }
             lent = (crd for output in bootstrap for crd in output.resources if crd.name not in own)
             reconciler.render_charts(lent)
-        applied = self._applied(self.reconcilers.values())
+        applied = self.applied_files()
         clusters = tuple(
             self._cluster(name, reconciler, bootstrap) for name, reconciler in chosen.items()
         )
@@ -111,7 +111,14 @@ class RevisionBuilder:
             tuple(unapplied.resources),
             tuple(self._skipped),
             self._checkout.artifact.files.keys(),
+            unmatched_tables=[
+                name for name in self._settings.clusters if name not in self.reconcilers
+            ],
         )
+
+    def applied_files(self) -> set[str]:
+        """Those that a cluster applies. After `build`, that includes the files of its charts."""
+        return self._applied(self.reconcilers.values())
 
     def interim(self, name: str, earlier: Cluster) -> dict[OwnerId, frozenset[Key]]:
         """What the earlier specs that have changed or left build from this revision."""
@@ -151,7 +158,7 @@ class RevisionBuilder:
         """The named files that no cluster builds go to every cluster, as they would be built."""
         if not named or not reconcilers:
             return
-        checkout, applied = self._checkout, self._applied(self.reconcilers.values())
+        checkout, applied = self._checkout, self.applied_files()
         unapplied = (name for name in checkout.kustomizations if name not in applied)
         folders = [
             folder

@@ -28,7 +28,7 @@ class Audit(NamedTuple):
 
 def audit(revision: Revision, paths: Sequence[Path] = ()) -> Audit:
     """With `paths`, only the CRDs that are written or built there."""
-    findings = list(revision.declarations.problems)
+    findings = [*revision.declarations.problems, *reporting.unmatched_tables(revision)]
     uses: list[listing.Use] = []
     unprotected: defaultdict[Path, set[OwnerKind]] = defaultdict(set)
     for cluster in revision.clusters:

@@ -46,6 +46,9 @@ def compare(
     findings += removals.unused_consent(base, head)
     findings += _unapplied([found for review in reviews for found in review.broken_unapplied])
     findings += _newly_unreadable(base, head)
+    findings += _newly_hidden(base, head)
+    # A cluster that has vanished has a finding of its own.
+    findings += reporting.unmatched_tables(head, but=[cluster.name for cluster in vanished])
     outcomes = [outcome for review in reviews for outcome in review.outcomes]
     # A misspelt decision must not look as if it had been taken.
     known_problems = () if outcomes else base.declarations.problems
@@ -95,6 +98,16 @@ def _newly_unreadable(base: Revision, head: Revision) -> Iterator[Finding]:
     for reason, finding in head.skipped:
         if reason == "unreadable" and finding.file not in known:
             yield finding._replace(is_undecided=True)
+
+
+def _newly_hidden(base: Revision, head: Revision) -> Iterator[Finding]:
+    if base.hidden:
+        cause = (
+            f"the new `exclude` hides {count(len(base.hidden), 'file')} that a cluster applies, so "
+            f"what the rest of the change does to them was not judged: {some(base.hidden)}"
+        )
+        remedy = "Narrow the pattern, or merge the change to `exclude` by itself first."
+        yield Finding("warning", "not-built", cause, remedy, head.settings.file, is_undecided=True)
 
 
 def _details(outcomes: Sequence[CrdOutcome], coverage: Coverage) -> list[str]:

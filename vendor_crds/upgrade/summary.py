@@ -120,6 +120,8 @@ def _doubts(findings: Sequence[Finding]) -> Iterator[str]:
             subjects[finding.rule].add(finding.subject)
     if gaps := subjects["not-built"]:
         yield f"{count(len(gaps), 'part')} could not be built"
+    if subjects["settings-invalid"]:
+        yield "a cluster in the settings was not found"
     if pins := subjects["not-synced"]:
         yield f"{count(len(pins), 'pin')} not synced"
     if objects := subjects["not-checked"]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from vendor_crds.cluster import secrets, unknowns
 from vendor_crds.cluster.model import Cluster, Gap, Owner, Resource, Revision
@@ -88,6 +88,21 @@ def unset_variables(resource: Resource, names: Iterable[str]) -> Finding:
 def in_cluster(findings: Iterable[Finding], cluster: Cluster) -> list[Finding]:
     names = (cluster.name,) if cluster.has_root else ()
     return [finding._replace(clusters=names) for finding in findings]
+
+
+def unmatched_tables(revision: Revision, but: Collection[str] = ()) -> Iterator[Finding]:
+    """A mistyped `[clusters.NAME]` must not look as if it were in effect."""
+    settings = revision.settings
+    for name in (name for name in revision.unmatched_tables if name not in but):
+        path = settings.cluster(name).path
+        if path is None:
+            cause = f"[clusters.{name}] has no effect, since there is no cluster of that name"
+            remedy = "Give it a `path`, or use a name that `vendor-crds build --format json` lists."
+        else:
+            cause = f"the cluster `{name}` was not built, since `{path}` is no folder with files"
+            remedy = "Correct its `path`, or remove the table."
+        finding = Finding("warning", "settings-invalid", cause, remedy, settings.file)
+        yield finding._replace(is_undecided=path is not None)
 
 
 def finished(findings: Iterable[Finding]) -> list[Finding]:

@@ -21,6 +21,7 @@ def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
     """With `paths`, only the objects that are written or built there."""
     coverage = Coverage(revision)
     findings = [*revision.declarations.problems, *_about_skipped(revision, paths)]
+    findings += reporting.unmatched_tables(revision)
     refused = set()
     for cluster in revision.clusters:
         catalog = Catalog(cluster, revision.declarations)
