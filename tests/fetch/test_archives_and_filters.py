@@ -93,6 +93,7 @@ def test_object_name_cannot_choose_its_path(repo, upstream):
     assert repo.vendored() == ["acme_widgets/deployment_..-..-..-x.yaml"]
 
 
+@pytest.mark.slow
 def test_real_bundle_splits_into_the_same_build(repo, upstream):
     upstream.folder = needs.shared("upstream")
     address = "https://github.com/rook/rook/raw/v1.18.8/deploy/examples/crds.yaml"

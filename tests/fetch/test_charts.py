@@ -184,6 +184,7 @@ def test_values_file_must_be_in_the_repository(repo):
     repo.refuses("sync").one("path-unsafe")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "number"), [("kong", 12), ("kube-prometheus-stack", 10), ("rollout-operator", 2)]
 )

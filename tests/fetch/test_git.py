@@ -67,6 +67,7 @@ def test_plain_kustomization_is_followed_with_upstream_bytes(repo, host):
     assert repo.read(WIDGET) == crd()
 
 
+@pytest.mark.slow
 def test_real_directory(repo, host):
     folder = needs.shared(
         "upstream/github.com/kubernetes-csi/external-snapshotter/raw/v8.4.0/client"

@@ -98,6 +98,7 @@ def test_deep_kustomization(repo):
     assert "200 levels" in repo.refuses("check").one("limit-exceeded")["message"]
 
 
+@pytest.mark.slow
 def test_many_real_sources_fit_in_one_gib(repo, upstream):
     upstream.folder = needs.shared("upstream")
     repo.write(

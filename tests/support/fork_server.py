@@ -1,4 +1,7 @@
-"""Imports the product once, then forks a process for each command that `forking.py` sends.
+"""Imports the product once, and runs each command that `forking.py` sends in a forked worker.
+
+A worker takes one command after the other, since a new fork costs more than most commands.
+It is replaced when a command has left something behind.
 
 Usage: fork_server.py SOCKET_DESCRIPTOR
 """
@@ -8,19 +11,24 @@ import gc
 import json
 import os
 import pkgutil
+import resource
 import runpy
 import socket
 import sys
 import tempfile
 import threading
 import traceback
+from contextlib import suppress
+from functools import cache
 from importlib import import_module
 
 import vendor_crds
 from vendor_crds.fetch import git_client, http
 
 # Imported only when they are first needed, by the product or by its libraries.
-LIBRARIES = ("encodings.idna", "git", "netrc", "platformdirs", "re2", "requests")
+LIBRARIES = ("concurrent.futures.process", "git", "pathspec", "re2", "requests", "tomllib")
+# 150 MB, in the unit of ru_maxrss.
+WORKER_MEMORY = 150_000_000 if sys.platform == "darwin" else 150_000
 
 
 def import_everything():
@@ -37,6 +45,13 @@ def shorten_back_off():
     git_client._PAUSES = tuple(pause / 10 for pause in git_client._PAUSES)
 
 
+@cache
+def cached_functions():
+    modules = (module for name, module in sys.modules.items() if name.startswith("vendor_crds"))
+    values = (value for module in modules for value in vars(module).values())
+    return [value for value in values if hasattr(value, "cache_clear")]
+
+
 def take_on(request, streams):
     """Give this process the folder, variables and streams that a new one would have had."""
     for number, stream in enumerate(streams, 1):
@@ -46,6 +61,8 @@ def take_on(request, streams):
     os.environ.clear()
     os.environ.update(request["env"])
     tempfile.tempdir = None
+    for function in cached_functions():
+        function.cache_clear()
 
 
 def run_python(arguments):
@@ -77,28 +94,47 @@ def leave(status):
     os._exit(status)
 
 
-def serve(connection):
+def can_go_on(request):
+    return (
+        request["arguments"][0] == "-m"  # A script may have added an audit hook.
+        and threading.active_count() == 1
+        and resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < WORKER_MEMORY
+    )
+
+
+def work(connection):
+    """Answers with its process id, and then with the exit status, unless it exits with that."""
     while True:
         _, descriptors, _, _ = socket.recv_fds(connection, 1, 3)
         if not descriptors:
-            return
-        child = os.fork()
-        if child == 0:
-            connection.close()
-            with open(descriptors[0], "rb") as file:
-                request = json.load(file)
-            take_on(request, descriptors[1:])
-            leave(run_python(request["arguments"]))
-        for descriptor in descriptors:
-            os.close(descriptor)
-        connection.sendall(b"%d\n" % child)
-        connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            os._exit(0)
+        connection.sendall(b"%d\n" % os.getpid())
+        with open(descriptors[0], "rb") as file:
+            request = json.load(file)
+        take_on(request, descriptors[1:])
+        status = run_python(request["arguments"])
+        if not can_go_on(request):
+            leave(status)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        connection.sendall(b"%d\n" % status)
+
+
+def serve(connection):
+    connection.set_inheritable(False)
+    with suppress(ConnectionError):
+        while True:
+            worker = os.fork()
+            if worker == 0:
+                work(connection)
+            connection.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]))
 
 
 if __name__ == "__main__":
     gc.disable()
     import_everything()
     shorten_back_off()
+    cached_functions()
     gc.freeze()
     gc.enable()
     serve(socket.socket(fileno=int(sys.argv[1])))

@@ -1,6 +1,6 @@
-"""Runs the product in a forked process, since starting Python takes longer than most commands.
+"""Runs the product in a Python that has imported it, since starting one outlasts most commands.
 
-Each run is still a process of its own, with its own folder, variables, streams and signals.
+That Python is not pytest's, so each run has its own folder, variables, streams and signals.
 FRESH_PYTHON=1 starts a new interpreter every time instead.
 """
 

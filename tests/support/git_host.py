@@ -17,7 +17,7 @@ class GitHost:
         """Commit exactly these files and tag them. A tuple is a symbolic link."""
         repo = Repo(self._folder / host / project, self._env)
         repo.path.mkdir(parents=True, exist_ok=True)
-        repo.git("init", "--quiet")
+        repo.git("init", "--quiet", "--template=")
         repo.git("config", "uploadpack.allowFilter", "true")
         repo.git("rm", "-r", "--quiet", "--ignore-unmatch", ".")
         for name, content in files.items():

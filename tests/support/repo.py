@@ -61,7 +61,7 @@ class Repo:
         env = isolated_env(parent / "home") | {"VENDOR_CRDS_MIRRORS": mirrors}
         repo = cls(parent / name, env)
         repo.path.mkdir()
-        repo.git("init", "--quiet")
+        repo.git("init", "--quiet", "--template=")
         return repo
 
     def __truediv__(self, name):

@@ -22,6 +22,7 @@ from tests.support.samples import (
 )
 
 
+@pytest.mark.slow
 def test_real_kustomization_is_vendored_byte_for_byte(repo, upstream):
     upstream.folder = needs.shared("upstream")
     original = needs.shared("cases/k8s-gitops/kustomization.yaml").read_text()
@@ -39,6 +40,7 @@ def test_real_kustomization_is_vendored_byte_for_byte(repo, upstream):
     assert len(names_in(repo.build())) == 78
 
 
+@pytest.mark.slow
 def test_shipped_pins_sync_into_protected_crds(repo, upstream):
     upstream.folder = needs.shared("upstream")
     repo.write("kustomization.yaml", (needs.PROJECT / "setup/crds/kustomization.yaml").read_text())

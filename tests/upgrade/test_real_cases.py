@@ -33,6 +33,7 @@ def test_every_recorded_upgrade_gets_its_impact(repo):
     assert len(actual) > 45
 
 
+@pytest.mark.slow
 def test_external_secrets_stops_serving_v1beta1(repo, upstream):
     upstream.folder = needs.shared("upstream")
     repo.declare(source(SECRETS.format("v0.16.2")), name="crds/kustomization.yaml")
@@ -53,6 +54,7 @@ def test_external_secrets_stops_serving_v1beta1(repo, upstream):
     assert repo.run("diff").json["checked"] == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("project", "old", "new"), PAIRS)
 def test_other_real_bumps_give_short_reports(repo, project, old, new):
     folder = needs.shared(f"upstream/github.com/{project}")
@@ -63,6 +65,7 @@ def test_other_real_bumps_give_short_reports(repo, project, old, new):
     assert len(report.splitlines()) < 80
 
 
+@pytest.mark.slow
 def test_no_real_crd_is_taken_for_invalid(repo):
     repo.write("nothing.yaml", "")
     files = [

@@ -31,6 +31,7 @@ def holder(repo):
     return repo
 
 
+@pytest.mark.slow
 def test_gateway_api_examples(repo):
     cases = needs.shared("cases/gateway-api-v1.4.0")
     bundle = needs.shared(
