@@ -171,15 +171,19 @@ def test_helm_follows_no_reference_out_of_a_schema(fleet, repo, tmp_path, keywor
 
 
 @pytest.mark.parametrize(
-    "template",
-    ['{{ repeat 2000000000 "x" }}', '# {{ repeat 68000000 "x" }}'],
+    ("name", "template", "limit"),
+    [
+        ("big.yaml", '{{ repeat 2000000000 "x" }}', "1024 MiB of memory"),
+        # Helm prints the name above each document, which is quicker than rendering as much.
+        (f"{'d' * 200}/" * 10 + "big.yaml", r'{{ repeat 35000 "a: b\n---\n" }}', "MiB of output"),
+    ],
     ids=["memory", "output"],
 )
-def test_exploding_template_is_refused(fleet, repo, template):
-    fleet.publish({"templates/big.yaml": template})
+def test_exploding_template_is_refused(fleet, repo, name, template, limit):
+    fleet.publish({f"templates/{name}": template})
     fleet.release()
     [finding] = repo.run("build", expect=None).findings()
-    assert "exceeds the limit" in str(finding)
+    assert "exceeds the limit" in str(finding) and limit in str(finding)
 
 
 def test_crash_of_the_garbage_collector_is_the_memory_limit(fleet, repo, tmp_path):

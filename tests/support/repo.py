@@ -27,6 +27,7 @@ def isolated_env(home):
         "GIT_CONFIG_NOSYSTEM": "1",
         "KUBECONFIG": str(home / "no-kubeconfig"),
         "VENDOR_CRDS_DEBUG": "1",
+        "GOGC": "400",  # flux and helm start a fifth sooner.
     }
 
 
