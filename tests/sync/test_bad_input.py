@@ -187,3 +187,10 @@ def test_yaml_that_kustomize_cannot_read(repo, upstream, body):
     repo.declare(source(options="split"))
     repo.run("sync")
     assert "widgets.acme.example" in repo.build()
+
+
+def test_list_does_not_call_an_unreadable_kustomization_empty(repo):
+    repo.write("kustomization.yaml", f"```yaml\nresources:\n{source()}\n```\n")
+    listed = repo.refuses("list")
+    assert listed.rules() == {"kustomization-invalid"}
+    assert listed.json["summary"] == "1 error, so sources may be missing from the list."

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections import Counter
 
 from vendor_crds.files.trees import WorkTree
-from vendor_crds.findings import Report, Table, count, shown, some
+from vendor_crds.findings import Report, Table, count, shown, some, tally
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.sources.project import Project
 from vendor_crds.sources.scan import existing_paths
@@ -29,10 +29,14 @@ def run(args: Namespace) -> Report:
     ]
     states = Counter(source["state"] for source in sources)
     tallied = ", ".join(f"{number} {state}" for state, number in states.items())
+    # Drift is in the table, and is `check`'s to fail on.
+    problems = [finding for finding in checked.findings if finding.fatal]
+    verdict = f"{count(len(sources), 'source')}: {tallied}." if sources else "No sources."
+    if problems:
+        verdict = f"{tally(problems)}, so sources may be missing from the list."
     return Report(
-        f"{count(len(sources), 'source')}: {tallied}." if sources else "No sources.",
-        # Drift is in the table, and is `check`'s to fail on.
-        [finding for finding in checked.findings if finding.fatal or finding.rule == "no-sources"],
+        verdict,
+        problems or [finding for finding in checked.findings if finding.rule == "no-sources"],
         Table(["Source", "Dependency", "Version", "State", "CRDs"], rows),
         data={"sources": sources},
     )
