@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 from tests.support import needs
 
@@ -12,5 +13,8 @@ def test_the_demo_catches_a_chart_bump_that_deletes_a_crd(repo):
 def test_the_demo_needs_only_git(repo, tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/git").symlink_to(shutil.which("git"))
-    played = repo.text("demo", env={"PATH": str(tmp_path / "bin")})
-    assert "With helm on the PATH" in played and "That is the loop" in played
+    argv = (sys.executable, "-m", "vendor_crds", "demo", "--format", "json")
+    played = repo.execute(*argv, env={"PATH": str(tmp_path / "bin")})
+    assert "With helm on the PATH" in played.errors and "Traceback" not in played.errors
+    assert "That is the loop" in played.json["summary"]
+    assert played.json["findings"] == []
