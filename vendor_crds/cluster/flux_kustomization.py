@@ -30,8 +30,10 @@ def reconcile(definition: Resource, scope: Scope) -> Output:
         # A source that is too large for us says nothing about the build.
         is_ours = failure.finding.rule == "limit-exceeded"
         kind = "unavailable" if is_ours else kind_of(failure, owner)
+        substitution.variables_of(definition, scope)  # Their sources are inputs of the gap too.
         return Output(owner, gaps=[Gap.of(owner, failure, kind, anchor, scope.digest(spec))])
     owner = _with_secrets_of_sources(owner, definition, scope)
+    owner = replace(owner, own_sources=tuple(scope.own_sources))
     variables = substitution.variables_of(definition, scope)
     anchor = anchor._replace(dependency=source.dependency, version=source.version)
     build = scope.tools.kustomize.build(

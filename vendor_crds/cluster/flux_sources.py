@@ -36,6 +36,7 @@ def fetch_source(
     source = scope.find(asker, kind, name, namespace)
     spec = map_at(source.body, "spec") if source else {}
     if scope.root.names_source(kind, namespace, name) or _has_own_address(source, scope, folder):
+        scope.own_sources += filter(None, [source])
         return Fetched(_archived(scope.checkout.artifact, source, scope, depth))
     if source is None and kind == "ExternalArtifact":
         for generator in path_pattern.generators(asker, namespace, scope):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from vendor_crds.charts.release_name import release_name
-from vendor_crds.cluster import secrets
+from vendor_crds.cluster import secrets, switches
 from vendor_crds.cluster.applying import kind_of
 from vendor_crds.cluster.chart_sources import ChartSource, fetch_chart, find_source
 from vendor_crds.cluster.flux_kustomization import folder_of
@@ -16,7 +16,7 @@ from vendor_crds.cluster.rendering import Renderer
 from vendor_crds.cluster.scope import Output, Scope, digest
 from vendor_crds.cluster.templated import files_digest
 from vendor_crds.findings import Failure, some
-from vendor_crds.kube.values import JsonObject, dig, text_at
+from vendor_crds.kube.values import JsonObject, dig, dotted, text_at
 
 # These decide when a release is reconciled, and nothing of what it applies.
 _TIMING = ("interval", "timeout", "dependsOn", "suspend", "driftDetection", "maxHistory", "test")
@@ -47,7 +47,9 @@ def reconcile(definition: Resource, scope: Scope) -> Output:
     release = release._replace(
         chart=traits.name, version=traits.version, chart_digest=chart.digest, inputs=inputs
     )
-    owner = replace(owner, release=release._replace(is_rendered=True))
+    owner = replace(
+        owner, release=release._replace(is_rendered=True), own_sources=tuple(scope.own_sources)
+    )
     renderer = Renderer(owner, definition, release, chart, values, scope)
     try:
         resources = renderer.resources()
@@ -111,6 +113,14 @@ def _doubts(renderer: Renderer, resources: list[Resource]) -> list[Gap]:
         inputs = digest(values.unreadable, values.encrypted)
         gap = _gap(owner, Failure("not-built", cause, remedy), "partial", inputs)
         gaps.append(replace(gap, kinds=frozenset(resource.key[:2] for resource in resources)))
+    if found := switches.find(renderer, resources):
+        named = some([f"`{dotted(path)}`" for path in found.paths])
+        cause = f"its CRDs depend on {named}, whose value only the cluster knows"
+        remedy = (
+            "Write the value in git, or give a stand-in under `substitute` in vendor-crds.toml."
+        )
+        gap = _gap(owner, Failure("not-built", cause, remedy), "partial", found.inputs)
+        gaps.append(replace(gap, kinds=frozenset()))
     if renderer.schema_failure:
         complaint = _without_secrets(renderer.schema_failure, values).finding.cause
         cause = f"its values may not fit the chart's schema; some are unknown. {complaint}"

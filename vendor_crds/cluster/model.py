@@ -19,6 +19,7 @@ from vendor_crds.sources.options import Options
 from vendor_crds.sources.settings import Settings
 
 FLUX_KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
+KEEP = "helm.sh/resource-policy"
 # The groups and kinds of the objects that apply further objects.
 OWNER_KINDS: Mapping[tuple[str, str], OwnerKind] = {
     FLUX_KUSTOMIZATION: "Kustomization",
@@ -27,6 +28,7 @@ OWNER_KINDS: Mapping[tuple[str, str], OwnerKind] = {
     ("argoproj.io", "Application"): "Application",
     ("argoproj.io", "ApplicationSet"): "ApplicationSet",
 }
+_UPDATE_OPT_OUTS = (("ssa", "IfNotPresent"), ("ssa", "Ignore"), ("reconcile", "disabled"))
 _IN_CLUSTER = ("in-cluster", "https://kubernetes.default.svc")
 
 OwnerKind = Literal[
@@ -97,6 +99,8 @@ class Owner:
     # The other cluster that it applies to, through `kubeConfig` or Argo CD's `destination`.
     destination: str = ""
     release: Release | None = None
+    # Its Flux sources that mean this repository, and so were read from the checkout.
+    own_sources: tuple[Resource, ...] = ()
 
     @classmethod
     def defined_by(cls, definition: Resource) -> Owner:
@@ -130,6 +134,10 @@ class Owner:
     @property
     def spec(self) -> JsonObject:
         return map_at(self.definition.body, "spec") if self.definition else {}
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.spec.get("suspend") is True
 
     def lineage(self) -> Iterator[Owner]:
         """Itself, the owner of its definition, and so on up to the root."""
@@ -175,6 +183,15 @@ class Resource(KubeObject):
     @cached_property
     def crd(self) -> Crd:
         return Crd(self)
+
+    @property
+    def update_opt_out(self) -> str:
+        """The mark with which its Flux Kustomization leaves the live object as it is, if any."""
+        for name, value in _UPDATE_OPT_OUTS if self.owner.kind == "Kustomization" else ():
+            key = f"{FLUX_KUSTOMIZATION[0]}/{name}"
+            if str(self.marks.get(key)).lower() == value.lower():
+                return f"{key}: {value}"
+        return ""
 
     def is_within(self, paths: Sequence[Path]) -> bool:
         """Is it written below one of these paths, or built by a kustomization that is?"""
@@ -321,7 +338,7 @@ class Revision:
     skipped: tuple[Skipped, ...] = ()
     # The names of the repository's files.
     files: Collection[str] = ()
-    # Of a base: the files that its clusters apply, but that the head's new `exclude` hides.
+    # Of a base: the files that would be judged, but that the head's new `exclude` hides.
     hidden: Sequence[str] = ()
     # The tables of the settings that stand for no cluster.
     unmatched_tables: Sequence[str] = ()

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vendor_crds.cluster import parts
+from vendor_crds.cluster import parts, template_inputs
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.declarations import read_declarations
 from vendor_crds.cluster.flux_kustomization import folder_of
@@ -116,9 +116,11 @@ class RevisionBuilder:
             ],
         )
 
-    def applied_files(self) -> set[str]:
-        """Those that a cluster applies. After `build`, that includes the files of its charts."""
-        return self._applied(self.reconcilers.values())
+    def applied_files(self, cluster: str | None = None) -> set[str]:
+        """By this cluster, or by any. After `build`, that includes the files of charts."""
+        return self._applied(
+            [found for name, found in self.reconcilers.items() if cluster in (None, name)]
+        )
 
     def interim(self, name: str, earlier: Cluster) -> dict[OwnerId, frozenset[Key]]:
         """What the earlier specs that have changed or left build from this revision."""
@@ -205,10 +207,12 @@ class RevisionBuilder:
 
     def _cluster(self, name: str, reconciler: Reconciler, bootstrap: list[Output]) -> Cluster:
         outputs = reconciler.outputs
+        resources = tuple(resource for output in outputs for resource in output.resources)
+        gaps = [gap for output in (*outputs, *bootstrap) for gap in output.gaps]
         return Cluster(
             name,
-            tuple(resource for output in outputs for resource in output.resources),
-            tuple(gap for output in (*outputs, *bootstrap) for gap in output.gaps),
+            resources,
+            template_inputs.with_inputs(gaps, resources),
             tuple(output.owner for output in outputs),
             reconciler.root.path,
             self._has_root,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -57,6 +57,8 @@ class Scope:
     # Every object that was asked for. If an answer changes, the owner has to be built again.
     asked: dict[Reference, Resource | None] = field(default_factory=dict)
     asked_groups: dict[tuple[str, str], frozenset[Served]] = field(default_factory=dict)
+    # The Flux sources that the checkout has stood in for.
+    own_sources: list[Resource] = field(default_factory=list)
 
     def find(self, asker: Resource, kind: str, name: str, namespace: str = "") -> Resource | None:
         """An object of the asker's cluster, by default in the asker's namespace."""
@@ -78,12 +80,12 @@ class Scope:
 
     def digest(self, *inputs: Json) -> str:
         """Of these inputs, and of the objects that were asked for."""
-        found = [resource and _content(resource.body) for resource in self.asked.values()]
+        found = [resource and content_of(resource) for resource in self.asked.values()]
         return digest(*inputs, found)
 
 
-def _content(body: Mapping[str, Json]) -> Json:
-    return {key: value for key, value in body.items() if key != "metadata"}
+def content_of(resource: Resource) -> Json:
+    return {key: value for key, value in resource.body.items() if key != "metadata"}
 
 
 def digest(*inputs: Json) -> str:

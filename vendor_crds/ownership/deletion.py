@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from vendor_crds.cluster.model import Owner, Resource
+from vendor_crds.cluster.model import KEEP, Owner, Resource
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import dig, texts_at
 
 FLUX = "kustomize.toolkit.fluxcd.io"
 ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
-
-KEEP = "helm.sh/resource-policy"
 
 _OPERATOR = "fluxcd.controlplane.io"
 
@@ -46,7 +44,7 @@ def cascades(owner: Owner) -> bool:
         return any(name.startswith("resources-finalizer.argocd.argoproj.io") for name in finalizers)
     if owner.kind == "ResourceSet":
         return bool(owner.definition.annotations.get(f"{_OPERATOR}/reconcile") != "disabled")
-    if owner.spec.get("suspend") is True:
+    if owner.is_suspended:
         return False
     if owner.kind == "HelmRelease":
         return True

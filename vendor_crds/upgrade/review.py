@@ -12,7 +12,7 @@ from typing import Literal
 from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding, located
 from vendor_crds.kube.values import FieldPath
-from vendor_crds.upgrade import admission, cel_changes, gaps, releases
+from vendor_crds.upgrade import admission, cel_changes, gaps, releases, unseen
 from vendor_crds.upgrade.change import ClusterChange, counterpart
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.hazards import new_hazards
@@ -73,6 +73,7 @@ class Review:
         self.findings += self._brought_along()
         self.findings += new_hazards(change)
         self.findings += gaps.findings(change, narrowed)
+        self.findings += unseen.findings(change)
         self.broken_unapplied += filter(self._would_break, change.head.unapplied)
         return self
 
