@@ -31,6 +31,8 @@ class Hazard(NamedTuple):
     # `{crds}` stands for their number.
     cause: str
     remedy: str
+    # The culprit and the CRDs' owner wait for each other, unless the CRDs are there already.
+    is_deadlock: bool = False
 
 
 def kustomization_of(crd: Resource) -> Path | None:

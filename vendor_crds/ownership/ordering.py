@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, KeysView
 
 from vendor_crds.cluster.model import Cluster, Owner, OwnerId, Resource
 from vendor_crds.findings import count, some
@@ -31,8 +31,11 @@ def applied_too_early(cluster: Cluster, catalog: Catalog) -> Iterator[Hazard]:
             f"`{name}`, which holds their CRDs, so it fails on a new cluster"
         )
         remedy = f"Add `{name}` to its `dependsOn`."
+        is_circle = order.waits_for(holder, owner)
+        if is_circle:
+            remedy = f"`{name}` waits for it, so move the CRDs here, or the manifests there."
         crds = [crd for crd, _ in pairs]
-        yield Hazard("dependency-missing", crds, owner, ("dependsOn",), cause, remedy)
+        yield Hazard("dependency-missing", crds, owner, ("dependsOn",), cause, remedy, is_circle)
 
 
 class Order:
@@ -41,16 +44,23 @@ class Order:
     def __init__(self, cluster: Cluster) -> None:
         self._by_name = defaultdict(list)
         self._children = defaultdict(list)
-        self._ready: dict[OwnerId, set[OwnerId]] = {}
+        self._found: dict[OwnerId, dict[OwnerId, bool]] = {}
         for owner in cluster.owners:
             if owner.definition:
                 self._by_name[owner.kind, owner.definition.name].append(owner)
                 self._children[owner.definition.owner.id].append(owner)
 
-    def ready_before(self, owner: Owner) -> set[OwnerId]:
+    def ready_before(self, owner: Owner) -> KeysView[OwnerId]:
         """Itself, what created it, what those wait for, and so on."""
-        if owner.id not in self._ready:
-            # Each with whether something waits until it is ready, rather than only applied.
+        return self._before(owner).keys()
+
+    def waits_for(self, owner: Owner, other: Owner) -> bool:
+        """Is `owner` applied only once `other` is ready?"""
+        return self._before(owner).get(other.id, False)
+
+    def _before(self, owner: Owner) -> dict[OwnerId, bool]:
+        """Each with whether something waits until it is ready, rather than only applied."""
+        if owner.id not in self._found:
             waiting = [(ancestor, False) for ancestor in owner.lineage()]
             seen = {(ancestor.id, False) for ancestor, _ in waiting}
             for current, is_awaited in waiting:
@@ -58,8 +68,8 @@ class Order:
                     if (step[0].id, step[1]) not in seen:
                         seen.add((step[0].id, step[1]))
                         waiting.append(step)
-            self._ready[owner.id] = {found for found, _ in seen}
-        return self._ready[owner.id]
+            self._found[owner.id] = {found: (found, True) in seen for found, _ in seen}
+        return self._found[owner.id]
 
     def _steps_from(self, owner: Owner, *, is_awaited: bool) -> Iterator[tuple[Owner, bool]]:
         if owner.definition is None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding
-from vendor_crds.ownership.groups import warnings
+from vendor_crds.ownership.groups import Hazard, warnings
 from vendor_crds.ownership.hazards import hazards_of
 from vendor_crds.upgrade.change import ClusterChange
 
@@ -31,8 +32,24 @@ def new_hazards(change: ClusterChange) -> Iterator[Finding]:
             crd
             for crd in hazard.crds
             if (hazard.rule, hazard.culprit.id, crd.name) not in known
-            if crd.id in change.before.by_id or not is_known
+            if crd.id in change.before.by_id or not is_known or hazard.is_deadlock
             if unbuilt.isdisjoint((crd.owner.id, hazard.culprit.id))
         ]
+        if hazard.is_deadlock and (missing := _missing_at_base(crds, change)):
+            yield from _deadlock(hazard._replace(crds=missing), change)
+            crds = [crd for crd in crds if crd not in missing]
         for finding in warnings(hazard._replace(crds=crds), change.decisions):
             yield finding._replace(impact="risk")
+
+
+def _missing_at_base(crds: list[Resource], change: ClusterChange) -> list[Resource]:
+    """Nothing at the base shows these CRDs on the cluster: no copy, and no object of their kind."""
+    known = {*change.old_crds.by_kind, *change.before.by_kind}
+    return [crd for crd in crds if (crd.crd.group, crd.crd.kind) not in known]
+
+
+def _deadlock(hazard: Hazard, change: ClusterChange) -> Iterator[Finding]:
+    cause = hazard.cause.replace("fails on a new cluster", "never becomes ready")
+    for finding in warnings(hazard._replace(cause=cause), change.decisions):
+        level = "error" if finding.level == "warning" else finding.level
+        yield finding._replace(level=level, impact="breaks")

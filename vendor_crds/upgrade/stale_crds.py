@@ -1,4 +1,4 @@
-"""CRDs in a chart's crds/, which an upgrade applies only under some policies."""
+"""CRDs that change in git but may not on the cluster, such as those in a chart's crds/."""
 
 from __future__ import annotations
 
@@ -22,6 +22,9 @@ class Staleness:
         self._update = update
         self.is_applied: bool | None = True
         owner = update.new.owner
+        self._opt_out = update.new.update_opt_out if update.old and update.is_change else ""
+        if self._opt_out:
+            self.is_applied = False
         if update.new.placement != "crds" or not update.is_change or owner.release is None:
             return
         before = change.before.owner_by_id.get(owner.id)
@@ -40,6 +43,8 @@ class Staleness:
     @property
     def _why(self) -> str:
         label = self._update.new.owner.label
+        if self._opt_out:
+            return f"with `{self._opt_out}` on the CRD, {label} does not update it"
         if self.is_applied is None:
             return (
                 f"{label} updates the CRDs in its crds/ only if it applies server-side, which "
@@ -51,6 +56,8 @@ class Staleness:
 
     @property
     def _remedy(self) -> str:
+        if self._opt_out:
+            return "Remove that mark, or apply the CRD by hand first."
         return (
             f"Set `{self._phase}.crds: CreateReplace` on that HelmRelease; the same change will do."
         )
@@ -58,7 +65,7 @@ class Staleness:
     def effects(self, resource: Resource, earlier: Resource | None) -> Effects:
         updated = effects(self._update, resource, earlier)
         if self.is_applied:
-            return updated
+            return updated if updated.errors else self._until_resumed(resource, earlier, updated)
         stale = self._under_the_live_crd(resource, earlier)
         if updated.errors:
             # A rebuilt cluster gets the new CRD under any policy.
@@ -78,6 +85,18 @@ class Staleness:
             updated.doubts += (
                 need._replace(level="warning", rule="crd-stale", impact="risk") for need in needs
             )
+        return updated
+
+    def _until_resumed(
+        self, resource: Resource, earlier: Resource | None, updated: Effects
+    ) -> Effects:
+        """A suspended owner holds its CRD back, while the other owners go on."""
+        owner = self._update.new.owner
+        if self._update.is_change and owner.is_suspended and not resource.owner.is_suspended:
+            stale = self._under_the_live_crd(resource, earlier)
+            remedy = f"It needs the new CRD, but {owner.label} is suspended.\nResume that first."
+            updated.errors = [error._replace(remedy=remedy) for error in stale.errors]
+            updated.paths = stale.paths
         return updated
 
     def _under_the_live_crd(self, resource: Resource, earlier: Resource | None) -> Effects:

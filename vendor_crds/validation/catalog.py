@@ -55,9 +55,10 @@ class Catalog:
 
 
 def yields_to_others(copy: Resource) -> bool:
-    """A copy in a chart's crds/ is not known to overwrite the one that is there."""
-    release = copy.owner.release
-    return release is not None and copy.placement == "crds" and not release.updates_crds
+    """Is this copy not known to overwrite the one that is there?"""
+    if release := copy.owner.release:
+        return copy.placement == "crds" and not release.updates_crds
+    return bool(copy.update_opt_out)
 
 
 @cache
