@@ -127,6 +127,60 @@ def test_new_exclusion_cannot_hide_a_removal(prod, change):
     assert "infra/widget.yaml" in outcome.one("not-built")["message"]
 
 
+def link_the_crd(repo):
+    repo.git("mv", "infra/widget.yaml", "widget.yaml")
+    (repo / "infra/widget.yaml").symlink_to("../widget.yaml")
+
+
+def lend_the_crd(repo):
+    repo.write("setup/kustomization.yaml", "resources: [widget.yaml]")
+    repo.git("mv", "infra/widget.yaml", "setup/widget.yaml")
+
+
+@pytest.mark.parametrize(
+    ("prepare", "name", "content"),
+    [
+        (None, "infra/kustomization.yaml", "resources: [namespace.yaml]"),
+        (None, "apps/two.yaml", manifest({"size": "big"}, name="two")),
+        (link_the_crd, "infra/widget.yaml", None),
+        (lend_the_crd, "setup/widget.yaml", widget_crd(size=TEXT, colour=TEXT)),
+    ],
+    ids=["new-kustomization", "new-manifest", "link", "bootstrap"],
+)
+def test_new_exclusion_cannot_hide_the_change_itself(prod, prepare, name, content):
+    if prepare:
+        prepare(prod)
+        prod.commit()
+    prod.write(name, content) if content else (prod / name).unlink()
+    assert verdict(prod)[0] == "unsafe"
+    prod.write("vendor-crds.toml", f'exclude = ["{name}"]')
+    outcome = prod.run("diff", "--strict", expect=1)
+    assert any(name in finding["message"] for finding in outcome.findings("not-built"))
+
+
+def test_sourceignore_counts_although_it_is_excluded(prod):
+    prod.write("vendor-crds.toml", 'exclude = [".*"]')
+    prod.commit()
+    prod.write(".sourceignore", "infra/widget.yaml")
+    assert verdict(prod) == ("unsafe", {("crd-removed", "data-loss")})
+
+
+def test_new_exclusion_concerns_only_the_cluster_that_applies_the_file(prod):
+    prod.write("clusters/dev/extra.yaml", plain_object("Namespace", "extra"))
+    add_cluster(prod, "dev")
+    prod.write("vendor-crds.toml", 'exclude = ["clusters/dev/extra.yaml"]')
+    prod.write("apps/one.yaml", manifest({"size": 2}))
+    assert verdict(prod, "--cluster", "prod") == SAFE
+    assert verdict(prod, "--cluster", "dev") == GAP
+
+
+def test_renamed_table_is_the_same_cluster(prod):
+    prod.write("vendor-crds.toml", '[clusters.prod]\npath = "clusters/prod"')
+    prod.commit()
+    prod.edit("clusters.prod", "clusters.production", "vendor-crds.toml")
+    assert verdict(prod) == SAFE
+
+
 def test_new_exclusion_of_what_no_cluster_applies_goes_with_any_change(prod):
     prod.write("archive/widget.yaml", widget_crd())
     prod.commit()

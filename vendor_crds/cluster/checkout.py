@@ -98,7 +98,7 @@ def working_tree(
     `drafts` stand in for files that are about to be written, or deleted.
     """
     listing, contents = _git_listing(root) or (_disk_listing(root, _walk(root, root)), {})
-    listing = {name: link for name, link in listing.items() if not is_excluded(name)}
+    listing = _without(listing, is_excluded)
     for path in named:
         if path != root:
             below = _walk(root, path) if path.is_dir() else [path.relative_to(root).as_posix()]
@@ -136,8 +136,16 @@ def revision(tree: GitTree, commit: str, head: Checkout, is_excluded: IsExcluded
         unchanged = None if name in changed else head.read_name(name)
         return tree.read(tree.root / name) if unchanged is None else unchanged
 
-    kept = {name: link for name, link in listing.items() if not is_excluded(name)}
-    return Checkout(tree.root, kept, load)
+    return Checkout(tree.root, _without(listing, is_excluded), load)
+
+
+def _without(listing: Listing, is_excluded: IsExcluded) -> Listing:
+    """A .sourceignore always stays, since it decides what Flux gets of the other files."""
+    return {
+        name: link
+        for name, link in listing.items()
+        if not is_excluded(name) or posixpath.basename(name) == ".sourceignore"
+    }
 
 
 def _git_listing(root: Path) -> tuple[Listing, dict[str, bytes | str]] | None:

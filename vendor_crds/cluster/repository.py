@@ -97,7 +97,10 @@ def _settings_at_base(tree: GitTree, head: Settings) -> Settings:
     except Failure:
         return head  # The change repairs the file.
     clusters = dict(head.clusters)
+    by_path = {now.path: name for name, now in head.clusters.items() if now.path is not None}
     for name, earlier in written.clusters.items():
+        if name not in head.clusters and earlier.path in by_path:
+            name = by_path[earlier.path]  # The table is renamed.
         now = head.clusters.get(name, ClusterSettings(substitute=earlier.substitute))
         clusters[name] = now._replace(
             path=now.path if earlier.path is None else earlier.path,
@@ -109,7 +112,7 @@ def _settings_at_base(tree: GitTree, head: Settings) -> Settings:
 def _newly_hidden(
     tree: GitTree, commit: str, head: Settings, tools: Toolbox, cluster: str | None
 ) -> list[str]:
-    """The base's applied files that a new `exclude` keeps out of both revisions."""
+    """The files that a new `exclude` keeps out, and that either revision would be judged by."""
     try:
         written = read_settings(tree, tree.root)
     except Failure:
@@ -119,13 +122,20 @@ def _newly_hidden(
     if git.changed_since(tree.root, commit) <= {head.file}:
         return []  # The settings alone change nothing on a cluster.
     was_excluded, is_excluded = written.exclusion(), head.exclusion()
-    files = checkout.revision(tree, commit, checkout.working_tree(tree.root), was_excluded)
-    if not any(map(is_excluded, files.artifact.names)):
-        return []
-    builder = RevisionBuilder(files, written, tools, only=cluster)
-    builder.find_clusters()
-    builder.build()
-    return sorted(filter(is_excluded, builder.applied_files()))
+    after = checkout.working_tree(tree.root, was_excluded)
+    before = checkout.revision(tree, commit, after, was_excluded)
+    hidden: set[str] = set()
+    for files in (before, after):
+        if excluded := [name for name in files.artifact.names if is_excluded(name)]:
+            builder = RevisionBuilder(files, written, tools, only=cluster)
+            builder.find_clusters()
+            built, used = builder.build(), builder.applied_files(cluster)
+            # CRDs that the change moves to an excluded archive are meant to leave.
+            if files is before:
+                lent = (crd.file for found in built.clusters for crd in found.bootstrap)
+                used.update(map(files.name_of, filter(None, lent)))
+            hidden.update(name for name in excluded if files.real_name(name) in used)
+    return sorted(hidden)
 
 
 def _require_cluster(name: str | None, *builders: RevisionBuilder) -> None:

@@ -103,7 +103,7 @@ def _newly_unreadable(base: Revision, head: Revision) -> Iterator[Finding]:
 def _newly_hidden(base: Revision, head: Revision) -> Iterator[Finding]:
     if base.hidden:
         cause = (
-            f"the new `exclude` hides {count(len(base.hidden), 'file')} that a cluster applies, so "
+            f"the new `exclude` hides {count(len(base.hidden), 'file')} that a cluster uses, so "
             f"what the rest of the change does to them was not judged: {some(base.hidden)}"
         )
         remedy = "Narrow the pattern, or merge the change to `exclude` by itself first."
