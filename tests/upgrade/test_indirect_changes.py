@@ -117,11 +117,12 @@ def k3s_chart(version, timeout="5m"):
         (flux_instance("2.6.0"), flux_instance("2.6.4"), SAFE),
         (flux_instance("2.6.0"), flux_instance("2.7.0"), GAP),
         (flux_instance("2.6.0"), flux_instance("2.6.0", ["source-controller"]), GAP),
+        (flux_instance("2.6.0", ["source-controller"]), flux_instance("2.6.0"), SAFE),
         (k3s_chart("1.0.0"), k3s_chart("1.0.0", "10m"), SAFE),
         (k3s_chart("1.0.0"), k3s_chart("1.0.1"), GAP),
         (k3s_chart("1.0.0"), "", GAP),
     ],
-    ids=["flux-patch", "flux-minor", "flux-component", "k3s-timeout", "k3s-bump", "k3s-removed"],
+    ids=["flux-patch", "flux-minor", "fewer", "more", "k3s-timeout", "k3s-bump", "k3s-removed"],
 )
 def test_package_that_a_controller_installs(prod, before, after, expected):
     prod.write("infra/installer.yaml", before)

@@ -7,32 +7,42 @@ from collections.abc import Callable, Iterator
 from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.remotes import repository_name
 from vendor_crds.findings import Finding
-from vendor_crds.kube.values import Json, dig, map_at, text_at
+from vendor_crds.kube.values import Json, dig, map_at, text_at, texts_at
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.validation.certainty import at_object
 
-
-def _flux_release(spec: Json) -> Json:
-    """A patch release of Flux removes no API version, so it is left to automerge."""
-    minor = text_at(spec, "distribution", "version").removeprefix("v").split(".")[:2]
-    url = repository_name(text_at(spec, "sync", "url"))
-    return minor, dig(spec, "components"), url, dig(spec, "sync", "ref")
+_DEFAULT_COMPONENTS = [
+    f"{name}-controller" for name in ("source", "kustomize", "helm", "notification")
+]
 
 
-def _fields(*names: str) -> Callable[[Json], Json]:
-    return lambda spec: [dig(spec, name) for name in names]
+def _flux_changes(old: Json, new: Json) -> bool:
+    """A patch release or a further controller takes no API away, so it is left to automerge."""
+
+    def release(spec: Json) -> Json:
+        minor = text_at(spec, "distribution", "version").removeprefix("v").split(".")[:2]
+        return minor, repository_name(text_at(spec, "sync", "url")), dig(spec, "sync", "ref")
+
+    before, after = (
+        set(texts_at(spec, "components") or _DEFAULT_COMPONENTS) for spec in (old, new)
+    )
+    return release(old) != release(new) or not before <= after
 
 
-# The kinds whose controllers install a package, each with the part of its spec that selects it.
+def _differs_in(*fields: str) -> Callable[[Json, Json], bool]:
+    return lambda old, new: any(dig(old, field) != dig(new, field) for field in fields)
+
+
+# The kinds whose controllers install a package, each with whether two specs select different ones.
 _INSTALLERS = {
-    ("fluxcd.controlplane.io", "FluxInstance"): _flux_release,
-    ("helm.cattle.io", "HelmChart"): _fields(
+    ("fluxcd.controlplane.io", "FluxInstance"): _flux_changes,
+    ("helm.cattle.io", "HelmChart"): _differs_in(
         "chart", "chartContent", "repo", "version", "set", "valuesContent"
     ),
-    ("helm.cattle.io", "HelmChartConfig"): _fields("valuesContent"),
-    ("pkg.crossplane.io", "Provider"): _fields("package"),
-    ("pkg.crossplane.io", "Configuration"): _fields("package"),
-    ("operators.coreos.com", "Subscription"): _fields("name", "channel", "source"),
+    ("helm.cattle.io", "HelmChartConfig"): _differs_in("valuesContent"),
+    ("pkg.crossplane.io", "Provider"): _differs_in("package"),
+    ("pkg.crossplane.io", "Configuration"): _differs_in("package"),
+    ("operators.coreos.com", "Subscription"): _differs_in("name", "channel", "source"),
 }
 
 
@@ -42,10 +52,10 @@ def findings(change: ClusterChange) -> Iterator[Finding]:
 
 
 def _installers(change: ClusterChange) -> Iterator[Finding]:
-    for kind, package_of in _INSTALLERS.items():
+    for kind, changes in _INSTALLERS.items():
         for old in change.before.by_kind.get(kind, ()):
             new = next(iter(change.after.by_id.get(old.id, ())), None)
-            if new is None or package_of(new.body.get("spec")) != package_of(old.body.get("spec")):
+            if new is None or changes(old.body.get("spec"), new.body.get("spec")):
                 verb = "changes" if new else "is removed"
                 cause = f"it {verb}, and its controller installs CRDs that git does not show"
                 remedy = "Read the release notes for CRDs and API versions that go."
