@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	$(BIN)/vendor-crds demo
 
-# ALL=1 adds the tests that drive Renovate, act, pip, a real registry and a real API server.
+# CONTRIBUTING.md says which tests ALL=1 adds.
 test: export PATH := $(PATH):$(CURDIR)/.tools/bin
 test: .venv/installed
 	$(BIN)/python -m tests.support.install_programs .tools
