@@ -282,6 +282,15 @@ def test_many_folders_do_not_cost_a_fetch_each(host, upstream):
     assert host.bytes_sent < 100_000
 
 
+@pytest.mark.parametrize("name", ["data.json", "data.yaml"])
+def test_reading_ahead_does_not_use_up_the_limit(host, monkeypatch, name):
+    monkeypatch.setattr(limits, "DOWNLOAD_BYTES", 100_000)
+    files = {f"app{number}/a.yaml": f"{number}\n" for number in range(10)} | {"z/z.txt": "z"}
+    host.release("v1.0.0", files | {f"assets/{name}": os.urandom(200_000)})
+    with run() as downloads:
+        assert {name: downloads.git(GIT, V1).read(name).decode() for name in files} == files
+
+
 def test_preload_is_one_fetch_and_threads_share_a_repository(host, upstream, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("VENDOR_CRDS_CACHE", str(tmp_path / "file/cannot-be-created"))

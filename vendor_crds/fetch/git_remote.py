@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -19,9 +19,9 @@ from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
 from vendor_crds.files.trees import SYMLINK_MODE, GitTree
 from vendor_crds.findings import Failure
 
+_YAML = (".yaml", ".yml")
 _READ_AHEAD_AFTER = 8
 _READ_AHEAD_FILES = 200
-# Well below the limit on a download, which files that nobody reads should not use up.
 _READ_AHEAD_BYTES = 8 * limits.MIB
 
 
@@ -38,6 +38,8 @@ class RemoteTree(GitTree):
         self._remote = redacted(remote)
         self._budget = Budget()
         self._round_trips = 0
+        self._may_read_ahead = True
+        self._bytes_ahead = 0
         self._in_use = threading.RLock()
         self._git = GitClient(root, remote, network, allow_http=allow_http)
         self._fetch_commit(ref)
@@ -82,20 +84,29 @@ class RemoteTree(GitTree):
         with self._in_use:
             wanted = self._absent.intersection(map(self.blob_id, paths))
             if wanted:
-                wanted.update(self._read_ahead())
-                blob_ids = "".join(f"{blob_id}\n" for blob_id in wanted)
-                self._fetch("--filter=blob:none", "--stdin", "origin", stdin=blob_ids)
-                self._absent -= wanted
+                self._fetch_blobs(wanted)
+                self._require_within_limit()
                 self._round_trips += 1
+                if self._round_trips >= _READ_AHEAD_AFTER and self._may_read_ahead:
+                    self._read_ahead()
 
-    def _read_ahead(self) -> Iterator[str]:
-        """More manifests, once it looks as if folder after folder is going to be read."""
-        if self._round_trips < _READ_AHEAD_AFTER or self._downloaded() > _READ_AHEAD_BYTES:
-            return iter(())
-        manifests = (
-            self._blobs[name][1] for name in self._names if name.endswith(MANIFEST_ENDINGS)
-        )
-        return islice((blob for blob in manifests if blob in self._absent), _READ_AHEAD_FILES)
+    def _read_ahead(self) -> None:
+        """More manifests, once it looks as if folder after folder is going to be read.
+
+        Nobody asked for them and their sizes are unknown, so they count towards no limit, and
+        failing to get them is no fault. JSON is left out, since it is mostly data.
+        """
+        manifests = (self._blobs[name][1] for name in self._names if name.endswith(_YAML))
+        absent = (blob_id for blob_id in manifests if blob_id in self._absent)
+        before = self._downloaded()
+        try:
+            if blob_ids := set(islice(absent, _READ_AHEAD_FILES)):
+                self._fetch_blobs(blob_ids)
+        except Failure:
+            self._may_read_ahead = False
+        self._bytes_ahead += self._downloaded() - before
+        if self._bytes_ahead > _READ_AHEAD_BYTES:
+            self._may_read_ahead = False
 
     def _relative(self, path: str) -> str:
         return path.removeprefix(f"{self.root}/")
@@ -149,13 +160,21 @@ class RemoteTree(GitTree):
                 self._fetch("origin", "--", ref)
         except UnknownRef:
             raise unknown_ref(ref, self._git.refs()) from None
+        self._require_within_limit()
+
+    def _fetch_blobs(self, blob_ids: Collection[str]) -> None:
+        lines = "".join(f"{blob_id}\n" for blob_id in blob_ids)
+        self._fetch("--filter=blob:none", "--stdin", "origin", stdin=lines)
+        self._absent.difference_update(blob_ids)
 
     def _fetch(self, *args: str, stdin: str = "") -> None:
         # Without `noop`, git would offer our one commit as proof that we have its files.
         settings = ("-c", "fetch.negotiationAlgorithm=noop", "-c", "fetch.unpackLimit=1")
         flags = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc")
         self._git.online(*settings, "fetch", *flags, *args, stdin=stdin)
-        if self._downloaded() > limits.DOWNLOAD_BYTES:
+
+    def _require_within_limit(self) -> None:
+        if self._downloaded() - self._bytes_ahead > limits.DOWNLOAD_BYTES:
             raise limits.too_large(f"the download from {self._remote}", limits.DOWNLOAD_BYTES)
 
     def _downloaded(self) -> int:
