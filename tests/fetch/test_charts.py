@@ -197,3 +197,13 @@ def test_real_charts(repo, upstream, no_helm, name, number):
     published = crds_in(b"\n---\n".join(it for it in files.values() if b"openAPIV3Schema" in it))
     assert vendored_crds(repo).keys() == published.keys()
     assert len(published) == number
+
+
+def test_values_reach_helm_whatever_tmpdir_is_called(repo, upstream, tmp_path):
+    needs.programs("helm")
+    (scratch := tmp_path / 'a,"b').mkdir()
+    upstream[PACKAGE] = tarball(chart_files(TEMPLATED))
+    repo.write("values.yaml", "team: blue\n")
+    repo.declare(source(PACKAGE, "set=crds.enabled=true values=values.yaml release=r namespace=n"))
+    repo.run("sync", env={"TMPDIR": str(scratch)})
+    assert "blue" in repo.read("vendor/acme_widgets/gadgets.acme.example.yaml")

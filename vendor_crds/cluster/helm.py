@@ -14,7 +14,7 @@ from vendor_crds.charts import staging
 from vendor_crds.charts.traits import Traits, traits_of
 from vendor_crds.cluster.cache import Cache
 from vendor_crds.cluster.programs import Programs
-from vendor_crds.cluster.sandbox import SCRATCH
+from vendor_crds.cluster.sandbox import SCRATCH, values_flag
 from vendor_crds.fetch.network import Network
 from vendor_crds.fetch.unpack import Budget
 from vendor_crds.findings import Failure
@@ -97,7 +97,7 @@ class Helm:
             staged = staging.confined(chart.files(), with_schemas=with_schemas)
             return {f"chart/{path}": content for path, content in staged} | {"values.json": given}
 
-        options = ["--include-crds", "--skip-tests", f"--values={SCRATCH}/values.json", *flags]
+        options = ["--include-crds", "--skip-tests", values_flag("values.json"), *flags]
         argv = [self.require(), "template", *options, "--", name, f"{SCRATCH}/chart"]
         inputs = f"{chart.digest} {with_schemas} {sha256(given).hexdigest()}"
         result = self._programs.run(argv, inputs, files)

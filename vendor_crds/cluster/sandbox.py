@@ -19,6 +19,7 @@ from vendor_crds.findings import Failure
 from vendor_crds.programs import Result
 
 SCRATCH = "\0scratch"
+_SCRATCH_IN_CSV = "\0csv"
 
 # The shell only sets the limits. The program and its arguments pass through it unread.
 _WITH_LIMITS = '{ ulimit -d "$1"; ulimit -f "$2"; } 2>/dev/null; shift 2; exec "$@"'
@@ -84,7 +85,10 @@ class Sandbox:
                 raise KeyboardInterrupt
             folder = Path(scratch)
             extract(folder, files)
-            command = [word.replace(SCRATCH, scratch) for word in argv]
+            in_csv = scratch.replace('"', '""')
+            command = [
+                word.replace(SCRATCH, scratch).replace(_SCRATCH_IN_CSV, in_csv) for word in argv
+            ]
             status = self._wait(_start(command, folder, time_zone), scratch)
             if (folder / ".stdout").stat().st_size > limits.BUILD_OUTPUT_BYTES:
                 raise exceeded(f"{limits.BUILD_OUTPUT_BYTES // limits.MIB} MiB of output")
@@ -113,6 +117,11 @@ class Sandbox:
         if status == -signal.SIGKILL:
             raise TimedOut("limit-exceeded", f"{_EXCEEDS} {self._seconds:g} s", _SPLIT_UP)
         return status
+
+
+def values_flag(name: str) -> str:
+    """For a file in the scratch folder. Helm reads this flag as CSV, and TMPDIR may hold commas."""
+    return f'--values="{_SCRATCH_IN_CSV}/{name}"'
 
 
 def exceeded(limit: str) -> Failure:

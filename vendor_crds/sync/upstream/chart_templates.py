@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from vendor_crds import semver
 from vendor_crds.charts import capabilities, output, staging
 from vendor_crds.charts.traits import Traits, traits_of
-from vendor_crds.cluster.sandbox import SCRATCH, Sandbox, TimedOut
+from vendor_crds.cluster.sandbox import SCRATCH, Sandbox, TimedOut, values_flag
 from vendor_crds.fetch.network import Network
 from vendor_crds.fetch.unpack import Budget
 from vendor_crds.findings import Failure, some
@@ -43,7 +43,7 @@ def render_crds(
     flags += (f"--set={assignment}" for assignment in request.options("set"))
     for index, values in enumerate(request.values):
         inputs[f"values-{index}.yaml"] = values
-        flags.append(f"--values={SCRATCH}/values-{index}.yaml")
+        flags.append(values_flag(f"values-{index}.yaml"))
     # Closing the network also stops a Helm that an interrupted run has left running.
     sandbox = network.cleanup.enter_context(Sandbox(network.timeout))
 
