@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Parse = Callable[[Download], "list[list[Manifest] | Finding]"]
 
 _MOST_HELPERS = 4
+_MOST_TASKS = 256
 # With fewer single files than this, helpers cost more time than they save.
 _WORTH_HELPERS = 4
 
@@ -35,11 +36,14 @@ def parser(requests: Sequence[Request]) -> Iterator[Parse]:
 
     def parse_download(download: Download) -> list[list[Manifest] | Finding]:
         parse_text = partial(_parse, drop_hooks=download.is_chart)
+        texts = download.texts
         if pool:
+            # Handing over a task costs more than parsing a small file.
+            chunksize = 1 + len(texts) // _MOST_TASKS
             with suppress(BrokenExecutor):  # A helper was killed, perhaps for lack of memory.
-                return list(pool.map(parse_text, download.texts.values(), download.texts))
+                return list(pool.map(parse_text, texts.values(), texts, chunksize=chunksize))
         with one_at_a_time:
-            return list(map(parse_text, download.texts.values(), download.texts))
+            return list(map(parse_text, texts.values(), texts))
 
     try:
         yield parse_download
