@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import yaml
 from yaml import events
@@ -26,12 +26,17 @@ from vendor_crds.kube.scalars import (
 )
 from vendor_crds.kube.values import FieldPath, Json
 
+T = TypeVar("T")
+
 UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 _MERGE = object()
 _MARKER = re.compile(rb"\n(?:---|\.\.\.)(?=[ \t\r\n]|\Z)")
 _NO_CONTENT = re.compile(rb"(?:\xef\xbb\xbf)?(?:---|\.\.\.)?(?:\s++|[#%][^\r\n]*+)*+\Z")
 _ODD_LINE = re.compile(rb"\n(?:%(?:YAML|TAG) |---[ \t]+[^\s#])")
+_LAST_COLON = re.compile(rb"""(?<!["']):(?=[,\]}])""")
+# Unicode keeps this code point out of all texts.
+_COLON_STAND_IN = "\ufdd0"
 _BARE_MARKER = re.compile(rb"(?:\xef\xbb\xbf)?(?:(?:---|\.\.\.)[ \t]*\r?\n)?")
 
 
@@ -116,24 +121,30 @@ def load(
     Flux reads an object again after substitution.
     """
     with _explaining_errors(document):
-        return _build(document, repeats, shrink, YAML_1_1_BOOLEANS if yaml_1_1 else {})
+        booleans = YAML_1_1_BOOLEANS if yaml_1_1 else {}
+        return _read(document, lambda stream: _build(document, stream, repeats, shrink, booleans))
 
 
-def nodes(text: str) -> Iterator[Node]:
+def nodes(text: str) -> list[Node]:
     """Each node of a stream with its place, for those who edit the text."""
     # libyaml does not count a leading byte order mark, so it gets one that is not in `text`.
-    document, depth = Document(text.encode("utf-8-sig")), 0
+    document = Document(text.encode("utf-8-sig"))
     with _explaining_errors(document):
-        for event in _events(document):
-            if isinstance(event, events.CollectionEndEvent):
-                depth -= 1
-            if not isinstance(event, events.NodeEvent):
-                continue
-            yield _node(event, depth)
-            if isinstance(event, events.CollectionStartEvent):
-                depth += 1
-            if depth > limits.NESTING_LEVELS:
-                raise _too_deep(_line(document, event))
+        return _read(document, lambda stream: list(_nodes(document, stream)))
+
+
+def _nodes(document: Document, stream: Iterator[Any]) -> Iterator[Node]:
+    depth = 0
+    for event in stream:
+        if isinstance(event, events.CollectionEndEvent):
+            depth -= 1
+        if not isinstance(event, events.NodeEvent):
+            continue
+        yield _node(event, depth)
+        if isinstance(event, events.CollectionStartEvent):
+            depth += 1
+        if depth > limits.NESTING_LEVELS:
+            raise _too_deep(_line(document, event))
 
 
 def _node(event: Any, depth: int) -> Node:
@@ -163,13 +174,34 @@ def _explaining_errors(document: Document) -> Iterator[None]:
         raise YamlError("a tag is not UTF-8 text", document.line) from None
 
 
+def _read(document: Document, reader: Callable[[Iterator[Any]], T]) -> T:
+    try:
+        return reader(_events(document))
+    except yaml.MarkedYAMLError as error:
+        if error.problem != "found unexpected ':'":
+            raise
+    # To Go the last colon of `{a: b:}` is part of the value, but libyaml refuses it.
+    masked = _LAST_COLON.sub(_COLON_STAND_IN.encode(), document.text)
+    return reader(map(_with_colons, _events(Document(masked))))
+
+
+def _with_colons(event: Any) -> Any:
+    if isinstance(event, events.ScalarEvent):
+        event.value = event.value.replace(_COLON_STAND_IN, ":")
+    return event
+
+
 def _events(document: Document) -> Iterator[Any]:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(document.text)
     return iter(loader.get_event, None)
 
 
 def _build(
-    document: Document, repeats: bool, shrink: Shrink | None, booleans: dict[str, bool]
+    document: Document,
+    stream: Iterator[Any],
+    repeats: bool,
+    shrink: Shrink | None,
+    booleans: dict[str, bool],
 ) -> Json:
     # This loop sees every node of every CRD, so it is written for speed: flat, with few calls.
     scalar, alias = events.ScalarEvent, events.AliasEvent
@@ -180,7 +212,6 @@ def _build(
     current: Any = []
     key: Any = None
     in_map = False
-    stream = _events(document)
     limited = islice(stream, None if shrink else limits.DOCUMENT_VALUES)
     for event in limited:
         kind = type(event)
@@ -298,7 +329,10 @@ def _children(value: Json) -> Any:
 
 def spans(document: Document) -> dict[FieldPath, Span]:
     """Where each field of a document that loads is written."""
-    stream = _events(document)
+    return _read(document, _spans)
+
+
+def _spans(stream: Iterator[Any]) -> dict[FieldPath, Span]:
     found: dict[FieldPath, Span] = {}
     ends = (events.MappingEndEvent, events.SequenceEndEvent)
 

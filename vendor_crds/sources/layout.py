@@ -119,7 +119,7 @@ class _Reader:
             for line in self._lines
         )
         try:
-            return list(yamlio.nodes(text))
+            return yamlio.nodes(text)
         except YamlError as error:
             line = min(error.finding.line or 1, len(self._lines))
             remedy = "Correct the YAML, and indent it with spaces."
