@@ -170,3 +170,13 @@ def test_separators_in_a_file(prod, command):
 def test_separators_from_a_chart(prod):
     add_chart(prod, '{{ repeat 15000000 "---\\n" }}')
     assert "limit of" in messages(capped(prod, "build", expect=1))
+
+
+def test_nested_threads_fit_under_the_cap(prod):
+    for n in range(16):
+        prod.write(f"clusters/prod/a{n}.yaml", flux.kustomization(f"a{n}", f"many/a{n}"))
+        prod.write(f"many/a{n}/kustomization.yaml", f"namespace: n{n}\nresources: [w.yaml]\n")
+        prod.write(f"many/a{n}/w.yaml", manifest({"size": n}))
+    prod.commit()
+    prod.write("apps/one.yaml", manifest({"size": 2}))
+    assert capped(prod, "diff", "--jobs=32", expect=0).json["verdict"] == "safe"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import select
 import shutil
 import signal
 import subprocess
@@ -28,6 +29,7 @@ _OUT_OF_MEMORY = re.compile(
     # Go's garbage collector crashes like this when it is the first to be refused memory.
     r"|SIGSEGV: .*\nPC=.*\n\ngoroutine 0 .*\nruntime\.)"
 )
+_LONGEST_POLL_MS = 2**31 - 1
 _ERROR_BYTES = 256 * 1024
 # Nothing can listen on port 0.
 _NO_PROXY = "http://127.0.0.1:0"
@@ -102,17 +104,14 @@ class Sandbox:
 
     def _wait(self, process: subprocess.Popen[bytes], scratch: str) -> int:
         self._running[process.pid] = scratch
-        # A timer rather than wait(timeout), which polls, and so adds to every short run.
-        deadline = threading.Timer(self._seconds, _kill, [process.pid])
-        deadline.daemon = True
-        deadline.start()
         try:
+            if not _ends_within(process, self._seconds):
+                _kill(process.pid)
             status = process.wait()
         except BaseException:
             _kill(process.pid)
             raise
         finally:
-            deadline.cancel()
             del self._running[process.pid]
         if status == -signal.SIGKILL:
             raise TimedOut("limit-exceeded", f"{_EXCEEDS} {self._seconds:g} s", _SPLIT_UP)
@@ -155,6 +154,18 @@ def _start(argv: Sequence[str], folder: Path, time_zone: str) -> subprocess.Pope
             stderr=stderr,
             start_new_session=True,
         )
+
+
+def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    # wait(timeout) polls, and so adds to every short run. Linux can tell us at once.
+    if hasattr(os, "pidfd_open"):
+        with suppress(OSError), open(os.pidfd_open(process.pid), "rb", buffering=0) as ending:
+            watcher = select.poll()
+            watcher.register(ending, select.POLLIN)
+            return bool(watcher.poll(min(seconds * 1000, _LONGEST_POLL_MS)))
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None
 
 
 def _kill(pid: int) -> None:

@@ -14,6 +14,7 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import unwrap
 from vendor_crds.kube.values import JsonObject, text_at
+from vendor_crds.parallel import affordable
 
 FIELD_MANAGER = "vendor-crds"
 _BATCH = 10
@@ -48,7 +49,7 @@ class Kubectl(NamedTuple):
         """The CRDs that were not applied, and what kubectl said."""
         # In batches, so that the deadline need not grow with the number of CRDs.
         batches = [crds[start : start + _BATCH] for start in range(0, len(crds), _BATCH)]
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
+        with ThreadPoolExecutor(affordable(_AT_ONCE)) as pool:
             results = list(pool.map(lambda batch: self._apply_batch(batch, dry_run), batches))
         errors = "\n".join(said for refused, said in results if refused)
         return [crd for refused, _ in results for crd in refused], errors

@@ -22,6 +22,7 @@ from vendor_crds.files.digest import sha256
 from vendor_crds.files.journal import Workspace, busy, exclusive, unfinished_finding
 from vendor_crds.files.kustomizations import VENDOR
 from vendor_crds.findings import Failure, Finding, shown
+from vendor_crds.parallel import affordable
 
 _WRITERS = 4
 
@@ -127,7 +128,7 @@ def _stage(workspace: Workspace, writes: Sequence[Write]) -> None:
     workspace.discard()
     state.mkdir()
     # Hashing and waiting for the disk both let other threads run.
-    with ThreadPoolExecutor(_WRITERS) as pool:
+    with ThreadPoolExecutor(affordable(_WRITERS)) as pool:
         rows = list(pool.map(partial(_stage_file, workspace), count(), writes))
     created = {
         folder for write in writes for folder in write.path.parents if not os.path.exists(folder)

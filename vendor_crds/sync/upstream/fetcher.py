@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import queue
-import resource
-import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from vendor_crds import limits
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure
+from vendor_crds.parallel import start_workers
 from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream.parsers import parser
 
@@ -38,7 +36,6 @@ def fetch_all(
     wanted = list(dict.fromkeys(requests))
     results: dict[Request, Fetched | Failure] = {}
     done: queue.SimpleQueue[tuple[Request, Fetched | BaseException]] = queue.SimpleQueue()
-    threading.stack_size(4 * limits.MIB)
     with parser(wanted) as parse:
         jobs = iter([(request, _fetcher(request)) for request in wanted])
 
@@ -55,9 +52,7 @@ def fetch_all(
                 except BaseException as error:
                     done.put((request, error))
 
-        # Daemon threads, unlike an executor's, do not hold up Ctrl-C.
-        for _ in wanted[: _affordable(network.jobs)]:
-            threading.Thread(target=work, daemon=True).start()
+        start_workers(work, min(network.jobs, len(wanted)))
         progress(0, len(wanted), "")
         # It loads while the servers answer.
         import_module(f"{__package__}.filters")
@@ -68,14 +63,6 @@ def fetch_all(
             results[request] = result
             progress(len(results), len(wanted), request.address.dependency)
     return results
-
-
-def _affordable(jobs: int) -> int:
-    """Fewer jobs under `ulimit -v`, since glibc reserves 64 MiB of addresses for each thread."""
-    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if limit == resource.RLIM_INFINITY:
-        return jobs
-    return max(1, min(jobs, limit // (512 * limits.MIB)))
 
 
 def _fetcher(request: Request) -> Fetch:
