@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from vendor_crds import arguments
-from vendor_crds.findings import Failure, Report, state_of_files
+from vendor_crds.findings import Failure, Report, RunStopped, state_of_files
 from vendor_crds.report import output
 
 _WRITERS = ("sync", "add", "adopt")
@@ -28,6 +28,8 @@ def guarded(work: Callable[[], Report], *, writes: bool = False) -> Report:
         failure = error
         if writes:
             verdict += f" {state_of_files([error.finding])}"
+    except RunStopped as error:
+        failure = error.failure
     except KeyboardInterrupt:
         failure = Failure("interrupted", "interrupted", "Run it again.")
     except MemoryError:

@@ -92,6 +92,14 @@ class Failure(Exception):
         return Failure(finding.rule, finding.cause, finding.remedy, finding.file, finding.line)
 
 
+class RunStopped(Exception):
+    """A limit that ends the run. As a `Failure` it would become a gap, which may pass for safe."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause)
+        self.failure = Failure("limit-exceeded", cause, remedy)
+
+
 @contextmanager
 def collecting(
     findings: list[Finding], file: Path | None = None, line: int | None = None, subject: str = ""

@@ -32,6 +32,9 @@ PATCH_COPIES = 10_000
 # Flux Kustomizations, HelmReleases and their kin in one cluster, and how deep they may nest.
 OWNERS = 20_000
 OWNER_LEVELS = 20
+# Matching `exclude`, or one source's `.sourceignore`: to start with, and more for each file.
+IGNORE_STEPS = 5_000_000
+IGNORE_STEPS_FOR_EACH = 100
 RETRY_AFTER_SECONDS = 60
 
 

@@ -180,3 +180,10 @@ def test_nested_threads_fit_under_the_cap(prod):
     prod.commit()
     prod.write("apps/one.yaml", manifest({"size": 2}))
     assert capped(prod, "diff", "--jobs=32", expect=0).json["verdict"] == "safe"
+
+
+def test_long_sourceignore_is_no_all_clear(prod):
+    prod.write(".sourceignore", "?" * 300_000)
+    prod.commit()
+    prod.write("apps/one.yaml", manifest({"size": "large"}))
+    assert ".sourceignore" in capped(prod, "diff", expect=2).one("limit-exceeded")["message"]

@@ -26,7 +26,7 @@ import vendor_crds
 from vendor_crds.fetch import git_client, http
 
 # Imported only when they are first needed, by the product or by its libraries.
-LIBRARIES = ("concurrent.futures.process", "git", "pathspec", "re2", "requests", "tomllib")
+LIBRARIES = ("concurrent.futures.process", "git", "re2", "requests", "tomllib")
 # 150 MB, in the unit of ru_maxrss.
 WORKER_MEMORY = 150_000_000 if sys.platform == "darwin" else 150_000
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from vendor_crds import limits
-from vendor_crds.cluster import globs
 from vendor_crds.cluster.artifact import Artifact, File, join
 from vendor_crds.cluster.sourceignore import without_default_exclusions
 from vendor_crds.fetch.unpack import Budget, Link, unpack
+from vendor_crds.files import globs
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from vendor_crds import limits
-from vendor_crds.cluster import globs
+from vendor_crds.files import globs
 from vendor_crds.findings import Failure
 
 

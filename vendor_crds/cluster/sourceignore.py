@@ -6,13 +6,13 @@ pattern that matches the file or one of its folders, so `!` works below an exclu
 
 from __future__ import annotations
 
-import re
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
-from vendor_crds.cluster import globs
 from vendor_crds.cluster.artifact import Artifact
+from vendor_crds.files import globs
+from vendor_crds.files.ignore_rules import Matcher, Rule
 
 IGNORE_FILE = ".sourceignore"
 
@@ -44,14 +44,6 @@ _ALL_DEFAULTS = _Defaults(
 )
 
 
-class _Rule(NamedTuple):
-    # Matches the start of a file's name, written from `folder` on and with a slash at the end.
-    regex: re.Pattern[str]
-    excludes: bool
-    # Where the patterns were written: "" or `apps/`.
-    folder: str
-
-
 def as_archived(artifact: Artifact, ignore: str | None = None) -> Artifact:
     """The artifact of a GitRepository with these files, and with `ignore` as its `spec.ignore`."""
     ignore_files = [
@@ -60,30 +52,37 @@ def as_archived(artifact: Artifact, ignore: str | None = None) -> Artifact:
         if name.endswith(IGNORE_FILE) and name.rpartition("/")[2] == IGNORE_FILE
     ]
     artifact.preload(ignore_files)
+    matcher = _new_matcher()
     by_folder = {}
     for name in ignore_files:
         folder = name.removesuffix(IGNORE_FILE)
         text = (artifact.read(name) or b"").decode(errors="surrogateescape")
-        by_folder[folder] = _parse(text, folder)
-    from_spec = _parse(ignore or "", "")
+        by_folder[folder] = matcher.parse(_lines(text), folder)
+    from_spec = matcher.parse(_lines(ignore or ""))
     # One pattern of the user's, anywhere, switches off every default but those for git's files.
     has_patterns = bool(from_spec) or any(by_folder.values())
-    return _filtered(artifact, _GIT_FILES if has_patterns else _ALL_DEFAULTS, by_folder, from_spec)
+    defaults = _GIT_FILES if has_patterns else _ALL_DEFAULTS
+    return _filtered(artifact, defaults, matcher, by_folder, from_spec)
 
 
 def without_default_exclusions(artifact: Artifact) -> Artifact:
     """For an artifact whose `.sourceignore` files are not read, such as an ArtifactGenerator's."""
-    return _filtered(artifact, _ALL_DEFAULTS, {}, [])
+    return _filtered(artifact, _ALL_DEFAULTS, _new_matcher(), {}, [])
+
+
+def _new_matcher() -> Matcher:
+    return Matcher(_translate, f"a GitRepository's {IGNORE_FILE} files and `spec.ignore`")
 
 
 def _filtered(
     artifact: Artifact,
     defaults: _Defaults,
-    by_folder: dict[str, list[_Rule]],
-    from_spec: list[_Rule],
+    matcher: Matcher,
+    by_folder: dict[str, list[Rule]],
+    from_spec: list[Rule],
 ) -> Artifact:
     @cache
-    def inherited(folder: str) -> tuple[list[_Rule], bool]:
+    def inherited(folder: str) -> tuple[list[Rule], bool]:
         """The rules that hold in a folder, strongest first, and whether a default excludes it."""
         rules, excluded, prefix = by_folder.get("", []), False, ""
         for part in folder.split("/") if folder else ():
@@ -99,10 +98,8 @@ def _filtered(
         folder, _, base = name.rpartition("/")
         rules, excluded = inherited(folder)
         excluded = excluded or base in defaults.names or base.endswith(defaults.endings)
-        for rule in rules:
-            if rule.regex.match(f"{name}/", len(rule.folder)):
-                excluded = rule.excludes
-                break
+        if strongest := next(matcher.matches(rules, name), None):
+            excluded = strongest[0].excludes
         if excluded:
             dropped.add(name)
     if not dropped:
@@ -120,15 +117,8 @@ def _suspects(names: list[str], defaults: _Defaults) -> set[str]:
     return {name for word in words if word in listing for name in names if word in name}
 
 
-def _parse(text: str, folder: str) -> list[_Rule]:
-    """Last line first. Neighbouring lines with the same effect share a rule, for speed."""
-    lines = [line.removesuffix("\r") for line in reversed(text.split("\n"))]
-    patterns = [line for line in lines if line.strip() and not line.startswith("#")]
-    rules = []
-    for includes, group in groupby(patterns, key=lambda pattern: pattern.startswith("!")):
-        regexes = (_translate(pattern.removeprefix("!")) or "(?!)" for pattern in group)
-        rules.append(_Rule(re.compile("|".join(regexes)), not includes, folder))
-    return rules
+def _lines(text: str) -> list[str]:
+    return [line.removesuffix("\r") for line in text.split("\n")]
 
 
 def _translate(pattern: str) -> str | None:

@@ -45,9 +45,9 @@ class Settings(NamedTuple):
         """A test of whether `exclude` covers a file, by its name relative to the repository."""
         if not self.exclude:
             return lambda name: False
-        from pathspec import GitIgnoreSpec
+        from vendor_crds.sources.exclusion import exclusion
 
-        return GitIgnoreSpec.from_lines(self.exclude).match_file
+        return exclusion(self.exclude, f"`exclude` in {SETTINGS_NAME}")
 
 
 def read_settings(tree: Tree, root: Path) -> Settings:
@@ -86,13 +86,15 @@ class _Reader:
         clusters = {
             name: self._cluster(self._table(tables, name, f"[clusters.{name}]")) for name in tables
         }
-        settings = Settings(self._file, self._texts(top, "exclude"), self._options(top), clusters)
-        try:
-            settings.exclusion()
-        except (ValueError, re.error) as error:
-            remedy = "Write patterns as in .gitignore."
-            raise self._invalid("exclude", f"`exclude` is not valid: {error}", remedy) from None
-        return settings
+        return Settings(self._file, self._exclude(top), self._options(top), clusters)
+
+    def _exclude(self, top: JsonObject) -> tuple[str, ...]:
+        patterns = self._texts(top, "exclude")
+        for pattern in patterns:
+            if pattern.rstrip() == "!" or pattern.replace("\\\\", "").endswith("\\"):
+                cause = f"`exclude` is not valid: `{pattern}` is cut short"
+                raise self._invalid("exclude", cause, "Write patterns as in .gitignore.")
+        return patterns
 
     def _cluster(self, table: JsonObject) -> ClusterSettings:
         self._require_known(table, _CLUSTER_KEYS)
