@@ -187,3 +187,25 @@ def test_long_sourceignore_is_no_all_clear(prod):
     prod.commit()
     prod.write("apps/one.yaml", manifest({"size": "large"}))
     assert ".sourceignore" in capped(prod, "diff", expect=2).one("limit-exceeded")["message"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"extends": [":a"] * 15_000, "ignorePresets": [":b"] * 15_000},
+        {"customManagers": [{"managerFilePatterns": ["!" * 6000 + "**"]}]},
+        {
+            "customManagers": [
+                {
+                    "managerFilePatterns": ["**"],
+                    "matchStringsStrategy": "recursive",
+                    "matchStrings": ["(?<currentValue>.)"] * 6000,
+                }
+            ]
+        },
+    ],
+    ids=["presets", "negations", "recursion"],
+)
+def test_long_renovate_config(synced, config):
+    synced.write("renovate.json", json.dumps(config))
+    capped(synced, "check", expect=0)

@@ -28,6 +28,8 @@ _IGNORING_PRESETS = {
     ":ignoreModulesAndTests",
 }
 _IGNORED_BY_PRESETS = ("vendor", "examples", "__tests__", "test", "tests", "__fixtures__")
+_MOST_PRESET_FILES = 500
+_MOST_RECURSIVE_PATTERNS = 100
 
 
 class CannotTell(Exception):
@@ -113,7 +115,8 @@ def _compiled(pattern: str) -> Any:
 
 def _matches(pattern: str, name: str) -> bool:
     if pattern.startswith("!"):
-        return not _matches(pattern[1:], name)
+        plain = pattern.lstrip("!")
+        return _matches(plain, name) != bool((len(pattern) - len(plain)) % 2)
     regex = re.fullmatch(r"/(.*)/(i?)", pattern)
     if not regex:
         return _glob(pattern.lower(), name.lower())
@@ -144,16 +147,19 @@ def _parts_match(pattern: list[str], parts: list[str]) -> bool:
 @cache
 def _versions(patterns: tuple[str, ...], text: str, is_recursive: bool) -> list[tuple[int, str]]:
     """What the patterns may take for a version, each with its position in the text."""
+    if is_recursive and len(patterns) > _MOST_RECURSIVE_PATTERNS:
+        raise CannotTell
     found = []
-    for pattern in patterns[:1] if is_recursive else patterns:
-        for match in _compiled(pattern).finditer(text):
-            if is_recursive and len(patterns) > 1:
-                inner = _versions(patterns[1:], match[0], is_recursive)
-                found += [(match.start() + position, version) for position, version in inner]
+    parts = {(0, text)}
+    for pattern in patterns:
+        matches = [(at, match) for at, part in parts for match in _compiled(pattern).finditer(part)]
+        for at, match in matches:
             # A `currentValueTemplate` may use any group.
             for group, index in match.re.groupindex.items():
                 if match[index] and group not in ("depName", "packageName", "registryUrl"):
-                    found.append((match.start(index), match[index]))
+                    found.append((at + match.start(index), match[index]))
+        if is_recursive:
+            parts = {(at + match.start(), match[0]) for at, match in matches}
     return found
 
 
@@ -189,11 +195,12 @@ def read(tree: Tree, root: Path, file: Path) -> Config:
 def _layers(
     tree: Tree, root: Path, layer: JsonObject, config: Config, seen: set[Path]
 ) -> Iterator[JsonObject]:
+    ignored = set(as_list(layer.get("ignorePresets")))
     for preset in as_list(layer.get("extends")):
-        if preset in as_list(layer.get("ignorePresets")):
+        if preset in ignored:
             continue
         if preset in _IGNORING_PRESETS:
-            if ":ignoreModulesAndTests" not in as_list(layer.get("ignorePresets")):
+            if ":ignoreModulesAndTests" not in ignored:
                 yield {"ignorePaths": [f"**/{folder}/**" for folder in _IGNORED_BY_PRESETS]}
         elif not _BUILT_IN_PRESET.fullmatch(preset):
             yield from _preset_layers(tree, root, preset, config, seen)
@@ -214,6 +221,8 @@ def _preset_layers(
         config.remote_presets.append(preset)
     if content:
         seen.add(file)
+        if len(seen) > _MOST_PRESET_FILES:
+            raise ValueError(f"it extends more than {_MOST_PRESET_FILES} files")
         try:
             layer = map_at(json5.load(content.decode()))
         except ValueError as error:
