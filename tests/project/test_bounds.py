@@ -209,3 +209,10 @@ def test_long_sourceignore_is_no_all_clear(prod):
 def test_long_renovate_config(synced, config):
     synced.write("renovate.json", json.dumps(config))
     capped(synced, "check", expect=0)
+
+
+@pytest.mark.parametrize("part", ["a", ' "a" '])
+def test_long_dotted_key_in_the_settings(repo, part):
+    repo.write("vendor-crds.toml", "\n" + ".".join([part] * 40_000) + " = 1")
+    finding = capped(repo, "check", expect=2).one("limit-exceeded")
+    assert (finding["file"], finding["line"]) == ("vendor-crds.toml", 2)

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
+from vendor_crds import limits
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure, located
 from vendor_crds.kube.values import Json, JsonObject
@@ -72,6 +73,7 @@ class _Reader:
     def settings(self) -> Settings:
         import tomllib
 
+        self._require_short_keys()
         try:
             top = tomllib.loads(self._text)
         except (ValueError, RecursionError) as error:
@@ -87,6 +89,14 @@ class _Reader:
             name: self._cluster(self._table(tables, name, f"[clusters.{name}]")) for name in tables
         }
         return Settings(self._file, self._exclude(top), self._options(top), clusters)
+
+    def _require_short_keys(self) -> None:
+        """tomllib takes time and memory by the square of a dotted key's length."""
+        part = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+        if found := re.search(f"(?:{part}){{{limits.SETTINGS_KEY_PARTS}}}", self._text):
+            cause = f"a dotted key has more than the limit of {limits.SETTINGS_KEY_PARTS} parts"
+            line = self._text.count("\n", 0, found.start()) + 1
+            raise Failure("limit-exceeded", cause, "No setting has; remove it.", line=line)
 
     def _exclude(self, top: JsonObject) -> tuple[str, ...]:
         patterns = self._texts(top, "exclude")
