@@ -10,6 +10,8 @@ UNPACKED_BYTES = 256 * MIB
 ARCHIVE_MEMBERS = 200_000
 NESTING_LEVELS = 200
 DOCUMENT_VALUES = 3_000_000
+# In all the files that are picked from one download.
+DOWNLOAD_VALUES = 10_000_000
 OBJECTS = 50_000
 # In one YAML stream, counting empty ones.
 DOCUMENTS = 200_000

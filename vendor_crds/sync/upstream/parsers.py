@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from vendor_crds import limits
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.sources.request import Download, Request
 
@@ -37,6 +38,7 @@ def parser(requests: Sequence[Request]) -> Iterator[Parse]:
     def parse_download(download: Download) -> list[list[Manifest] | Finding]:
         parse_text = partial(_parse, drop_hooks=download.is_chart)
         texts = download.texts
+        _require_few_values(texts.values())
         if pool:
             # Handing over a task costs more than parsing a small file.
             chunksize = 1 + len(texts) // _MOST_TASKS
@@ -50,6 +52,15 @@ def parser(requests: Sequence[Request]) -> Iterator[Parse]:
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
+
+
+def _require_few_values(texts: Iterable[bytes]) -> None:
+    """Each value of YAML or JSON takes one of these marks, and they are quick to count."""
+    marks = sum(len(text) - len(text.translate(None, b",:-?[{")) for text in texts)
+    if marks > limits.DOWNLOAD_VALUES:
+        cause = f"its files hold more than the limit of about {limits.DOWNLOAD_VALUES:,} values"
+        remedy = "Choose the files that hold the CRDs with path=, or a smaller source."
+        raise Failure("limit-exceeded", cause, remedy)
 
 
 def _start_pool() -> Executor | None:
