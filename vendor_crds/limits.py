@@ -32,6 +32,7 @@ BUILD_OUTPUT_BYTES = 64 * MIB
 KUSTOMIZATIONS = 5_000
 # How often the `copy` operations of JSON patches may multiply a value.
 PATCH_COPIES = 10_000
+CLUSTER_OBJECTS = 100_000
 # Flux Kustomizations, HelmReleases and their kin in one cluster, and how deep they may nest.
 OWNERS = 20_000
 OWNER_LEVELS = 20

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -22,6 +24,7 @@ from vendor_crds.cluster.model import OWNER_KINDS, Gap, Owner, Resource
 from vendor_crds.cluster.roots import Root
 from vendor_crds.cluster.scope import Output, Reference, Scope, Served, digest
 from vendor_crds.cluster.toolbox import Toolbox
+from vendor_crds.findings import Failure
 from vendor_crds.kube.values import text_at
 from vendor_crds.parallel import parallel_map
 from vendor_crds.sources.settings import ClusterSettings
@@ -42,6 +45,34 @@ class _Step(NamedTuple):
     # It holds what was looked up, and the answers.
     scope: Scope
     output: Output
+
+
+class _Size:
+    """Counts each build as it ends, so that a cluster without bound is never held in memory.
+
+    Which build passes the limit depends on the threads, so the failure is the whole cluster's.
+    """
+
+    def __init__(self, root: Root) -> None:
+        self._root = root
+        self._objects = self._owners = 0
+        self._counting = threading.Lock()
+
+    def add(self, output: Output) -> None:
+        with self._counting:
+            self._objects += len(output.resources)
+            self._owners += sum(found.key[:2] in OWNER_KINDS for found in output.resources)
+        if self._objects > limits.CLUSTER_OBJECTS or self._owners > limits.OWNERS:
+            cause = (
+                f"the cluster in `{self._root.path or '.'}` exceeds the limit of "
+                f"{limits.CLUSTER_OBJECTS:,} objects, or {limits.OWNERS:,} that apply others"
+            )
+            remedy = (
+                "Look for a large folder or chart that is applied many times, "
+                "or leave a part out with `exclude` in vendor-crds.toml."
+            )
+            definition = self._root.definition
+            raise Failure("limit-exceeded", cause, remedy, definition.file if definition else None)
 
 
 class Reconciler:
@@ -66,8 +97,11 @@ class Reconciler:
         """Take in kustomizations and files that no owner applies."""
         tools, checkout = self._tools, self._checkout
 
+        size = _Size(self.root)
+
         def build(folder: str) -> Output:
             output = parts.folder_output(checkout, folder, "Path", tools.kustomize, tools.parser)
+            size.add(output)
             tools.progress.finish(folder)
             return output
 
@@ -122,6 +156,7 @@ class Reconciler:
             level.insert(0, self.root.definition)
         self._index.add(resource for output in outputs for resource in output.resources)
         releases: list[Resource] = []
+        size = _Size(self.root)
         while True:
             # Charts come last, when their sources, their values and the other CRDs are known.
             releases += (one for one in level if one.kind == "HelmRelease")
@@ -130,27 +165,38 @@ class Reconciler:
                 level, releases = releases, []
             if not level:
                 break
-            self._build_level(level, indexes, len(outputs))
+            self._build_level(level, indexes, size)
             steps += (self._steps[definition] for definition in level)
             built = [self._steps[definition].output for definition in level]
+            for output in built:
+                size.add(output)
             self._index.add(resource for output in built for resource in output.resources)
             outputs += built
             level = self._definitions(built, seen)
         self.outputs = outputs
         return steps
 
-    def _build_level(self, level: list[Resource], indexes: list[Index], owners: int) -> None:
+    def _build_level(self, level: list[Resource], indexes: list[Index], above: _Size) -> None:
         """An owner often needs a ConfigMap or a source that it, or one beside it, yields.
 
         Meeting those now saves building all the levels below a second time.
         """
+
+        def run(definition: Resource, indexes: list[Index], size: _Size, is_early: bool) -> _Step:
+            step = self._run(definition, indexes, is_early=is_early)
+            size.add(step.output)
+            return step
+
         for is_early in (True, False):
             stale = [one for one in level if not self._is_current(self._steps.get(one), indexes)]
             if not stale:
                 return
+            size = copy(above)
+            for kept in set(level).difference(stale):
+                size.add(self._steps[kept].output)
             self._tools.progress.expect(len(stale))
-            run = partial(self._run, indexes=indexes, owners=owners, is_early=is_early)
-            done = parallel_map(run, stale, self._tools.network.jobs)
+            work = partial(run, indexes=indexes, size=size, is_early=is_early)
+            done = parallel_map(work, stale, self._tools.network.jobs)
             self._steps.update(zip(stale, done, strict=True))
             own = Index()
             own.add(found for one in level for found in self._steps[one].output.resources)
@@ -174,9 +220,7 @@ class Reconciler:
             and folder_of(text_at(resource.body, "spec", "path")) == self.root.path
         )
 
-    def _run(
-        self, definition: Resource, indexes: list[Index], owners: int = 0, *, is_early: bool = False
-    ) -> _Step:
+    def _run(self, definition: Resource, indexes: list[Index], *, is_early: bool = False) -> _Step:
         scope = Scope(
             self._tools,
             self._checkout,
@@ -191,7 +235,7 @@ class Reconciler:
             applied = scope.find(definition, definition.kind, definition.name)
             if applied and self._is_root(applied) and not applied.is_as_written:
                 definition = replace(applied, owner=definition.owner)
-        output = _runaway(definition, owners) or _CONTROLLERS[definition.kind](definition, scope)
+        output = _runaway(definition) or _CONTROLLERS[definition.kind](definition, scope)
         self._tools.progress.finish(definition.label)
         return _Step(scope, output)
 
@@ -212,17 +256,14 @@ class Reconciler:
         return is_same and all(self._served(*key, indexes) == then for key, then in groups.items())
 
 
-def _runaway(definition: Resource, owners: int) -> Output | None:
+def _runaway(definition: Resource) -> Output | None:
     """An owner can yield a renamed copy of itself, without end."""
     owner = Owner.defined_by(definition)
     lineage = list(owner.lineage())
     repeats = sum(_target(other) == _target(owner) for other in lineage[1:])
-    if repeats >= _MOST_REPEATS or len(lineage) > limits.OWNER_LEVELS:
-        reason = "it applies a copy of itself, again and again"
-    elif owners > limits.OWNERS:
-        reason = f"the cluster exceeds the limit of {limits.OWNERS:,} owners"
-    else:
+    if repeats < _MOST_REPEATS and len(lineage) <= limits.OWNER_LEVELS:
         return None
+    reason = "it applies a copy of itself, again and again"
     remedy = "Point it at a folder that does not hold its own definition."
     gap = Gap(owner, reason, "failed", remedy, definition.origin, rule="limit-exceeded")
     return Output(owner, gaps=[gap])
