@@ -12,7 +12,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NoReturn
 
-from vendor_crds import arguments
+from vendor_crds import arguments, limits
 from vendor_crds.findings import Failure, Report, RunStopped, state_of_files
 from vendor_crds.report import output
 
@@ -23,7 +23,8 @@ def guarded(work: Callable[[], Report], *, writes: bool = False) -> Report:
     """No input produces a traceback. Only a `Failure` tells what became of the files."""
     verdict = "Stopped."
     try:
-        return work()
+        with limits.one_run():
+            return work()
     except Failure as error:
         failure = error
         if writes:

@@ -1,5 +1,8 @@
 """The bounds on untrusted input. docs/security.md lists them for users."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from vendor_crds.findings import Failure
 
 MIB = 1024 * 1024
@@ -21,6 +24,13 @@ DEFAULTED_VALUES_AT_LEAST = 2_000
 DEFAULTED_VALUES_FOR_EACH = 100
 # `map(string, list(int))` has four parts.
 CEL_TYPE_PARTS = 1_000
+# Judging objects and defaults in one run: to start with, and more for each value that is judged.
+# Callers weigh their work so that a step takes about half a microsecond.
+JUDGING_STEPS = 15_000_000
+# Gateway API, which is rich in CEL rules, takes up to 360 for each value of its examples.
+JUDGING_STEPS_FOR_EACH = 1_000
+# Of RE2's programs, for all the patterns of one run.
+PATTERN_INSTRUCTIONS = 10_000_000
 ALIAS_NODES = 1_000_000
 SETTINGS_KEY_PARTS = 32
 ADDRESS_CHARACTERS = 4096
@@ -40,6 +50,43 @@ OWNER_LEVELS = 20
 IGNORE_STEPS = 5_000_000
 IGNORE_STEPS_FOR_EACH = 100
 RETRY_AFTER_SECONDS = 60
+
+
+class Allowance:
+    """Work that a whole run may do. Outside of `one_run` it has no end."""
+
+    def __init__(self, amount: int, cause: str, remedy: str) -> None:
+        self.amount = amount
+        self.left = float("inf")
+        self._cause, self._remedy = cause, remedy
+
+    def spend(self, amount: int) -> None:
+        self.left -= amount
+        if self.left < 0:
+            raise Failure("limit-exceeded", self._cause, self._remedy)
+
+
+judging = Allowance(
+    JUDGING_STEPS,
+    f"judging takes more than the limit of {JUDGING_STEPS:,} steps in a run, "
+    f"plus {JUDGING_STEPS_FOR_EACH:,} for each value",
+    "Look in the CRD for a costly CEL rule, or a very long `required`, `enum`, `anyOf` or `oneOf`.",
+)
+compiling = Allowance(
+    PATTERN_INSTRUCTIONS,
+    f"the patterns compile to more than the limit of {PATTERN_INSTRUCTIONS:,} instructions",
+    r"Look for a large class that is repeated, as in `\pL{1,1000}`, and use `maxLength` instead.",
+)
+
+
+@contextmanager
+def one_run() -> Iterator[None]:
+    for allowance in (judging, compiling):
+        allowance.left = allowance.amount
+    try:
+        yield
+    finally:
+        judging.left = compiling.left = float("inf")
 
 
 def too_large(what: str, limit: int) -> Failure:

@@ -9,7 +9,10 @@ import pytest
 from tests.support import flux, gitops, needs
 from tests.support.git_host import GitHost
 from tests.support.repo import Repo
-from tests.support.samples import crd, flux_object, manifest, release, source, version
+from tests.support.samples import crd, flux_object, manifest, release, source, tarball, version
+from vendor_crds import limits
+from vendor_crds.findings import Failure
+from vendor_crds.validation import constraints
 
 GIB = 1024**3
 SEPARATORS = "---\n" * 15_000_000
@@ -206,9 +209,12 @@ def test_long_sourceignore_is_no_all_clear(prod):
     ],
     ids=["presets", "negations", "recursion"],
 )
-def test_long_renovate_config(synced, config):
-    synced.write("renovate.json", json.dumps(config))
-    capped(synced, "check", expect=0)
+def test_long_renovate_config(repo, upstream, config):
+    upstream[release()] = crd()
+    repo.declare(source())
+    repo.write("renovate.json", json.dumps(config))
+    repo.run("sync")
+    capped(repo, "check", expect=0)
 
 
 @pytest.mark.parametrize("part", ["a", ' "a" '])
@@ -216,3 +222,100 @@ def test_long_dotted_key_in_the_settings(repo, part):
     repo.write("vendor-crds.toml", "\n" + ".".join([part] * 40_000) + " = 1")
     finding = capped(repo, "check", expect=2).one("limit-exceeded")
     assert (finding["file"], finding["line"]) == ("vendor-crds.toml", 2)
+
+
+def test_many_values_in_many_files(repo, upstream):
+    address = release(file="all.tar.gz")
+    values = "[" + "1," * 1_400_000 + "]"
+    upstream[address] = tarball({"crd.yaml": crd()} | {f"{n}.yaml": values for n in range(8)})
+    repo.declare(source(address))
+    assert "path=" in capped(repo, "sync", expect=2).one("limit-exceeded")["message"]
+
+
+def test_folder_that_is_applied_too_often(prod):
+    objects = (flux_object("HelmRelease", f"inner{n}", {}) for n in range(700))
+    prod.write("many/all.yaml", "---\n".join(objects))
+    owners = (flux.kustomization(f"outer{n}", "many") for n in range(30))
+    prod.write("clusters/prod/many.yaml", "---\n".join(owners))
+    finding = capped(prod, "validate", expect=2).one("limit-exceeded")
+    assert "20,000 that apply others" in finding["message"]
+    assert finding["file"] == "clusters/prod/sync.yaml"
+
+
+def fields(**properties):
+    return {"type": "object", "properties": properties}
+
+
+def list_of(items, **more):
+    return {"type": "array", "items": items, **more}
+
+
+def add_widgets(repo, schema, *specs):
+    repo.write("infra/widget.yaml", crd("widget", version(spec=schema)))
+    widgets = (manifest(spec, name=f"w{n}") for n, spec in enumerate(specs))
+    repo.write("apps/one.yaml", "---\n".join(widgets))
+
+
+def test_limit_on_defaults_ignores_the_order_of_keys_and_names_the_object(prod):
+    numbers = {"type": "integer"}
+    schema = fields(a=fields(d=list_of(numbers, default=[0] * 3000)), z=list_of({**numbers}))
+    add_widgets(prod, schema, {"a": {}, "z": [0] * 100}, {"z": [0] * 100, "a": {}}, {"a": {}})
+    message = capped(prod, "validate", expect=2).one("limit-exceeded")["message"]
+    assert "Widget default/w2" in message
+    assert "CRD widgets.acme.example" in message
+
+
+COSTLY = "self.text.replace('a', self.text).size() > 0"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [{"rule": COSTLY}, {"rule": "false", "messageExpression": f"string({COSTLY})"}],
+    ids=["rule", "message"],
+)
+def test_costly_cel_in_many_objects(prod, rule):
+    schema = fields(text={"type": "string", "default": "a" * 9000})
+    add_widgets(prod, schema | {"x-kubernetes-validations": [rule]}, *[{}] * 100)
+    assert "steps in a run" in capped(prod, "validate", expect=2).one("limit-exceeded")["message"]
+
+
+def test_many_faults_are_no_all_clear(prod):
+    names = [f"r{n}" for n in range(300)]
+    item = fields(**{name: {"type": "string"} for name in names}) | {"required": names}
+    add_widgets(prod, fields(items=list_of(item)), {"items": [{} for _ in names]})
+    finding = capped(prod, "diff", expect=2).one("limit-exceeded")
+    assert "CRD widgets.acme.example" in finding["message"]
+    assert finding["file"] == "apps/one.yaml"
+
+
+def test_long_enum_of_numbers(prod):
+    schema = fields(items=list_of({"type": "integer", "enum": list(range(3000))}))
+    add_widgets(prod, schema, {"items": [2999] * 3000})
+    capped(prod, "validate", expect=0)
+
+
+def test_long_map_list_is_matched_with_the_stored_one(prod):
+    item = fields(name={"type": "integer"}, size={"type": "integer"}) | {"required": ["name"]}
+    item["properties"]["size"]["x-kubernetes-validations"] = [{"rule": "self == oldSelf"}]
+    keyed = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
+    schema = fields(items=list_of(item, maxItems=5000, **keyed))
+    others = [{"name": n} for n in range(1, 2000)]
+    add_widgets(prod, schema, {"items": [{"name": 0, "size": 1}, *others]})
+    prod.commit()
+    add_widgets(prod, schema, {"items": [*others, {"name": 0, "size": 2}]})
+    assert "items[1999].size" in capped(prod, "diff", expect=1).one("cel-failed")["message"]
+
+
+@pytest.mark.parametrize(
+    ("allowance", "schema", "value"),
+    [
+        (limits.judging, {"anyOf": [{"minimum": n} for n in range(1000)]}, 0),
+        (limits.compiling, {"pattern": r"^\pL{1,20}once$"}, "a"),
+    ],
+    ids=["alternatives", "pattern"],
+)
+def test_work_is_counted(monkeypatch, allowance, schema, value):
+    """Not through the command line, where reaching these limits takes seconds."""
+    monkeypatch.setattr(allowance, "amount", 10_000)
+    with limits.one_run(), pytest.raises(Failure, match="more than the limit"):
+        list(constraints.violations(schema, value))

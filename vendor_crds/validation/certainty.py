@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from vendor_crds.cluster import secrets
 from vendor_crds.cluster.model import Resource, UnknownValue
-from vendor_crds.findings import Finding, Level
+from vendor_crds.findings import Failure, Finding, Level
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import dotted, value_at
 from vendor_crds.validation.cel.rules import spellings
@@ -85,6 +86,17 @@ def at_object(resource: Resource, finding: Finding, *path: str | int) -> Finding
         line=resource.line_of(*path),
         subject=secrets.hidden_in_text(subject, resource.secrets),
     )
+
+
+@contextmanager
+def judging(resource: Resource) -> Iterator[None]:
+    """Give a failure, such as a limit that is reached, the place and the name of this object."""
+    try:
+        yield
+    except Failure as failure:
+        if failure.finding.file is None:
+            failure.finding = at_object(resource, failure.finding)
+        raise
 
 
 def unchecked_rule(violation: Violation, resource: Resource) -> Finding:

@@ -7,29 +7,34 @@ from collections.abc import Iterator
 from vendor_crds import limits
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, map_at
-from vendor_crds.validation.schema import EMBEDDED, PRESERVE, RESOURCE_FIELDS, field_schema
+from vendor_crds.validation.schema import (
+    EMBEDDED,
+    PRESERVE,
+    RESOURCE_FIELDS,
+    count_values,
+    field_schema,
+)
 
 
 def with_defaults(schema: JsonObject, value: Json) -> Json:
     """A null takes the default too, unless the field is nullable."""
-    return _Defaulter().filled(schema, value)
+    return _Defaulter(value).filled(schema, value)
 
 
 class _Defaulter:
     """Each item of a list's default takes defaults of its own, so nested lists multiply."""
 
-    def __init__(self) -> None:
+    def __init__(self, whole: Json) -> None:
         self._added = 0
         # Scaled by the object's size as well, or many small objects would have no bound.
-        self._allowed = limits.DEFAULTED_VALUES_AT_LEAST
+        own = limits.DEFAULTED_VALUES_FOR_EACH * count_values(whole)
+        self._allowed = min(limits.DEFAULTED_VALUES_AT_LEAST + own, limits.DEFAULTED_VALUES)
 
     def filled(self, schema: JsonObject, value: Json, *, is_default: bool = False) -> Json:
         if value is None and not schema.get("nullable"):
             value, is_default = schema.get("default"), True
         if is_default:
             self._count(value)
-        else:
-            self._allowed += limits.DEFAULTED_VALUES_FOR_EACH
         if isinstance(value, list):
             items = map_at(schema, "items")
             return [self.filled(items, item, is_default=is_default) for item in value]
@@ -39,7 +44,9 @@ class _Defaulter:
         for name, child in value.items():
             described = field_schema(schema, name) or {}
             result[name] = self.filled(described, child, is_default=is_default)
-        for name, described in map_at(schema, "properties").items():
+        properties = map_at(schema, "properties")
+        limits.judging.spend(len(properties) // 16)
+        for name, described in properties.items():
             if (
                 isinstance(described, dict)
                 and described.get("default") is not None
@@ -51,9 +58,9 @@ class _Defaulter:
     def _count(self, value: Json) -> None:
         if value is not None:
             self._added += 1 + (len(value) // 64 if isinstance(value, str) else 0)
-        if self._added > min(self._allowed, limits.DEFAULTED_VALUES):
+        if self._added > self._allowed:
             cause = (
-                f"a CRD's defaults add more than the limit of {limits.DEFAULTED_VALUES:,} values "
+                f"the CRD's defaults add more than the limit of {limits.DEFAULTED_VALUES:,} values "
                 f"to one object, or {limits.DEFAULTED_VALUES_AT_LEAST:,} plus "
                 f"{limits.DEFAULTED_VALUES_FOR_EACH} for each of its own"
             )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from vendor_crds import limits
 from vendor_crds.findings import count, some
 from vendor_crds.kube import patterns
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, list_at, map_at, texts_at
@@ -32,6 +33,7 @@ _CONSTRAINTS = frozenset(
 
 
 def violations(schema: JsonObject, value: Json, path: FieldPath = ()) -> Iterator[Violation]:
+    limits.judging.spend(5)
     actual, allowed = type_of(value), allowed_types(schema)
     if value is None and allowed and not schema.get("nullable"):
         # Reading a stored object drops such a null, so it counts as changed at every apply.
@@ -54,6 +56,7 @@ def violations(schema: JsonObject, value: Json, path: FieldPath = ()) -> Iterato
 def _of_field(schema: JsonObject, value: Json, path: FieldPath, actual: str) -> Iterator[Violation]:
     choices = list_at(schema, "enum")
     if choices and not _is_one_of(value, choices):
+        limits.judging.spend(5 * len(choices))
         cause = f"{brief(value)} is not one of {some(map(brief, choices), 12)}"
         yield Violation("value-invalid", path, cause, reads="*")
     if value is None:
@@ -67,9 +70,12 @@ def _of_field(schema: JsonObject, value: Json, path: FieldPath, actual: str) -> 
 
 
 def _is_one_of(value: Json, choices: list[Json]) -> bool:
+    limits.judging.spend(len(choices) // 16)
     if isinstance(value, str):
-        return value in choices  # Far quicker, which counts for a long list under a long enum.
-    return value is not None and canonical(value) in map(canonical, choices)
+        return value in choices
+    # Python's comparison is far quicker, but takes `true` for `1`.
+    alike = (choice for choice in choices if choice == value)
+    return value is not None and canonical(value) in map(canonical, alike)
 
 
 def number_at(schema: JsonObject, keyword: str) -> int | float | None:
@@ -90,6 +96,8 @@ def _own_problems(schema: JsonObject, value: Json, actual: str) -> Iterator[str]
     if actual == "string":
         pattern = schema.get("pattern")
         expression = isinstance(pattern, str) and patterns.compiled(pattern)
+        if expression:
+            limits.judging.spend(len(value) // 16)
         if expression and not expression.search(value):
             yield f"{brief(value)} does not match `{pattern}`"
         if (check := formats.check_for(schema.get("format"))) and not check(value):
@@ -121,7 +129,9 @@ def _is_multiple(value: int | float, factor: int | float) -> bool:
 
 
 def _fields(schema: JsonObject, value: JsonObject, path: FieldPath) -> Iterator[Violation]:
-    for name in texts_at(schema, "required"):
+    required = texts_at(schema, "required")
+    limits.judging.spend(len(required) // 4)
+    for name in required:
         if name not in value:
             yield Violation("field-required", (*path, name), "is required")
     if path and schema.get(EMBEDDED):
@@ -131,10 +141,12 @@ def _fields(schema: JsonObject, value: JsonObject, path: FieldPath) -> Iterator[
 
 def _junctors(schema: JsonObject, value: Json, path: FieldPath) -> Iterator[Violation]:
     def first_problem(branch: Json) -> Violation | None:
+        limits.judging.spend(20)
         return next(violations(map_at(branch), value, path), None)
 
     def failure(cause: str) -> Violation:
         branches = canonical([schema.get(keyword) for keyword in ("anyOf", "oneOf", "not")])
+        limits.judging.spend(len(branches) // 16)
         return Violation(
             "value-invalid", path, cause, reads=branches if "properties" in branches else ""
         )

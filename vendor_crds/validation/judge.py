@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+from vendor_crds import limits
+from vendor_crds.findings import Failure
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, JsonObject, map_at, text_at
 from vendor_crds.validation import coercion, constraints, metadata, scale, shape
 from vendor_crds.validation.cel import rules
-from vendor_crds.validation.schema import Violation
+from vendor_crds.validation.schema import Violation, count_values, counted
 
 
 def judge(crd: Crd, body: JsonObject, previous: JsonObject | None = None) -> list[Violation]:
     """As for a new object. With the `previous` one, the rules that compare the two run as well."""
+    limits.judging.left += limits.JUDGING_STEPS_FOR_EACH * count_values(body)
+    try:
+        return _violations(crd, body, previous)
+    except Failure as failure:
+        found = failure.finding
+        cause = f"{found.cause} (CRD {crd.name})"
+        raise Failure.of(found._replace(cause=cause)) from None
+
+
+def _violations(crd: Crd, body: JsonObject, previous: JsonObject | None) -> list[Violation]:
     version = text_at(body, "apiVersion").rpartition("/")[2]
     if version not in crd.served:
         state = "is not served" if version in crd.versions else "does not exist"
@@ -19,7 +31,7 @@ def judge(crd: Crd, body: JsonObject, previous: JsonObject | None = None) -> lis
     schema = crd.schema(version)
     if not schema:
         return [Violation("not-checked", (), "the CRD has no schema for this version")]
-    found = list(shape.misfits(schema, body))
+    found = list(counted(shape.misfits(schema, body)))
     subresources = map_at(crd.versions[version], "subresources")
     # Pruning comes last: under server-side apply, a field that will be dropped still counts.
     stored = coercion.with_defaults(schema, body)
@@ -32,20 +44,21 @@ def judge(crd: Crd, body: JsonObject, previous: JsonObject | None = None) -> lis
     later = [
         *(Violation("field-dropped", path, "the CRD does not keep this field") for path in dropped),
         *metadata.violations(stored, (), is_namespaced=crd.spec.get("scope") == "Namespaced"),
-        *constraints.violations(schema, stored),
+        *counted(constraints.violations(schema, stored)),
         *scale.violations(subresources.get("scale"), stored),
     ]
     # One fault is told once, by the first stage that meets it.
     told = {violation.path for violation in found if violation.rule != "list-key"}
     found += (violation for violation in later if violation.path not in told)
     live = previous and coercion.with_defaults(schema, previous)
-    found += rules.violations(schema, stored, live)
-    faults = [
-        violation.path
+    found += counted(rules.violations(schema, stored, live))
+    faulty = {
+        violation.path[:depth]
         for violation in found
         if violation.rule in ("type-mismatch", "null-value", "field-required")
-    ]
-    kept = (violation for violation in found if not _follows_from(violation, faults))
+        for depth in range(len(violation.path) + 1)
+    }
+    kept = (violation for violation in found if not _follows_from(violation, faulty))
     return [
         violation._replace(is_ratcheted=False) if _is_at_root(violation) else violation
         for violation in kept
@@ -62,8 +75,6 @@ def _is_at_root(violation: Violation) -> bool:
     return violation.rule != "cel-failed" and () in (path, violation.scope)
 
 
-def _follows_from(violation: Violation, faults: list[FieldPath]) -> bool:
+def _follows_from(violation: Violation, faulty: set[FieldPath]) -> bool:
     """A rule cannot be expected to cope with a missing or mistyped field."""
-    scope = violation.extent
-    is_rule = violation.rule in ("cel-failed", "not-checked")
-    return is_rule and any(fault[: len(scope)] == scope for fault in faults)
+    return violation.rule in ("cel-failed", "not-checked") and violation.extent in faulty

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from vendor_crds import limits
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, dotted, map_at
 from vendor_crds.rules import Rule
 
@@ -43,11 +44,24 @@ class Violation(NamedTuple):
         return f"{dotted(self.path)}: {self.cause}"
 
 
+def counted(violations: Iterable[Violation]) -> Iterator[Violation]:
+    """Each becomes a finding, which takes far more time and memory than meeting it did."""
+    for violation in violations:
+        limits.judging.spend(500)
+        yield violation
+
+
 def type_of(value: Json) -> str:
     if isinstance(value, int) and not isinstance(value, bool):
         return "integer" if -(2**63) <= value < 2**63 else "number"
     names = {str: "string", bool: "boolean", float: "number", dict: "object", list: "array"}
     return names.get(type(value), "null")
+
+
+def count_values(value: Json) -> int:
+    if isinstance(value, dict):
+        return 1 + sum(map(count_values, value.values()))
+    return 1 + sum(map(count_values, value)) if isinstance(value, list) else 1
 
 
 def allowed_types(schema: JsonObject) -> tuple[str, ...]:

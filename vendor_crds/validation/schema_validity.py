@@ -31,6 +31,7 @@ from vendor_crds.validation.schema import (
     VALIDATIONS,
     Violation,
     children,
+    counted,
     schema_path,
     subschemas,
 )
@@ -229,7 +230,7 @@ def _about_default(schema: JsonObject) -> Iterator[str]:
     holder, value = {"type": "object", "properties": {"default": schema}}, {"default": default}
     broken = [
         *(misfit for misfit in shape.misfits(holder, value) if "metadata" in misfit.path),
-        *constraints.violations(holder, value),
+        *counted(constraints.violations(holder, value)),
         *_malformed_names(holder, value, ()),
         *(found for found in rules.violations(holder, value, value) if found.rule == "cel-failed"),
     ]

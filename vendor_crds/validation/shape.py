@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from vendor_crds import limits
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, map_at, texts_at
 from vendor_crds.rules import Rule
 from vendor_crds.validation import metadata
@@ -76,6 +77,7 @@ def _fields(
         if described is not None:
             yield from _visit(described, child, (*path, name), is_open)
         elif not takes_any:
+            limits.judging.spend(10 * len(known))
             close = get_close_matches(name, known, n=1, cutoff=0.8)
             hint = f"; did you mean `{close[0]}`?" if close else ""
             yield _misfit("field-unknown", (*path, name), f"the CRD has no such field{hint}")

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 from vendor_crds.cluster.model import Cluster, Resource, Revision
-from vendor_crds.findings import Failure, Finding, Report, count, has_errors, located, shown
+from vendor_crds.findings import Failure, Finding, Report, count, has_errors, shown
 from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.validation import certainty, reporting
 from vendor_crds.validation.catalog import Catalog
@@ -34,10 +33,10 @@ def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
             if resource.is_crd:
                 # A loose CRD that nobody names may well be a fixture.
                 if paths or resource.owner.kind != "Loose":
-                    with located(resource.file) if resource.file else nullcontext():
+                    with certainty.judging(resource):
                         found += _judge_crd(resource, decisions)
                 continue
-            with located(resource.file) if resource.file else nullcontext():
+            with certainty.judging(resource):
                 problems = list(_judge(resource, cluster, catalog, decisions, coverage))
             if has_errors(problems):
                 refused.add(identity(resource))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from vendor_crds.kube.values import Json
+from vendor_crds.limits import judging
 from vendor_crds.validation.cel import syntax
 from vendor_crds.validation.cel.runtime import limits
 from vendor_crds.validation.cel.runtime.values import RuleError
@@ -20,10 +21,19 @@ class Outcome(NamedTuple):
 
 
 def evaluate(rule: str, variables: dict[str, Json]) -> Outcome:
-    from vendor_crds.validation.cel.runtime import interpreter
-
     meter = limits.Meter()
     limits.meter.set(meter)
+    outcome = _outcome(rule, variables, meter)
+    # The interpreter has counted the operations. This is for those that handle much at once.
+    work = min(meter.cost, limits.RULE_COST) // 8 + min(meter.items, limits.MOST_ITEMS) // 4
+    text = min(meter.characters, limits.MOST_CHARACTERS) // 256
+    judging.spend(20 + len(rule) // 8 + work + text)
+    return outcome
+
+
+def _outcome(rule: str, variables: dict[str, Json], meter: limits.Meter) -> Outcome:
+    from vendor_crds.validation.cel.runtime import interpreter
+
     try:
         return Outcome(interpreter.evaluate(syntax.parse(rule), variables), cost=meter.cost)
     except (RuleError, limits.CostError) as error:

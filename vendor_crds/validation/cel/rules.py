@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from vendor_crds.kube.values import (
     text_at,
     texts_at,
 )
+from vendor_crds.limits import judging
 from vendor_crds.validation import formats
 from vendor_crds.validation.cel import engine
 from vendor_crds.validation.cel.runtime import limits, times
@@ -37,6 +38,7 @@ from vendor_crds.validation.schema import (
     VALIDATIONS,
     Violation,
     brief,
+    canonical,
     children,
     field_schema,
 )
@@ -118,20 +120,21 @@ def _rules_to_run(
             variables["oldSelf"] = _as_cel(schema, previous)
         for rule in rules:
             yield rule, variables, path, "additionalProperties" in schema
+    keys = texts_at(schema, LIST_KEYS)
+    # Of a list's items, only those of a map list can be matched with the stored ones.
+    items = previous if keys and isinstance(previous, list) else []
+    by_key = {_key_of(item, keys): item for item in reversed(items)}
     for step, described, child in children(schema, value):
-        stored = _stored_child(schema, previous, step, child)
+        if isinstance(step, str):
+            stored = dig(previous, step)
+        else:
+            stored = by_key.get(_key_of(child, keys)) if by_key else None
         yield from _rules_to_run(described, child, stored, (*path, step))
 
 
-def _stored_child(schema: JsonObject, previous: Json, step: str | int, child: Json) -> Json:
-    """Of a list's items, only those of a map list can be matched with the stored ones."""
-    if isinstance(step, str):
-        return dig(previous, step)
-    keys = texts_at(schema, LIST_KEYS)
-    if not keys or not isinstance(previous, list):
-        return None
-    same = (item for item in previous if all(dig(item, key) == dig(child, key) for key in keys))
-    return next(same, None)
+def _key_of(item: Json, keys: Iterable[str]) -> tuple[object, ...]:
+    values = (dig(item, key) for key in keys)
+    return tuple(canonical(value) if isinstance(value, dict | list) else value for value in values)
 
 
 def _attempts(rule: Json, variables: JsonObject, path: FieldPath) -> Iterator[_Attempt]:
@@ -179,6 +182,7 @@ def _message(rule: JsonObject, variables: JsonObject) -> str:
 
 
 def _as_cel(schema: JsonObject, value: Json) -> Json:
+    judging.spend(2)
     if isinstance(value, list):
         items = [_as_cel(map_at(schema, "items"), item) for item in value]
         if schema.get(LIST_TYPE) not in ("set", "map"):

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from vendor_crds.limits import judging
+
 # Importing a library adds its functions to the table.
 from vendor_crds.validation.cel.runtime import (  # noqa: F401
     conversions,
@@ -43,6 +45,7 @@ _TYPES |= {"net.IP": Type("Ip"), "net.CIDR": Type("Cidr")}
 
 
 def evaluate(node: Node, scope: Scope) -> Value:
+    judging.spend(4)
     value = _BY_KIND[node.kind](node, scope)
     # A field that could not be converted is an error only once a rule reads it.
     if isinstance(value, RuleError):
