@@ -61,7 +61,7 @@ CASES = {
     "deep-flow": ("crds.yaml", lambda: "[" * 1_000_000, "200 levels"),
     "deep-block": ("crds.yaml", lambda: "- " * 1_000_000, "200 levels"),
     "deep-by-alias": ("crds.yaml", alias_chain, "200 levels"),
-    "values": ("crds.yaml", lambda: f"[{'[],' * 20_000_000}]", "3,000,000 keys and values"),
+    "values": ("crds.yaml", lambda: f"[{'[],' * 2_000_000}]", "3,000,000 keys and values"),
     "objects": ("crds.yaml", lambda: f"{DEPLOYMENT}---\n" * 150_000, "50,000 objects"),
     "aliases": ("crds.yaml", aliases, "aliases expand"),
 }

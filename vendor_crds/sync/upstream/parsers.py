@@ -56,10 +56,12 @@ def parser(requests: Sequence[Request]) -> Iterator[Parse]:
 
 def _require_few_values(texts: Iterable[bytes]) -> None:
     """Each value of YAML or JSON takes one of these marks, and they are quick to count."""
-    marks = sum(len(text) - len(text.translate(None, b",:-?[{")) for text in texts)
+    marks = 0
+    for text in texts:
+        marks += len(text) - len(text.translate(None, b",:-?[{")) - 3 * text.count(b"---")
     if marks > limits.DOWNLOAD_VALUES:
-        cause = f"its files hold more than the limit of about {limits.DOWNLOAD_VALUES:,} values"
-        remedy = "Choose the files that hold the CRDs with path=, or a smaller source."
+        cause = f"it holds more than the limit of about {limits.DOWNLOAD_VALUES:,} values"
+        remedy = "Point the source at something smaller, or choose among its files with path=."
         raise Failure("limit-exceeded", cause, remedy)
 
 
