@@ -11,10 +11,10 @@ from vendor_crds.cluster.applying import kind_of, output_of
 from vendor_crds.cluster.artifact import Artifact, join
 from vendor_crds.cluster.flux_kustomization import folder_of, require_folder
 from vendor_crds.cluster.model import Gap, Owner, Resource
+from vendor_crds.cluster.reach import files_digest
 from vendor_crds.cluster.remotes import repository_name
 from vendor_crds.cluster.scope import Output, Scope, digest
 from vendor_crds.cluster.staging import Place
-from vendor_crds.cluster.templated import files_digest
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
 from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import KubeObject
@@ -46,7 +46,9 @@ def _build(owner: Owner, definition: Resource, source: JsonObject, scope: Scope)
     try:
         artifact = _artifact(source, folder, scope)
     except Failure as failure:
-        inputs = digest(owner.spec, files_digest(scope.checkout, [folder] if folder else []))
+        inputs = digest(
+            owner.spec, files_digest(scope.checkout.artifact, [folder] if folder else [])
+        )
         return Output(owner, gaps=[Gap.of(owner, failure, kind_of(failure, owner), anchor, inputs)])
     if artifact is not scope.checkout.artifact:
         dependency = repository_name(text_at(source, "repoURL")).partition("/")[2]

@@ -12,7 +12,13 @@ from vendor_crds.charts import staging
 from vendor_crds.charts.package import read_values
 from vendor_crds.cluster.artifact import Artifact, join
 from vendor_crds.cluster.flux_kustomization import folder_of, require_folder
-from vendor_crds.cluster.flux_sources import fetch_source, missing_source, oci_ref, require_known
+from vendor_crds.cluster.flux_sources import (
+    fetch_source,
+    missing_source,
+    oci_ref,
+    own_paths,
+    require_known,
+)
 from vendor_crds.cluster.helm import Chart
 from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.scope import Scope, digest
@@ -86,6 +92,15 @@ def fetch_chart(found: ChartSource, scope: Scope, used: set[Path]) -> Chart:
         package = downloads.helm_chart(url, text_at(spec, "chart"), version, insecure=insecure)
     chart = helm.packaged(package)
     return _with_values_files(chart, spec, lambda name: chart.files().get(name), scope)
+
+
+def own_chart_paths(found: ChartSource, scope: Scope) -> list[str]:
+    """The checkout's paths that may go into a chart which cannot be had."""
+    path = folder_of(text_at(found.spec, "chart"))
+    wanted = [path, *map(folder_of, texts_at(found.spec, "valuesFiles"))]
+    own = own_paths(found.reference, found.holder, scope, wanted)
+    # A source that is out of reach may be this repository under another address.
+    return [*own, path] if path else own
 
 
 def _from_artifact(found: ChartSource, scope: Scope, used: set[Path]) -> Chart:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.model import Declarations, Dependency, Pin
-from vendor_crds.cluster.templated import files_digest
+from vendor_crds.cluster.reach import files_digest
 from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.sources.project import Binding, Project
@@ -53,7 +53,9 @@ def _pin(checkout: Checkout, project: Project, binding: Binding) -> Pin:
         frozenset(binding.entries),
         (join(project.file.parent, path), name) if path else None,
         unsynced,
-        "" if binding.record else files_digest(checkout, map(checkout.name_of, binding.entries)),
+        ""
+        if binding.record
+        else files_digest(checkout.artifact, map(checkout.name_of, binding.entries)),
     )
 
 

@@ -8,9 +8,10 @@ from dataclasses import replace
 from vendor_crds.cluster import kustomization, substitution
 from vendor_crds.cluster.applying import kind_of, output_of
 from vendor_crds.cluster.artifact import Artifact
-from vendor_crds.cluster.flux_sources import fetch_source, require_known
+from vendor_crds.cluster.flux_sources import fetch_source, own_paths, require_known
 from vendor_crds.cluster.kustomize import Edit
 from vendor_crds.cluster.model import Gap, Owner, Resource
+from vendor_crds.cluster.reach import files_digest
 from vendor_crds.cluster.scope import Output, Scope
 from vendor_crds.cluster.staging import Place, submodule_failure
 from vendor_crds.findings import Failure
@@ -26,12 +27,14 @@ def reconcile(definition: Resource, scope: Scope) -> Output:
         source = fetch_source(spec.get("sourceRef"), definition, scope, folder=folder)
         require_folder(source.artifact, folder)
     except Failure as failure:
+        own = own_paths(spec.get("sourceRef"), definition, scope, [folder])
         owner = _with_secrets_of_sources(owner, definition, scope)
         # A source that is too large for us says nothing about the build.
         is_ours = failure.finding.rule == "limit-exceeded"
         kind = "unavailable" if is_ours else kind_of(failure, owner)
         substitution.variables_of(definition, scope)  # Their sources are inputs of the gap too.
-        return Output(owner, gaps=[Gap.of(owner, failure, kind, anchor, scope.digest(spec))])
+        inputs = scope.digest(spec, files_digest(scope.checkout.artifact, own))
+        return Output(owner, gaps=[Gap.of(owner, failure, kind, anchor, inputs)])
     owner = _with_secrets_of_sources(owner, definition, scope)
     owner = replace(owner, own_sources=tuple(scope.own_sources))
     variables = substitution.variables_of(definition, scope)

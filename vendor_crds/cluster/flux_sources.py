@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from vendor_crds.cluster import artifact_generator, path_pattern, unknowns
@@ -65,6 +66,44 @@ def fetch_source(
         return Fetched(artifact, dependency, oci.tag or oci.semver or None)
     remedy = "Only git and OCI sources can be fetched."
     raise Failure("not-built", f"its source is the {source.label}", remedy)
+
+
+def own_paths(reference: Json, asker: Resource, scope: Scope, paths: Iterable[str]) -> list[str]:
+    """The checkout's paths that may end up at these `paths` of a source which cannot be had.
+
+    It asks for every source on the way, so that each one counts in the scope's digest.
+    """
+    found, seen = [], set()
+    pending = [(reference, asker, path) for path in paths]
+    while pending:
+        reference, asker, path = pending.pop()
+        kind, name = text_at(reference, "kind"), text_at(reference, "name")
+        namespace = text_at(reference, "namespace") or asker.namespace
+        if (kind, namespace, name, path) in seen:
+            continue
+        seen.add((kind, namespace, name, path))
+        source = scope.find(asker, kind, name, namespace)
+        if scope.root.names_source(kind, namespace, name) or _has_own_address(source, scope, path):
+            found.append(path)
+        if source:
+            pending += _ingredients(source, name)
+        elif kind == "ExternalArtifact":
+            for generator in path_pattern.generators(asker, namespace, scope):
+                pending += _ingredients(generator, name)
+    return found
+
+
+def _ingredients(source: Resource, name: str) -> Iterator[tuple[Json, Resource, str]]:
+    """Each other source that the artifact `name` takes files from, with their folder there."""
+    spec = map_at(source.body, "spec")
+    for item in list_at(spec, "include"):
+        yield _git_reference(item), source, join("", text_at(item, "fromPath").lstrip("/"))
+    references = {text_at(reference, "alias"): reference for reference in list_at(spec, "sources")}
+    for item in list_at(spec, "artifacts"):
+        if text_at(item, "name") == name or spec.get("pathPattern"):
+            for copied in (text_at(copy, "from") for copy in list_at(item, "copy")):
+                if reference := references.get(copied[1:].partition("/")[0]):
+                    yield reference, source, join("", path_pattern.fixed_folder(copied))
 
 
 def oci_ref(ref: JsonObject) -> OciRef:

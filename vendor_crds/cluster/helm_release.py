@@ -8,13 +8,12 @@ from pathlib import Path
 from vendor_crds.charts.release_name import release_name
 from vendor_crds.cluster import secrets, switches
 from vendor_crds.cluster.applying import kind_of
-from vendor_crds.cluster.chart_sources import ChartSource, fetch_chart, find_source
-from vendor_crds.cluster.flux_kustomization import folder_of
+from vendor_crds.cluster.chart_sources import ChartSource, fetch_chart, find_source, own_chart_paths
 from vendor_crds.cluster.helm_values import Values, values_of
 from vendor_crds.cluster.model import Gap, GapKind, Owner, Release, Resource
+from vendor_crds.cluster.reach import files_digest
 from vendor_crds.cluster.rendering import Renderer
 from vendor_crds.cluster.scope import Output, Scope, digest
-from vendor_crds.cluster.templated import files_digest
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube.values import JsonObject, dig, dotted, text_at
 
@@ -35,9 +34,7 @@ def reconcile(definition: Resource, scope: Scope) -> Output:
     except Failure as failure:
         is_ours = failure.finding.rule == "limit-exceeded"
         kind = "unavailable" if is_ours else kind_of(failure, owner)
-        local = files_digest(
-            scope.checkout, filter(None, [folder_of(text_at(source.spec, "chart"))])
-        )
+        local = files_digest(scope.checkout.artifact, own_chart_paths(source, scope))
         inputs = scope.digest(_what_counts(owner.spec), local)
         return Output(owner, gaps=[_gap(owner, failure, kind, inputs)], files=used)
     traits = chart.traits

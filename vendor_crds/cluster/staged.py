@@ -53,6 +53,8 @@ class Staged:
     holes: list[Hole] = field(default_factory=list)
     # Why Kustomize would fail. Staging goes on around these, to learn what else there is.
     failures: list[Failure] = field(default_factory=list)
+    # Past a limit nothing is staged. This is a digest of the user's files that would have been.
+    unstaged: str = ""
 
     def label(self, number: int, default: str) -> str:
         label = self.labels.get(number, default)
@@ -60,7 +62,7 @@ class Staged:
 
     @cached_property
     def digest(self) -> str:
-        whole = sha256()
+        whole = sha256(self.unstaged.encode())
         for name, content in self.files.items():
             whole.update(b"%s %d " % (name.encode(), len(content)))
             whole.update(content)

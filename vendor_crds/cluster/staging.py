@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING
 from vendor_crds import limits
 from vendor_crds.cluster import file_fields, kustomization, tracing
 from vendor_crds.cluster.parsing import placed
+from vendor_crds.cluster.reach import files_digest
 from vendor_crds.cluster.references import Place, References, submodule_failure
 from vendor_crds.cluster.sandbox import exceeded
 from vendor_crds.cluster.staged import STAGED, Hole, Input, Staged, is_build_failure
@@ -64,7 +65,11 @@ class Stager:
             self._kustomization(place, edit)
         except Failure as failure:
             if failure.finding.rule == "limit-exceeded":
-                return Staged(failures=[failure], checkout_files=self._staged.checkout_files)
+                return Staged(
+                    failures=[failure],
+                    checkout_files=self._staged.checkout_files,
+                    unstaged=files_digest(place.artifact, [place.folder]),
+                )
             self._staged.failures.append(failure)
         return self._staged
 

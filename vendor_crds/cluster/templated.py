@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from hashlib import sha256
+from collections.abc import Iterator
 
 from vendor_crds.cluster import path_pattern
 from vendor_crds.cluster.applying import with_common_metadata
-from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.flux_kustomization import folder_of
 from vendor_crds.cluster.model import OWNER_KINDS, Gap, Owner, Resource
+from vendor_crds.cluster.reach import files_digest
 from vendor_crds.cluster.scope import Output, Scope, digest
 from vendor_crds.kube.values import Json, list_at, text_at
 
@@ -42,7 +41,7 @@ def reconcile_resource_set(definition: Resource, scope: Scope) -> Output:
         "its templates are filled in on the cluster",
         remedy="Review them yourself; only its plain objects are judged.",
         origin=definition.origin,
-        inputs=scope.digest(rest, files_digest(scope.checkout, folders)),
+        inputs=scope.digest(rest, files_digest(scope.checkout.artifact, folders)),
         kinds=None if spec.get("steps") else _kinds(templates, text),
     )
     return Output(owner, resources, [gap])
@@ -55,7 +54,9 @@ def reconcile_application_set(definition: Resource, scope: Scope) -> Output:
         "its Applications are generated on the cluster",
         remedy="Review what they apply, and whether they prune CRDs.",
         origin=definition.origin,
-        inputs=digest(owner.spec, files_digest(scope.checkout, _folders_named_in(owner.spec))),
+        inputs=digest(
+            owner.spec, files_digest(scope.checkout.artifact, _folders_named_in(owner.spec))
+        ),
     )
     return Output(owner, gaps=[gap])
 
@@ -94,11 +95,3 @@ def _folders_named_in(spec: Json) -> Iterator[str]:
     for path, wildcard in _PATH.findall(json.dumps(spec).replace('\\"', '"')):
         if folder := folder_of(path.rpartition("/")[0] if wildcard else path):
             yield folder
-
-
-def files_digest(checkout: Checkout, paths: Iterable[str]) -> str:
-    whole = sha256()
-    for path in sorted(set(paths)):
-        for name in (path, *checkout.artifact.below(path)):
-            whole.update(name.encode(errors="replace") + (checkout.read_name(name) or b""))
-    return whole.hexdigest()
