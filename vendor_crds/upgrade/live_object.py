@@ -102,12 +102,12 @@ def harms(old: Crd, new: Crd, resource: Resource, earlier: Resource) -> Iterator
 def _retyped(old: Crd, new: Crd, earlier: Resource, *, is_edited: bool) -> Iterator[Harm]:
     old_schema, new_schema = old.schema(earlier.version), new.schema(earlier.version)
     live = coercion.with_defaults(old_schema, earlier.body)
+    known = {misfit.path for misfit in shape.misfits(old_schema, live)}
     for misfit in shape.misfits(new_schema, live):
         is_default = value_at(earlier.body, misfit.path) is None
         if misfit.rule != "type-mismatch" or not (is_edited or is_default):
             continue
-        is_known = any(known.path == misfit.path for known in shape.misfits(old_schema, live))
-        if not is_known and not is_undecided(misfit, earlier.unknown_paths):
+        if misfit.path not in known and not is_undecided(misfit, earlier.unknown_paths):
             cause = (
                 f"in the live object, {'its old default' if is_default else 'it'} {misfit.cause}"
             )
@@ -126,7 +126,7 @@ def _unreadable_in_earlier_version(
         return  # These apply client-side.
     version = earlier.version
     live = coercion.with_defaults(new.schema(old.storage), earlier.body)
-    known = _undeclared(new, version, earlier.body)
+    known = set(_undeclared(new, version, earlier.body))
     for path in _undeclared(new, version, resource.body, known):
         cause = f"the live object's managedFields name {version}, which lacks this field"
         remedy = f"Use two commits: move the manifest to {resource.version}, then set the field."

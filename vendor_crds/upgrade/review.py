@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from vendor_crds.cluster.model import Resource
-from vendor_crds.findings import Finding, located
+from vendor_crds.findings import Finding
 from vendor_crds.kube.values import FieldPath
 from vendor_crds.upgrade import admission, cel_changes, gaps, releases, unseen
 from vendor_crds.upgrade.change import ClusterChange, counterpart
@@ -21,7 +20,7 @@ from vendor_crds.upgrade.removals import removals
 from vendor_crds.upgrade.stale_crds import Staleness, missing_when_rebuilt
 from vendor_crds.validation import validating
 from vendor_crds.validation.catalog import Catalog, yields_to_others
-from vendor_crds.validation.certainty import at_object
+from vendor_crds.validation.certainty import at_object, judging
 from vendor_crds.validation.coverage import Coverage
 
 Verb = Literal["changed", "added", "removed", "moved"]
@@ -59,7 +58,7 @@ class Review:
         change = self._change
         updates = list(self._crd_updates())
         for resource in filter(self._is_judged, change.after.resources):
-            with located(resource.file) if resource.file else nullcontext():
+            with judging(resource):
                 self._judge(resource)
         for update in updates:
             self._report(update)
