@@ -105,6 +105,47 @@ def test_bases_of_a_templated_folder(prod, overlay):
     assert_reads(prod, *overlay)
 
 
+def test_own_chart_of_a_templated_release(prod):
+    chart = {"spec": {"chart": "./charts/db", "sourceRef": OWN_SOURCE}}
+    text = flux_object("HelmRelease", "<< inputs.name >>", {"chart": chart})
+    spec = {"resourcesTemplate": text, "inputs": [{"name": "db"}]}
+    api_version = "fluxcd.controlplane.io/v1"
+    prod.write("apps/set.yaml", plain_object("ResourceSet", "db", "db", api_version, spec=spec))
+    prod.write("charts/db/values.yaml", "version: 1.0.0\n")
+    assert_reads(prod, "charts/db/values.yaml")
+
+
+FAR_CHART = {"repoURL": "https://charts.example", "chart": "db"}
+REFERRING = {"sources": [FAR_CHART | {"helm": {"valueFiles": ["$values/values/db.yaml"]}}]}
+OWN_CHART = {"path": "charts/db", "helm": {"valueFiles": ["../../values/db.yaml"]}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec"),
+    [
+        ("Application", REFERRING),
+        ("Application", {"source": OWN_CHART}),
+        ("ApplicationSet", {"template": {"spec": REFERRING}}),
+    ],
+    ids=["far", "own", "set"],
+)
+def test_values_files_of_argo_cd(prod, kind, spec):
+    prod.write("apps/db.yaml", plain_object(kind, "db", "db", "argoproj.io/v1alpha1", spec=spec))
+    prod.write("charts/db/Chart.yaml", "apiVersion: v2\nname: db\nversion: 3.0.0\n")
+    prod.write("values/db.yaml", "version: 1.0.0\n")
+    assert_reads(prod, "values/db.yaml")
+
+
+def test_chart_that_kustomize_inflates(prod):
+    chart = {"name": "db", "valuesFile": "a.txt", "additionalValuesFiles": ["b.txt"]}
+    prod.write("db/kustomization.yaml", dump({"helmCharts": [chart]}))
+    names = ("db/a.txt", "db/b.txt", "db/charts/db/values.yaml")
+    for name in names:
+        prod.write(name, "version: 1.0.0\n")
+    prod.write("clusters/prod/db.yaml", kustomization("db"))
+    assert_reads(prod, *names)
+
+
 def test_build_beyond_a_limit(prod):
     for depth in range(102):
         prod.write(f"deep/{depth}/kustomization.yaml", f"resources: [../{depth + 1}]\n")

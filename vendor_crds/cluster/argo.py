@@ -11,14 +11,14 @@ from vendor_crds.cluster.applying import kind_of, output_of
 from vendor_crds.cluster.artifact import Artifact, join
 from vendor_crds.cluster.flux_kustomization import folder_of, require_folder
 from vendor_crds.cluster.model import Gap, Owner, Resource
-from vendor_crds.cluster.reach import files_digest
+from vendor_crds.cluster.reach import files_digest, paths_named_in
 from vendor_crds.cluster.remotes import repository_name
 from vendor_crds.cluster.scope import Output, Scope, digest
 from vendor_crds.cluster.staging import Place
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
 from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at
+from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
 from vendor_crds.versions import number_in
 
 _OVERRIDES = ("namePrefix", "nameSuffix", "patches", "components")
@@ -46,9 +46,10 @@ def _build(owner: Owner, definition: Resource, source: JsonObject, scope: Scope)
     try:
         artifact = _artifact(source, folder, scope)
     except Failure as failure:
-        inputs = digest(
-            owner.spec, files_digest(scope.checkout.artifact, [folder] if folder else [])
-        )
+        values = texts_at(source, "helm", "valueFiles") if folder else []
+        paths = [join(folder, name).lstrip("/") for name in values]
+        paths += filter(None, [folder, *paths_named_in(source)])
+        inputs = digest(owner.spec, files_digest(scope.checkout.artifact, paths))
         return Output(owner, gaps=[Gap.of(owner, failure, kind_of(failure, owner), anchor, inputs)])
     if artifact is not scope.checkout.artifact:
         dependency = repository_name(text_at(source, "repoURL")).partition("/")[2]

@@ -46,6 +46,14 @@ def parse(data: bytes) -> JsonObject:
     return {_BY_FOLDED_NAME.get(key.casefold(), str(key)): value for key, value in body.items()}
 
 
+def helm_paths(body: JsonObject) -> list[str]:
+    """The values files and the folder of charts that `helmCharts` reads."""
+    paths = [text_at(body, "helmGlobals", "chartHome") or "charts"]
+    for chart in list_at(body, "helmCharts"):
+        paths += (text_at(chart, "valuesFile"), *texts_at(chart, "additionalValuesFiles"))
+    return list(filter(None, paths))
+
+
 def unknown_fields(body: JsonObject) -> list[str]:
     return [key for key in body if key not in _FIELDS]
 

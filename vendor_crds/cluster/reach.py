@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
 from vendor_crds.cluster.artifact import Artifact, join
 from vendor_crds.files.kustomizations import NAMES
+from vendor_crds.kube.values import Json
 
 # These can lead out of their folder: to a base, a patch or a `file://` dependency.
 _REFERRING = (*NAMES, "Chart.yaml", "requirements.yaml")
 _UPWARD_PATH = re.compile(rb"""(?<![\w.-])\.\.(?:/[^\s"',\]}#]*+)?+(?![\w.-])""")
+# What follows `path:`, a `chart:` that is no bare name, or Argo CD's `$values/`.
+_NAMED_PATH = re.compile(
+    r"""(?:\bpath["']?: *["']?|\bchart["']?: *["']?(?=[\w.-]*+/)|\$[\w-]++/)"""
+    r"([\w./-]*+)(<<|\{\{|\*|)"
+)
+
+
+def paths_named_in(spec: Json) -> Iterator[str]:
+    """Of a path with a template or a wildcard in it, the folder that is fixed."""
+    for path, wildcard in _NAMED_PATH.findall(json.dumps(spec).replace('\\"', '"')):
+        if fixed := join("/", path.rpartition("/")[0] if wildcard else path).lstrip("/"):
+            yield fixed
 
 
 def files_digest(artifact: Artifact, paths: Iterable[str]) -> str:

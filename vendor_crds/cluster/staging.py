@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from vendor_crds import limits
 from vendor_crds.cluster import file_fields, kustomization, tracing
+from vendor_crds.cluster.artifact import join
 from vendor_crds.cluster.parsing import placed
 from vendor_crds.cluster.reach import files_digest
 from vendor_crds.cluster.references import Place, References, submodule_failure
@@ -151,7 +152,9 @@ class Stager:
         if charts := [result.pop(key) for key in kustomization.HELM_FIELDS if key in result]:
             remedy = "Flux does not run Helm from Kustomize either; use a HelmRelease."
             failure = Failure("not-built", "it inflates a chart through Kustomize", remedy)
-            self._staged.holes.append(Hole(json.dumps(charts), failure, place.anchor))
+            paths = (join(place.folder, name) for name in kustomization.helm_paths(body))
+            entry = json.dumps([charts, files_digest(place.artifact, paths)])
+            self._staged.holes.append(Hole(entry, failure, place.anchor))
         for key in ("patches", "patchesJson6902", "patchesStrategicMerge", "replacements"):
             self._staged.edits += [json.dumps(item).encode() for item in list_at(body, key)]
         return self._with_files(result, "Kustomization", place, home)

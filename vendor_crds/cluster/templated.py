@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 
 from vendor_crds.cluster import path_pattern
 from vendor_crds.cluster.applying import with_common_metadata
-from vendor_crds.cluster.flux_kustomization import folder_of
 from vendor_crds.cluster.model import OWNER_KINDS, Gap, Owner, Resource
-from vendor_crds.cluster.reach import files_digest
+from vendor_crds.cluster.reach import files_digest, paths_named_in
 from vendor_crds.cluster.scope import Output, Scope, digest
 from vendor_crds.kube.values import Json, list_at, text_at
 
 _TEMPLATE = "<<"
-_PATH = re.compile(r"""\bpath["']?: *["']?([\w./-]*)(<<|\{\{|\*|)""")
 _HEADER = re.compile(r"""(?m)^(apiVersion|kind): *["']?([^"'\n]*)""")
 
 
@@ -32,7 +29,7 @@ def reconcile_resource_set(definition: Resource, scope: Scope) -> Output:
     if not templates and not text and not spec.get("steps"):
         return Output(owner, resources)
     rest = spec | {"resources": templates}
-    folders = list(_folders_named_in(rest))
+    folders = list(paths_named_in(rest))
     if "ExternalArtifact" in json.dumps(rest):
         for generator in path_pattern.generators(definition, definition.namespace, scope):
             folders += path_pattern.copied_folders(generator)
@@ -55,7 +52,7 @@ def reconcile_application_set(definition: Resource, scope: Scope) -> Output:
         remedy="Review what they apply, and whether they prune CRDs.",
         origin=definition.origin,
         inputs=digest(
-            owner.spec, files_digest(scope.checkout.artifact, _folders_named_in(owner.spec))
+            owner.spec, files_digest(scope.checkout.artifact, paths_named_in(owner.spec))
         ),
     )
     return Output(owner, gaps=[gap])
@@ -88,10 +85,3 @@ def _kinds(templates: list[Json], text: str) -> frozenset[tuple[str, str]] | Non
     kinds = frozenset((api.rpartition("/")[0], kind) for api, kind in headers)
     is_open = any(_TEMPLATE in f"{group}{kind}" or not kind for group, kind in kinds)
     return None if is_open or not kinds.isdisjoint(OWNER_KINDS) else kinds
-
-
-def _folders_named_in(spec: Json) -> Iterator[str]:
-    """The fixed start of each `path`. A change below it may reach the cluster through the gap."""
-    for path, wildcard in _PATH.findall(json.dumps(spec).replace('\\"', '"')):
-        if folder := folder_of(path.rpartition("/")[0] if wildcard else path):
-            yield folder
