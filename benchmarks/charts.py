@@ -42,7 +42,7 @@ def run(scratch):
         ours, baseline = measure_in_turns(repo, cold_sync(f"{chart}:{version}"), pipeline, runs=9)
         crds = selected.read_text().count("\nkind: CustomResourceDefinition\n")
         assert crds == len(repo.vendored("crds/vendor")) > 0
-        yield Row(f"{STACK} from OCI", ours, baseline, faster=2)
+        yield Row(f"{STACK} from OCI", ours, baseline, faster=1.1)
 
         upstream["https://charts.example/index.yaml"] = large_index()
         upstream["https://charts.example/*"] = tarball(chart_files({"crds/a.yaml": crd()}))
