@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from vendor_crds.cluster import checkout
-from vendor_crds.cluster.model import Resource, Revision
+from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.revision import RevisionBuilder
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.cluster.sandbox import cores
 from vendor_crds.cluster.toolbox import Toolbox, open_toolbox
 from vendor_crds.fetch.network import Network

@@ -11,8 +11,9 @@ from vendor_crds.cluster import parts, template_inputs
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.declarations import read_declarations
 from vendor_crds.cluster.flux_kustomization import folder_of
-from vendor_crds.cluster.model import OWNER_KINDS, Cluster, Owner, OwnerId, Revision, Skipped
+from vendor_crds.cluster.model import OWNER_KINDS, Cluster, Owner, OwnerId
 from vendor_crds.cluster.reconciler import Reconciler
+from vendor_crds.cluster.revision_model import Revision, Skipped
 from vendor_crds.cluster.roots import Root, RootFinder, names_of
 from vendor_crds.cluster.scope import Output
 from vendor_crds.cluster.toolbox import Toolbox

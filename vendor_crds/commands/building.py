@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from vendor_crds.cluster import named_paths
-from vendor_crds.cluster.model import Revision
 from vendor_crds.cluster.repository import build_working_tree
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.cluster.toolbox import Toolbox, open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files import git

@@ -6,8 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from vendor_crds.cluster import named_paths
-from vendor_crds.cluster.model import Revision
 from vendor_crds.cluster.repository import build_base_and_head
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.commands import building
 from vendor_crds.files import git

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.cluster.model import OwnerKind, Resource, Revision
+from vendor_crds.cluster.model import OwnerKind, Resource
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import Finding
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.ownership import listing, protection

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from vendor_crds import versions
 from vendor_crds.cluster import followed
-from vendor_crds.cluster.model import Cluster, Declarations, Owner, Pin, Release, Resource
+from vendor_crds.cluster.model import Cluster, Owner, Release, Resource
+from vendor_crds.cluster.revision_model import Declarations, Pin
 from vendor_crds.kube.values import leaves, map_at, text_at
 from vendor_crds.ownership.groups import CrdGroup, Hazard
 

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from vendor_crds.cluster.model import Cluster, Declarations, Resource
+from vendor_crds.cluster.model import Cluster, Resource
+from vendor_crds.cluster.revision_model import Declarations
 from vendor_crds.findings import shown
 from vendor_crds.ownership import charts
 from vendor_crds.ownership.groups import Hazard, place_of

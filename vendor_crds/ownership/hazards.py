@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from vendor_crds.cluster.model import Cluster, Revision
+from vendor_crds.cluster.model import Cluster
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.ownership import charts, duplicates, helm_hazards, ordering, protection, webhooks
 from vendor_crds.ownership.groups import Hazard, groups_of, place_of
 from vendor_crds.validation.catalog import Catalog

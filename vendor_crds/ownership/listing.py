@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from vendor_crds.cluster.model import Cluster, Resource, Revision
+from vendor_crds.cluster.model import Cluster, Resource
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import shown
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.ownership import charts, deletion

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from vendor_crds.cluster.model import Cluster, Gap, OwnerId, Resource, Revision
+from vendor_crds.cluster.model import Cluster, Gap, OwnerId, Resource
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.validation.catalog import Catalog
 from vendor_crds.validation.reporting import Decisions
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vendor_crds import versions
-from vendor_crds.cluster.model import Resource, Revision
+from vendor_crds.cluster.model import Resource
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import Finding, Report, count, shown, some
 from vendor_crds.upgrade import gaps, pins, removals, summary
 from vendor_crds.upgrade.change import ClusterChange, cluster_changes

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from vendor_crds.cluster.model import Pin, Revision
+from vendor_crds.cluster.revision_model import Pin, Revision
 from vendor_crds.findings import Finding
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.cluster.model import Resource, Revision
+from vendor_crds.cluster.model import Resource
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import Finding, Impact, Level, shown
 from vendor_crds.ownership import deletion
 from vendor_crds.rules import Rule

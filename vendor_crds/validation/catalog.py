@@ -6,7 +6,8 @@ import unicodedata
 from collections import defaultdict
 from functools import cache
 
-from vendor_crds.cluster.model import Cluster, Declarations, Resource
+from vendor_crds.cluster.model import Cluster, Resource
+from vendor_crds.cluster.revision_model import Declarations
 
 
 class Catalog:

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Literal
 
-from vendor_crds.cluster.model import Resource, Revision
+from vendor_crds.cluster.model import Resource
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import count
 
 Reason = Literal[

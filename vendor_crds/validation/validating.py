@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from vendor_crds.cluster.model import Cluster, Resource, Revision
+from vendor_crds.cluster.model import Cluster, Resource
+from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import Failure, Finding, Report, count, has_errors, shown
 from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.validation import certainty, reporting
