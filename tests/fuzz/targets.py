@@ -11,11 +11,12 @@ from vendor_crds.fetch import unpack
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
-from vendor_crds.sources import json5, lock, paths, renovate
+from vendor_crds.options import Options, parse_options
+from vendor_crds.renovate import json5, our_config
+from vendor_crds.settings import read_settings
+from vendor_crds.sources import lock, paths
 from vendor_crds.sources.comments import read_declarations
 from vendor_crds.sources.layout import read_layout
-from vendor_crds.sources.options import Options, parse_options
-from vendor_crds.sources.settings import read_settings
 from vendor_crds.sources.splice import Splice
 from vendor_crds.sync.upstream.documents import parse
 from vendor_crds.validation.cel import engine, validity
@@ -32,7 +33,7 @@ def comments(data):
 
 def addresses(data):
     address = parse_address(data.decode(errors="replace"))
-    renovate.comment_for(address)
+    our_config.comment_for(address)
     if address.kind == "file":
         folder = paths.default_folder(FILE, address)
         path = paths.Allocator([]).allocate(folder, paths.default_names(address))

@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.needs import PROJECT
 from vendor_crds.arguments import COMMANDS
+from vendor_crds.options import NAMES
 from vendor_crds.rules import RULES
-from vendor_crds.sources.options import NAMES
 
 README = (PROJECT / "README.md").read_text()
 PAGES = [*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")]

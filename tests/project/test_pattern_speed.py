@@ -12,7 +12,8 @@ from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.network import redacted
 from vendor_crds.findings import Failure
 from vendor_crds.ownership import charts
-from vendor_crds.sources import comments, json5, renovate_config
+from vendor_crds.renovate import json5, renovate_config
+from vendor_crds.sources import comments
 from vendor_crds.validation import formats
 from vendor_crds.validation.cel import literals
 

@@ -2,7 +2,7 @@ import json
 import os
 import time
 
-from vendor_crds.sources.exclusion import exclusion
+from vendor_crds.files.exclusion import exclusion
 
 NAMES = ["a.1.yaml", "a.x.yaml", "b/a", "b/c/a", "b/c/d/e.md", "c/b/a", "-", "]", "[", "a b", "*"]
 PATTERNS = [

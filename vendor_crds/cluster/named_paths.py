@@ -21,7 +21,7 @@ from vendor_crds.files import git
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Failure
 from vendor_crds.parallel import parallel_map
-from vendor_crds.sources.settings import SETTINGS_NAME, Settings
+from vendor_crds.settings import SETTINGS_NAME, Settings
 
 
 class NamedPath(NamedTuple):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from vendor_crds.cluster.cache import Cache
 from vendor_crds.cluster.sandbox import Sandbox
 from vendor_crds.findings import Failure
-from vendor_crds.programs import Result
+from vendor_crds.subprocesses import Result
 
 
 class Programs:

@@ -27,7 +27,7 @@ from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import text_at
 from vendor_crds.parallel import parallel_map
-from vendor_crds.sources.settings import ClusterSettings
+from vendor_crds.settings import ClusterSettings
 
 _CONTROLLERS: dict[str, Callable[[Resource, Scope], Output]] = {
     "Kustomization": flux_kustomization.reconcile,

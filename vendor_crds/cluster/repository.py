@@ -17,7 +17,7 @@ from vendor_crds.files import git
 from vendor_crds.files.trees import GitTree, WorkTree
 from vendor_crds.findings import Failure
 from vendor_crds.parallel import parallel_map
-from vendor_crds.sources.settings import ClusterSettings, Settings, read_settings
+from vendor_crds.settings import ClusterSettings, Settings, read_settings
 
 
 def build_working_tree(

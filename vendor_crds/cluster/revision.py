@@ -20,7 +20,7 @@ from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.kube.objects import Key
 from vendor_crds.kube.values import text_at
 from vendor_crds.parallel import parallel_map
-from vendor_crds.sources.settings import Settings
+from vendor_crds.settings import Settings
 
 
 class RevisionBuilder:

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 from vendor_crds.cluster.model import Cluster, Resource
 from vendor_crds.findings import Finding
 from vendor_crds.kube.objects import Origin
-from vendor_crds.sources.options import Options
-from vendor_crds.sources.settings import Settings
+from vendor_crds.options import Options
+from vendor_crds.settings import Settings
 
 _VERSION_MARKS = ("/bundle-version", "app.kubernetes.io/version")
 

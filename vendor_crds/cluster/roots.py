@@ -20,7 +20,7 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
-from vendor_crds.sources.settings import Settings
+from vendor_crds.settings import Settings
 
 # A source's kind, namespace and name.
 SourceName = tuple[str, str, str]

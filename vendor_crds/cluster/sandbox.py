@@ -17,7 +17,7 @@ from pathlib import Path
 from vendor_crds import limits
 from vendor_crds.fetch.unpack import extract
 from vendor_crds.findings import Failure
-from vendor_crds.programs import Result
+from vendor_crds.subprocesses import Result
 
 SCRATCH = "\0scratch"
 _SCRATCH_IN_CSV = "\0csv"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from vendor_crds.cluster.model import Gap, Owner, Resource
 from vendor_crds.kube.values import Json
-from vendor_crds.sources.settings import ClusterSettings
+from vendor_crds.settings import ClusterSettings
 
 if TYPE_CHECKING:
     from vendor_crds.cluster.checkout import Checkout

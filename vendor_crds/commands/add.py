@@ -12,9 +12,10 @@ from vendor_crds.files.kustomizations import NAMES, kustomization_in
 from vendor_crds.files.trees import WorkTree, join
 from vendor_crds.findings import Failure, Report, shown, some
 from vendor_crds.onboarding.declaring import with_source
+from vendor_crds.options import parse_options, quoted
+from vendor_crds.renovate import our_config
 from vendor_crds.report.output import show_progress
-from vendor_crds.sources import paths, renovate
-from vendor_crds.sources.options import parse_options, quoted
+from vendor_crds.sources import paths
 from vendor_crds.sources.scan import absolute, find_kustomizations, scan, settings_for
 from vendor_crds.sync.flags import Draft, Flags
 from vendor_crds.sync.run import start
@@ -30,7 +31,7 @@ def run(args: Namespace) -> Report:
         address = _relative_to(file, address)
     entry = None
     # With no Renovate comment, an entry or an option has to mark the address as a source.
-    if not options and not renovate.comment_for(address):
+    if not options and not our_config.comment_for(address):
         if address.kind == "file":
             entry = _first_free_entry(file, address)
         else:
@@ -39,8 +40,8 @@ def run(args: Namespace) -> Report:
         original = WorkTree().read(file)
         draft = Draft(original, with_source(file, original, address, options, entry))
         report = sync(started, show_progress, {file: draft})
-    if address.version and not address.floating and not renovate.comment_for(address):
-        return report._replace(findings=[*report.findings, renovate.underivable(file)])
+    if address.version and not address.floating and not our_config.comment_for(address):
+        return report._replace(findings=[*report.findings, our_config.underivable(file)])
     return report
 
 

@@ -20,8 +20,8 @@ from vendor_crds.findings import (
     tally,
 )
 from vendor_crds.onboarding import adopting
+from vendor_crds.renovate import our_config
 from vendor_crds.report.output import show_progress
-from vendor_crds.sources import renovate
 from vendor_crds.sources.comments import read_declarations
 from vendor_crds.sources.layout import read_layout
 from vendor_crds.sources.request import Request
@@ -103,4 +103,4 @@ def _adoption(started: Run, *, keep_going: bool) -> _Adoption:
 def _unseen_by_renovate(file: Path, draft: Draft) -> Iterator[Finding]:
     for source in read_declarations(read_layout(file, draft.edited)).sources:
         if not source.renovate and not source.address.floating:
-            yield renovate.underivable(file, source.line)
+            yield our_config.underivable(file, source.line)

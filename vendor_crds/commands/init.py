@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
+from vendor_crds.check.renovate_advice import unseen_pins
 from vendor_crds.cluster.repository import find_clusters
 from vendor_crds.cluster.toolbox import open_toolbox
 from vendor_crds.fetch.network import Network
@@ -15,10 +16,9 @@ from vendor_crds.onboarding import hooks, renovate_setup, setup_files
 from vendor_crds.onboarding.forge import find_forge
 from vendor_crds.onboarding.origin import find_origin
 from vendor_crds.onboarding.outcome import Outcome
+from vendor_crds.settings import SETTINGS_NAME, Settings
 from vendor_crds.sources.paths import repository_root
 from vendor_crds.sources.scan import find_kustomizations, scan, settings_for
-from vendor_crds.sources.settings import SETTINGS_NAME, Settings
-from vendor_crds.sync.renovate_advice import unseen_pins
 
 _ASSUMED_GITHUB = (
     "The forge could not be told, so the workflows are GitHub's. For another, delete them and "

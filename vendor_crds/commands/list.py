@@ -5,13 +5,13 @@ from __future__ import annotations
 from argparse import Namespace
 from collections import Counter
 
+from vendor_crds.check.drift import Drift
 from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Report, Table, count, shown, some, tally
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.sources.project import Project
 from vendor_crds.sources.scan import existing_paths
 from vendor_crds.sync.checking import check
-from vendor_crds.sync.drift import Drift
 
 
 def run(args: Namespace) -> Report:

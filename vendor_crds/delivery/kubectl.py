@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from vendor_crds import programs
+from vendor_crds import subprocesses
 from vendor_crds.delivery.payload import as_json
 from vendor_crds.fetch.network import redacted
 from vendor_crds.findings import Failure
@@ -27,11 +27,11 @@ class Kubectl(NamedTuple):
     timeout: float
     force_conflicts: bool
 
-    def _run(self, *args: str, stdin: bytes = b"") -> programs.Result:
+    def _run(self, *args: str, stdin: bytes = b"") -> subprocesses.Result:
         # Not --request-timeout: with that flag, kubectl ignores a pod's own service account.
         context = [f"--context={self.context}"] if self.context else []
         try:
-            return programs.run(["kubectl", *context, *args], stdin=stdin, timeout=self.timeout)
+            return subprocesses.run(["kubectl", *context, *args], stdin=stdin, timeout=self.timeout)
         except TimeoutError as error:
             remedy = "Check that the API server can be reached, or raise --timeout."
             raise Failure("cluster-failed", str(error), remedy) from None

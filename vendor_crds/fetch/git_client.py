@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from vendor_crds import github, programs
+from vendor_crds import github, subprocesses
 from vendor_crds.fetch.checks import unknown_version
 from vendor_crds.fetch.hosts import endpoint
 from vendor_crds.fetch.network import Network, redacted
@@ -148,7 +148,7 @@ class GitClient:
         argv = ["git", "-c", "credential.helper=", "ls-remote", "--heads", "origin", "none"]
         seconds = hosts.connect_seconds(self._target)
         try:
-            programs.run(argv, cwd=self._root, env=env, timeout=seconds)
+            subprocesses.run(argv, cwd=self._root, env=env, timeout=seconds)
         except TimeoutError:
             with suppress(FileNotFoundError):  # git was too slow to start, which says nothing.
                 steps = trace.read_bytes()
@@ -161,9 +161,9 @@ class GitClient:
 
     def _run(
         self, args: tuple[str, ...], stdin: str = "", env: dict[str, str] | None = None
-    ) -> programs.Result:
+    ) -> subprocesses.Result:
         try:
-            return programs.run(
+            return subprocesses.run(
                 ["git", *args],
                 cwd=self._root,
                 env=env or self.env,

@@ -9,7 +9,7 @@ import re
 import sys
 from pathlib import Path
 
-from vendor_crds import programs
+from vendor_crds import subprocesses
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, map_at, text_at
 
@@ -63,7 +63,7 @@ def _stored(config: Json, key: str) -> str:
 def _ask_helper(helper: str, key: str, timeout: float) -> str:
     try:
         argv = [f"docker-credential-{helper}", "get"]
-        answer = json.loads(programs.run(argv, stdin=key.encode(), timeout=timeout).output)
+        answer = json.loads(subprocesses.run(argv, stdin=key.encode(), timeout=timeout).output)
     except (Failure, OSError, ValueError):
         return ""  # The helper is missing or has no such login. A public artifact needs none.
     return _encode(text_at(answer, "Username"), text_at(answer, "Secret"))

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from vendor_crds import programs
+from vendor_crds import subprocesses
 from vendor_crds.findings import Failure, shown
 
 
@@ -44,7 +44,7 @@ def query(
     env: Mapping[str, str] | None = None,
 ) -> bytes:
     # Always from the root: hooks set GIT_DIR and GIT_INDEX_FILE relative to it.
-    result = programs.run(["git", *args], cwd=root, stdin=stdin, env=env)
+    result = subprocesses.run(["git", *args], cwd=root, stdin=stdin, env=env)
     if result.status not in accept:
         raise Failure("git-failed", f"git {args[0]} failed:\n{result.errors}")
     return result.output

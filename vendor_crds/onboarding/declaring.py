@@ -7,10 +7,10 @@ from pathlib import Path
 
 from vendor_crds.fetch.address import Address
 from vendor_crds.findings import Failure
-from vendor_crds.sources import renovate
+from vendor_crds.options import quoted
+from vendor_crds.renovate import our_config
 from vendor_crds.sources.comments import read_declarations
 from vendor_crds.sources.layout import Layout, read_layout
-from vendor_crds.sources.options import quoted
 from vendor_crds.sources.splice import Splice
 
 _NEW = b"---\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n"
@@ -19,7 +19,7 @@ _NEW = b"---\napiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n
 def source_comments(
     address: Address, options: Sequence[str] = (), renovate_comment: str | None = None
 ) -> list[str]:
-    lines = [renovate_comment or renovate.comment_for(address), f"# {address.text}"]
+    lines = [renovate_comment or our_config.comment_for(address), f"# {address.text}"]
     if options:
         lines.append(f"# vendor-crds: {' '.join(map(quoted, options))}")
     return [line for line in lines if line]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from vendor_crds.sources.renovate_config import remote_address
+from vendor_crds.renovate.renovate_config import remote_address
 
 _BY_HOST = {
     "github": "github",

@@ -12,7 +12,7 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import dig, list_at, map_at, text_at
 from vendor_crds.onboarding.origin import Origin
 from vendor_crds.onboarding.outcome import Outcome
-from vendor_crds.sources import json5
+from vendor_crds.renovate import json5
 from vendor_crds.sources.layout import read_layout
 from vendor_crds.sources.splice import Splice
 

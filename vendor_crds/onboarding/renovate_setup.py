@@ -13,9 +13,9 @@ from vendor_crds.files.trees import Tree, WorkTree
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.onboarding.origin import Origin
 from vendor_crds.onboarding.outcome import Outcome
-from vendor_crds.sources import json5, renovate, renovate_config
+from vendor_crds.renovate import json5, our_config, renovate_config
+from vendor_crds.renovate.renovate_config import CannotTell, Config, as_list
 from vendor_crds.sources.project import Project
-from vendor_crds.sources.renovate_config import CannotTell, Config, as_list
 from vendor_crds.versions import number_in
 
 _FLUX_PIN = re.compile(rb"^kind: *[\"']?(?:Helm(?:Release|Repository|Chart)|OCIRepository)\b", re.M)
@@ -41,7 +41,7 @@ def outcome(
     file = renovate_config.find_file(tree, root, forge) or renovate_config.find_file(tree, root)
     flux_files = _flux_files(tree, root)
     if file is None:
-        file, content = root / "renovate.json", render_json(renovate.config()).encode()
+        file, content = root / "renovate.json", render_json(our_config.config()).encode()
         config = renovate_config.read(WorkTree({file: content}), root, file)
         first = "Let Renovate run on this repository."
         return Outcome(file, content, steps=(first, *_steps(config, [], flux_files)))
@@ -56,7 +56,7 @@ def outcome(
             text = json5.add(text, (*within, *path), items)
     except (ValueError, CannotTell) as error:
         why = str(error) or "one of its patterns is neither RE2 nor a plain glob"
-        settings = renovate.config()
+        settings = our_config.config()
         del settings["$schema"], settings["extends"]
         return Outcome(file, None, why, render_json(settings))
     return Outcome(file, text.encode() if additions else None, steps=steps)
@@ -64,7 +64,7 @@ def outcome(
 
 def _steps(config: Config, additions: list[Addition], flux_files: list[str]) -> Iterator[str]:
     added = [item for _, items in additions for item in _objects(items)]
-    ours = renovate.manager()["matchStrings"]
+    ours = our_config.manager()["matchStrings"]
     if all(manager.get("matchStrings") != ours for manager in config.managers() + added):
         yield (
             "Your own Renovate managers read some address comments, so ours covers only the rest. "
@@ -106,7 +106,7 @@ def _additions(
     own = config.layers[-1]
     our_preset = f"github>{origin.repository}"
     if any(preset.partition("#")[0] == our_preset for preset in config.remote_presets):
-        config.layers.insert(0, renovate.preset())
+        config.layers.insert(0, our_config.preset())
     authors = as_list(config.setting("gitIgnoredAuthors"))
     if github.BOT_EMAIL not in authors:
         yield _extended(config, "gitIgnoredAuthors", [github.BOT_EMAIL])
@@ -119,7 +119,7 @@ def _additions(
         # Of the older `regexManagers` and `customManagers`, Renovate's migration keeps only one.
         is_older = "regexManagers" in own and "customManagers" not in own
         yield ("regexManagers" if is_older else "customManagers",), [manager]
-    rule = renovate.digest_rule()
+    rule = our_config.digest_rule()
     rules = _objects(config.merged("packageRules"))
     if all(present.get("description") != rule["description"] for present in rules):
         yield ("packageRules",), [rule]
@@ -145,12 +145,12 @@ def _flux_files(tree: Tree, root: Path) -> list[str]:
 
 def _flux_patterns(config: Config, flux_files: list[str]) -> list[str]:
     if not config.flux_patterns():
-        return [renovate.ALL_YAML]
+        return [our_config.ALL_YAML]
     patterns = set()
     for name in flux_files:
         if not config.flux_reads(name) and not config.ignoring(name):
             folder, slash, _ = name.partition("/")
-            patterns.add(f"/^{renovate.escaped(folder)}" + (r"/.+\.ya?ml$/" if slash else "$/"))
+            patterns.add(f"/^{our_config.escaped(folder)}" + (r"/.+\.ya?ml$/" if slash else "$/"))
     return sorted(patterns)
 
 
@@ -172,8 +172,8 @@ def _manager(root: Path, config: Config, projects: Sequence[Project]) -> JsonObj
             pair = "".join(lines[max(line - 2, 0) : line])
             if config.reads_pin(name, "".join(lines), line, number):
                 overlaps = True
-            elif number_in(renovate.version_seen(pair) or "") == number:
-                unread.append(renovate.address_pattern(pair, number))
+            elif number_in(our_config.version_seen(pair) or "") == number:
+                unread.append(our_config.address_pattern(pair, number))
     if not overlaps:
-        return renovate.manager()
-    return renovate.manager_for(sorted(set(unread))) if unread else None
+        return our_config.manager()
+    return our_config.manager_for(sorted(set(unread))) if unread else None

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.files.kustomizations import VENDOR, is_remote
 from vendor_crds.findings import Failure, Finding, collecting
+from vendor_crds.options import NAMES, Option, Options, parse_options
 from vendor_crds.sources.layout import Comment, Entry, Layout
-from vendor_crds.sources.options import NAMES, Option, Options, parse_options
 
 _ADDRESS_START = (
     r"(?:[a-z][\w+]*:/|git::|helmrelease:|[\w.-]+@[\w.-]+:\S|github\.com[/:]"

@@ -14,8 +14,8 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import is_dns_subdomain
 from vendor_crds.kube.objects import KubeObject, objects_in
 from vendor_crds.kube.values import dig, leaves, map_at, text_at, texts_at
+from vendor_crds.settings import read_settings
 from vendor_crds.sources.manifests import find_objects
-from vendor_crds.sources.settings import read_settings
 
 _EXACT_VERSION = re.compile(r"=?\s*(v?\d+\.\d+\.\d+(?:[-+_][\w.+-]+)?)")
 _SOURCE_KINDS = (b"HelmRepository", b"OCIRepository", b"HelmChart")

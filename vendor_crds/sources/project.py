@@ -8,6 +8,8 @@ from typing import NamedTuple
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, is_remote
 from vendor_crds.files.trees import Tree, join
 from vendor_crds.findings import Failure, Finding, collecting, located, some
+from vendor_crds.options import Options
+from vendor_crds.settings import Settings
 from vendor_crds.sources import paths
 from vendor_crds.sources.comments import (
     Source,
@@ -18,9 +20,7 @@ from vendor_crds.sources.comments import (
 from vendor_crds.sources.layout import Entry, Layout, read_layout
 from vendor_crds.sources.lock import LockedFile, Record, locks_of, read_lock
 from vendor_crds.sources.matching import match_records, settled_sources
-from vendor_crds.sources.options import Options
 from vendor_crds.sources.pins import Pin, PinReader
-from vendor_crds.sources.settings import Settings
 
 
 class Binding(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vendor_crds.fetch.address import Address
 from vendor_crds.findings import Finding
-from vendor_crds.sources.options import Options
+from vendor_crds.options import Options
 
 
 class Request(NamedTuple):

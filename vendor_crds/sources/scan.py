@@ -10,12 +10,12 @@ from typing import NamedTuple
 from vendor_crds.files.kustomizations import NAMES, VENDOR, kustomization_in, kustomizations_below
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure, Finding, collecting, shown
+from vendor_crds.settings import Settings, read_settings
 from vendor_crds.sources.comments import may_hold_sources
 from vendor_crds.sources.lock import LOCK_NAME, locks_of
 from vendor_crds.sources.paths import repository_root
 from vendor_crds.sources.pins import PinReader
 from vendor_crds.sources.project import Project, read_project
-from vendor_crds.sources.settings import Settings, read_settings
 
 
 class Scan(NamedTuple):

@@ -18,9 +18,9 @@ from vendor_crds.findings import Finding
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import is_dns_subdomain
 from vendor_crds.kube.values import map_at, text_at, texts_at
+from vendor_crds.settings import read_settings
 from vendor_crds.sources.pins import Pin
 from vendor_crds.sources.project import Project
-from vendor_crds.sources.settings import read_settings
 from vendor_crds.sync.flags import Flags
 
 # What each cluster's Flux Kustomizations build, by the cluster's name.

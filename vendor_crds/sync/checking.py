@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.check import advice, drift, renovate_advice
 from vendor_crds.files import journal
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Finding
+from vendor_crds.settings import Settings
 from vendor_crds.sources.project import Project
 from vendor_crds.sources.scan import (
     abandoned_locks,
@@ -17,8 +19,6 @@ from vendor_crds.sources.scan import (
     scan,
     settings_for,
 )
-from vendor_crds.sources.settings import Settings
-from vendor_crds.sync import advice, drift, renovate_advice
 from vendor_crds.sync.staged_removals import staged_removals
 
 

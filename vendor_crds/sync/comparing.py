@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.check import advice, drift
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Finding
 from vendor_crds.sources.project import Project
-from vendor_crds.sync import advice, drift
 from vendor_crds.sync.flags import Draft
 from vendor_crds.sync.previous import LastCommit
 from vendor_crds.sync.run import Run

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from vendor_crds.check.drift import edited_file
 from vendor_crds.findings import Finding, shown
+from vendor_crds.settings import Settings
 from vendor_crds.sources.lock import FLOATING_PART, PINNED_PART, changed_parts
 from vendor_crds.sources.pins import Pin
-from vendor_crds.sources.settings import Settings
-from vendor_crds.sync.drift import edited_file
 from vendor_crds.sync.flags import Flags
 from vendor_crds.sync.left_out import left_out
 from vendor_crds.sync.plan import Plan, Step

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from vendor_crds.check.drift import Drift
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.sources.paths import repository_root
@@ -14,7 +15,6 @@ from vendor_crds.sources.pins import Pin
 from vendor_crds.sources.project import Binding, Project
 from vendor_crds.sources.request import Request
 from vendor_crds.sync.comparing import Job
-from vendor_crds.sync.drift import Drift
 from vendor_crds.sync.flags import Flags
 from vendor_crds.sync.upstream.fetcher import Progress, fetch_all
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from vendor_crds.check.drift import Drift
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.sources.lock import LockedFile
 from vendor_crds.sources.project import Binding, Project
 from vendor_crds.sources.request import Request
 from vendor_crds.sync.consent import upstream_change
-from vendor_crds.sync.drift import Drift
 from vendor_crds.sync.upstream.fetcher import Progress, fetch_all
 from vendor_crds.sync.upstream.filters import Output
 

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from vendor_crds.check.drift import Drift
 from vendor_crds.files.digest import sha256
 from vendor_crds.sources import paths
 from vendor_crds.sources.lock import LockedFile, Record, render_lock, with_lf
 from vendor_crds.sources.project import Binding, Project
 from vendor_crds.sync import entries
-from vendor_crds.sync.drift import Drift
 
 if TYPE_CHECKING:
     from vendor_crds.sync.upstream.filters import Fetched, Output

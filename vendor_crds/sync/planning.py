@@ -11,16 +11,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.check.drift import with_formatter_hints
 from vendor_crds.files import git
 from vendor_crds.files.digest import sha256
 from vendor_crds.files.transaction import Write
 from vendor_crds.files.trees import Tree, WorkTree
 from vendor_crds.findings import Failure, Finding, Table, collecting
+from vendor_crds.settings import Settings
 from vendor_crds.sources import paths
 from vendor_crds.sources.lock import with_lf
-from vendor_crds.sources.settings import Settings
 from vendor_crds.sync import consent, summary
-from vendor_crds.sync.drift import with_formatter_hints
 from vendor_crds.sync.fetching import FetchedJob
 from vendor_crds.sync.flags import Draft, Flags
 from vendor_crds.sync.neighbours import local_objects

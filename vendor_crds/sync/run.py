@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from vendor_crds.files import journal
 from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding
+from vendor_crds.settings import Settings
 from vendor_crds.sources.scan import find_kustomizations, settings_for
-from vendor_crds.sources.settings import Settings
 from vendor_crds.sync.flags import Flags
 
 if TYPE_CHECKING:

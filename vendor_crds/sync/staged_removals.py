@@ -11,10 +11,10 @@ from vendor_crds.files import git
 from vendor_crds.files.kustomizations import VENDOR, kustomization_in
 from vendor_crds.files.trees import GitTree, Tree
 from vendor_crds.findings import Failure, Finding
+from vendor_crds.settings import SETTINGS_NAME, Settings
 from vendor_crds.sources.lock import LOCK_NAME, read_lock
 from vendor_crds.sources.project import Project
 from vendor_crds.sources.scan import scan
-from vendor_crds.sources.settings import SETTINGS_NAME, Settings
 from vendor_crds.sync import allowed_removals
 from vendor_crds.sync.left_out import left_out
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import Finding, Impact, Level, shown
+from vendor_crds.options import Options, matches_any
 from vendor_crds.ownership import deletion
 from vendor_crds.rules import Rule
-from vendor_crds.sources.options import Options, matches_any
-from vendor_crds.sources.settings import SETTINGS_NAME
+from vendor_crds.settings import SETTINGS_NAME
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.pruning import Pruning
 from vendor_crds.validation.certainty import at_object

@@ -12,7 +12,7 @@ from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Finding, Level, across_clusters, some
 from vendor_crds.kube.objects import Origin
 from vendor_crds.rules import Rule
-from vendor_crds.sources.settings import SETTINGS_NAME
+from vendor_crds.settings import SETTINGS_NAME
 
 
 class Decisions:

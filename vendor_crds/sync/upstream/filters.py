@@ -13,7 +13,7 @@ from vendor_crds.findings import Failure, Finding, count, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.yamlio import load_first
-from vendor_crds.sources.options import Options, matches_any, quoted
+from vendor_crds.options import Options, matches_any, quoted
 from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream.documents import Manifest
 from vendor_crds.sync.upstream.picking import unmatched

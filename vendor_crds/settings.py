@@ -13,7 +13,7 @@ from vendor_crds import limits
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure, located
 from vendor_crds.kube.values import Json, JsonObject
-from vendor_crds.sources.options import Option, Options, list_option, suggestion
+from vendor_crds.options import Option, Options, list_option, suggestion
 
 SETTINGS_NAME = "vendor-crds.toml"
 
@@ -46,7 +46,7 @@ class Settings(NamedTuple):
         """A test of whether `exclude` covers a file, by its name relative to the repository."""
         if not self.exclude:
             return lambda name: False
-        from vendor_crds.sources.exclusion import exclusion
+        from vendor_crds.files.exclusion import exclusion
 
         return exclusion(self.exclude, f"`exclude` in {SETTINGS_NAME}")
 

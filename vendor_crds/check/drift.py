@@ -104,7 +104,7 @@ def with_formatter_hints(tree: Tree, found: Iterable[Finding]) -> Iterator[Findi
     """The same findings, with other advice for each file that a formatter seems to have edited."""
     for finding in found:
         if finding.rule == "file-edited" and finding.file:
-            from vendor_crds.sync.formatters import is_likely_formatted  # Most runs do without it.
+            from vendor_crds.check.formatters import is_likely_formatted  # Most runs do without it.
 
             yield edited_file(finding.file, by_formatter=is_likely_formatted(tree, finding.file))
         else:

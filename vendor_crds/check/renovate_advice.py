@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vendor_crds import versions
+from vendor_crds.check import advice
 from vendor_crds.files import git
 from vendor_crds.files.trees import Tree, join
 from vendor_crds.findings import Finding, shown
-from vendor_crds.sources import renovate_config
+from vendor_crds.renovate import renovate_config
+from vendor_crds.renovate.renovate_config import CannotTell, Config
+from vendor_crds.settings import Settings
 from vendor_crds.sources.project import Binding, Project
-from vendor_crds.sources.renovate_config import CannotTell, Config
-from vendor_crds.sources.settings import Settings
-from vendor_crds.sync import advice
 
 _RUN_INIT = "Run `vendor-crds init`, which adds what is missing."
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from vendor_crds import versions
 from vendor_crds.files.kustomizations import is_remote
 from vendor_crds.findings import Finding
+from vendor_crds.renovate import our_config
 from vendor_crds.rules import Rule
-from vendor_crds.sources import renovate
+from vendor_crds.settings import SETTINGS_NAME, Settings
 from vendor_crds.sources.project import Binding, Project
-from vendor_crds.sources.settings import SETTINGS_NAME, Settings
 
 
 def _weighed(
@@ -57,10 +57,10 @@ def unseen_by_renovate(project: Project, settings: Settings) -> Iterator[Finding
         if address.floating or number is None:
             continue
         comment_and_address = "".join(project.layout.lines[max(source.line - 2, 0) : source.line])
-        seen = renovate.version_seen(comment_and_address)
+        seen = our_config.version_seen(comment_and_address)
         if seen and versions.number_in(seen) == number:
             continue
-        comment = renovate.comment_for(address) or "# renovate: datasource=... depName=..."
+        comment = our_config.comment_for(address) or "# renovate: datasource=... depName=..."
         remedy = f"Put this directly above the address: {comment}"
         if seen:
             remedy = f"They read `{seen}` as its version; write a custom manager for this address."

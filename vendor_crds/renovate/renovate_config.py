@@ -14,7 +14,7 @@ from vendor_crds.files import git
 from vendor_crds.files.trees import Tree, join
 from vendor_crds.kube.patterns import compiled
 from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at
-from vendor_crds.sources import json5, renovate
+from vendor_crds.renovate import json5, our_config
 from vendor_crds.versions import number_in
 
 _ENDINGS = (".json", ".jsonc", ".json5")
@@ -81,8 +81,8 @@ class Config(NamedTuple):
         for manager in self.managers():
             if not any(_matches(pattern, name) for pattern in _patterns(manager)):
                 continue
-            if manager.get("matchStrings") == renovate.manager()["matchStrings"]:
-                seen = renovate.version_seen("\n".join(lines[max(line - 2, 0) : line]))
+            if manager.get("matchStrings") == our_config.manager()["matchStrings"]:
+                seen = our_config.version_seen("\n".join(lines[max(line - 2, 0) : line]))
                 if number_in(seen or "") == number:
                     return True
                 continue
@@ -120,7 +120,7 @@ def _matches(pattern: str, name: str) -> bool:
     regex = re.fullmatch(r"/(.*)/(i?)", pattern)
     if not regex:
         return _glob(pattern.lower(), name.lower())
-    if pattern in (*renovate.manager()["managerFilePatterns"], renovate.ALL_YAML):
+    if pattern in (*our_config.manager()["managerFilePatterns"], our_config.ALL_YAML):
         return bool(re.search(regex[1], name))
     return bool(_compiled(f"(?{regex[2]}:{regex[1]})").search(name))
 

@@ -1,0 +1,1 @@
+"""How the vendored files differ from their pins, and which pins will not stay fresh."""
