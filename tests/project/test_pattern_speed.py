@@ -6,12 +6,13 @@ from contextlib import suppress
 import pytest
 
 from vendor_crds import versions
-from vendor_crds.cluster import kustomize, remotes, secrets
+from vendor_crds.audit import charts
+from vendor_crds.cluster import kustomize, remotes
 from vendor_crds.fetch import registry
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.network import redacted
 from vendor_crds.findings import Failure
-from vendor_crds.ownership import charts
+from vendor_crds.model import secrets
 from vendor_crds.renovate import json5, renovate_config
 from vendor_crds.sources import comments
 from vendor_crds.validation import formats

@@ -6,9 +6,8 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from vendor_crds.cluster import plain, secrets, substitution, unknowns
+from vendor_crds.cluster import plain, substitution
 from vendor_crds.cluster.kustomize import Build
-from vendor_crds.cluster.model import Gap, GapKind, Owner, Resource
 from vendor_crds.cluster.parsing import Parser, placed
 from vendor_crds.cluster.plain import Built
 from vendor_crds.cluster.scope import Output, digest
@@ -18,6 +17,8 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import JsonObject, map_at, merged
+from vendor_crds.model import secrets, unknowns
+from vendor_crds.model.cluster import Gap, GapKind, Owner, Resource
 
 # The fields of a Flux Kustomization or an Application that decide what is built.
 _BUILD_FIELDS = ("path", "patches", "components", "targetNamespace", "source", "sources")

@@ -10,7 +10,6 @@ from vendor_crds.cluster import kustomization
 from vendor_crds.cluster.applying import kind_of, output_of
 from vendor_crds.cluster.artifact import Artifact, join
 from vendor_crds.cluster.flux_kustomization import folder_of, require_folder
-from vendor_crds.cluster.model import Gap, Owner, Resource
 from vendor_crds.cluster.reach import files_digest, paths_named_in
 from vendor_crds.cluster.remotes import repository_name
 from vendor_crds.cluster.scope import Output, Scope, digest
@@ -19,6 +18,7 @@ from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
 from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
+from vendor_crds.model.cluster import Gap, Owner, Resource
 from vendor_crds.versions import number_in
 
 _OVERRIDES = ("namePrefix", "nameSuffix", "patches", "components")

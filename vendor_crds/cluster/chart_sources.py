@@ -20,12 +20,12 @@ from vendor_crds.cluster.flux_sources import (
     require_known,
 )
 from vendor_crds.cluster.helm import Chart
-from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.scope import Scope, digest
 from vendor_crds.fetch.unpack import Budget
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, merged, text_at, texts_at
+from vendor_crds.model.cluster import Resource
 
 _DEEPEST = 10
 

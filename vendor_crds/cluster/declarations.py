@@ -7,9 +7,9 @@ from pathlib import Path
 
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.reach import files_digest
-from vendor_crds.cluster.revision_model import Declarations, Dependency, Pin
 from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, Finding
+from vendor_crds.model.revision import Declarations, Dependency, Pin
 from vendor_crds.sources.project import Binding, Project
 from vendor_crds.sources.scan import scan
 

@@ -10,12 +10,12 @@ from vendor_crds.cluster.applying import kind_of, output_of
 from vendor_crds.cluster.artifact import Artifact
 from vendor_crds.cluster.flux_sources import fetch_source, own_paths, require_known
 from vendor_crds.cluster.kustomize import Edit
-from vendor_crds.cluster.model import Gap, Owner, Resource
 from vendor_crds.cluster.reach import files_digest
 from vendor_crds.cluster.scope import Output, Scope
 from vendor_crds.cluster.staging import Place, submodule_failure
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import JsonObject, text_at
+from vendor_crds.model.cluster import Gap, Owner, Resource
 
 
 def reconcile(definition: Resource, scope: Scope) -> Output:

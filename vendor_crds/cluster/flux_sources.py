@@ -6,15 +6,16 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from vendor_crds.cluster import artifact_generator, path_pattern, unknowns
+from vendor_crds.cluster import artifact_generator, path_pattern
 from vendor_crds.cluster.artifact import Artifact, join
 from vendor_crds.cluster.downloads import GitRef, OciRef
-from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.remotes import is_side_branch, repository_name
 from vendor_crds.cluster.scope import Scope, digest
 from vendor_crds.cluster.sourceignore import as_archived
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
+from vendor_crds.model import unknowns
+from vendor_crds.model.cluster import Resource
 
 _DEEPEST = 5
 

@@ -6,16 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from vendor_crds.charts.release_name import release_name
-from vendor_crds.cluster import secrets, switches
+from vendor_crds.cluster import switches
 from vendor_crds.cluster.applying import kind_of
 from vendor_crds.cluster.chart_sources import ChartSource, fetch_chart, find_source, own_chart_paths
 from vendor_crds.cluster.helm_values import Values, values_of
-from vendor_crds.cluster.model import Gap, GapKind, Owner, Release, Resource
 from vendor_crds.cluster.reach import files_digest
 from vendor_crds.cluster.rendering import Renderer
 from vendor_crds.cluster.scope import Output, Scope, digest
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube.values import JsonObject, dig, dotted, text_at
+from vendor_crds.model import secrets
+from vendor_crds.model.cluster import Gap, GapKind, Owner, Release, Resource
 
 # These decide when a release is reconciled, and nothing of what it applies.
 _TIMING = ("interval", "timeout", "dependsOn", "suspend", "driftDetection", "maxHistory", "test")

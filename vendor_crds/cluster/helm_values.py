@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 
 from vendor_crds.charts.package import read_values
 from vendor_crds.charts.target_path import set_value
-from vendor_crds.cluster import secrets, unknowns
-from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, merged, text_at
+from vendor_crds.model import secrets, unknowns
+from vendor_crds.model.cluster import Resource
 
 
 @dataclass

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from vendor_crds.cluster import growth, plain, secrets
+from vendor_crds.cluster import growth, plain
 from vendor_crds.cluster.parsing import Parser, placed
 from vendor_crds.cluster.plain import Built
 from vendor_crds.cluster.programs import Programs
@@ -24,6 +24,7 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.kube.yamlio import Document
+from vendor_crds.model import secrets
 
 if TYPE_CHECKING:
     from vendor_crds.cluster.downloads import Downloads

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from vendor_crds.cluster import checkout, parts
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.declarations import read_declarations
-from vendor_crds.cluster.model import Cluster, Owner
-from vendor_crds.cluster.revision_model import Declarations, Revision, Skipped
 from vendor_crds.cluster.scope import Output
 from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.files import git
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Failure
+from vendor_crds.model.cluster import Cluster, Owner
+from vendor_crds.model.revision import Declarations, Revision, Skipped
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import SETTINGS_NAME, Settings
 

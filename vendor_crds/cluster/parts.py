@@ -14,9 +14,7 @@ from vendor_crds.cluster.artifact import SUBMODULE_MARK, join
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.flux_kustomization import as_flux_edits
 from vendor_crds.cluster.kustomize import Build, Kustomize
-from vendor_crds.cluster.model import Owner, OwnerKind, Resource
 from vendor_crds.cluster.parsing import Parser
-from vendor_crds.cluster.revision_model import Skipped
 from vendor_crds.cluster.scope import Output
 from vendor_crds.cluster.staging import Input, Place, Staged
 from vendor_crds.files.kustomizations import VENDOR, is_remote
@@ -24,6 +22,8 @@ from vendor_crds.findings import Failure, Finding
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import texts_at
+from vendor_crds.model.cluster import Owner, OwnerKind, Resource
+from vendor_crds.model.revision import Skipped
 
 EXPORT_MARKER = ".vendor-crds-export"
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from itertools import count
 
 from vendor_crds.cluster.artifact import Artifact
-from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import JsonObject, list_at, text_at
+from vendor_crds.model.cluster import Resource
 
 _CAPTURE = re.compile(r"\{(\w+)\}")
 _WILDCARD = re.compile(r"[{*?\[]")

@@ -20,12 +20,12 @@ from vendor_crds.cluster import (
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.flux_kustomization import folder_of
 from vendor_crds.cluster.index import Index
-from vendor_crds.cluster.model import OWNER_KINDS, Gap, Owner, Resource
 from vendor_crds.cluster.roots import Root
 from vendor_crds.cluster.scope import Output, Reference, Scope, Served, digest
 from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import text_at
+from vendor_crds.model.cluster import OWNER_KINDS, Gap, Owner, Resource
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import ClusterSettings
 

@@ -9,12 +9,11 @@ from dataclasses import dataclass, replace
 from vendor_crds import semver
 from vendor_crds.charts import capabilities
 from vendor_crds.charts.traits import groups_in
-from vendor_crds.cluster import kustomization, unknowns
+from vendor_crds.cluster import kustomization
 from vendor_crds.cluster.applying import with_common_metadata
 from vendor_crds.cluster.downloaded_trees import UnpackedTree
 from vendor_crds.cluster.helm import Chart, Rendered
 from vendor_crds.cluster.helm_values import Values
-from vendor_crds.cluster.model import Owner, Placement, Release, Resource
 from vendor_crds.cluster.parsing import placed
 from vendor_crds.cluster.references import Place
 from vendor_crds.cluster.scope import Scope
@@ -23,6 +22,8 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Key, KubeObject, Origin, unwrap
 from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, merged
 from vendor_crds.kube.yamlio import Document
+from vendor_crds.model import unknowns
+from vendor_crds.model.cluster import Owner, Placement, Release, Resource
 
 _HOOK = "helm.sh/hook"
 _POST_RENDER_FIELDS = ("patches", "images", "patchesStrategicMerge", "patchesJson6902")

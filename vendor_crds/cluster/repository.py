@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from vendor_crds.cluster import checkout
-from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.revision import RevisionBuilder
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.cluster.sandbox import cores
 from vendor_crds.cluster.toolbox import Toolbox, open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
 from vendor_crds.files.trees import GitTree, WorkTree
 from vendor_crds.findings import Failure
+from vendor_crds.model.cluster import Resource
+from vendor_crds.model.revision import Revision
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import ClusterSettings, Settings, read_settings
 

@@ -11,14 +11,14 @@ from vendor_crds.cluster import parts, template_inputs
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.declarations import read_declarations
 from vendor_crds.cluster.flux_kustomization import folder_of
-from vendor_crds.cluster.model import OWNER_KINDS, Cluster, Owner, OwnerId
 from vendor_crds.cluster.reconciler import Reconciler
-from vendor_crds.cluster.revision_model import Revision, Skipped
 from vendor_crds.cluster.roots import Root, RootFinder, names_of
 from vendor_crds.cluster.scope import Output
 from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.kube.objects import Key
 from vendor_crds.kube.values import text_at
+from vendor_crds.model.cluster import OWNER_KINDS, Cluster, Owner, OwnerId
+from vendor_crds.model.revision import Revision, Skipped
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import Settings
 

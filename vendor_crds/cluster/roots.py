@@ -13,13 +13,13 @@ from functools import cached_property
 from vendor_crds.cluster import argo, kustomization, parts
 from vendor_crds.cluster.checkout import Checkout
 from vendor_crds.cluster.flux_kustomization import folder_of
-from vendor_crds.cluster.model import FLUX_KUSTOMIZATION, Owner, Resource
 from vendor_crds.cluster.parsing import Parser
 from vendor_crds.cluster.remotes import is_side_branch, repository_name
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
+from vendor_crds.model.cluster import FLUX_KUSTOMIZATION, Owner, Resource
 from vendor_crds.settings import Settings
 
 # A source's kind, namespace and name.

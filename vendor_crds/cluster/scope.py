@@ -9,8 +9,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from vendor_crds.cluster.model import Gap, Owner, Resource
 from vendor_crds.kube.values import Json
+from vendor_crds.model.cluster import Gap, Owner, Resource
 from vendor_crds.settings import ClusterSettings
 
 if TYPE_CHECKING:

@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from vendor_crds import limits
-from vendor_crds.cluster import envsubst, secrets, unknowns
-from vendor_crds.cluster.model import Resource
+from vendor_crds.cluster import envsubst
 from vendor_crds.cluster.parsing import Parser
 from vendor_crds.cluster.sandbox import exceeded
 from vendor_crds.cluster.scope import Scope
@@ -17,6 +16,8 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
 from vendor_crds.kube.yamlio import Document, YamlError
+from vendor_crds.model import secrets, unknowns
+from vendor_crds.model.cluster import Resource
 
 SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 

@@ -6,12 +6,12 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import NamedTuple
 
-from vendor_crds.cluster import unknowns
-from vendor_crds.cluster.model import KEEP, Resource
 from vendor_crds.cluster.rendering import Renderer
 from vendor_crds.cluster.scope import digest
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import FieldPath, list_at, text_at, value_at
+from vendor_crds.model import unknowns
+from vendor_crds.model.cluster import KEEP, Resource
 
 # Each costs a run of Helm, so any further ones are taken for switches untried.
 _MOST_TRIED = 16

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from vendor_crds.cluster.model import Gap, Owner, Resource
 from vendor_crds.cluster.scope import content_of, digest
 from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at
+from vendor_crds.model.cluster import Gap, Owner, Resource
 
 _PROVIDER = "ResourceSetInputProvider"
 _SOURCE_GROUPS = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io")

@@ -7,10 +7,10 @@ import re
 
 from vendor_crds.cluster import path_pattern
 from vendor_crds.cluster.applying import with_common_metadata
-from vendor_crds.cluster.model import OWNER_KINDS, Gap, Owner, Resource
 from vendor_crds.cluster.reach import files_digest, paths_named_in
 from vendor_crds.cluster.scope import Output, Scope, digest
 from vendor_crds.kube.values import Json, list_at, text_at
+from vendor_crds.model.cluster import OWNER_KINDS, Gap, Owner, Resource
 
 _TEMPLATE = "<<"
 _HEADER = re.compile(r"""(?m)^(apiVersion|kind): *["']?([^"'\n]*)""")

@@ -5,13 +5,13 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
+from vendor_crds.audit import protection
+from vendor_crds.audit.auditing import Audit, audit
 from vendor_crds.cluster.repository import build_working_tree
 from vendor_crds.commands import building
 from vendor_crds.files.transaction import write_files
 from vendor_crds.findings import Finding, Report, Table, count, shown, some, tally
 from vendor_crds.kube.values import JsonObject
-from vendor_crds.ownership import protection
-from vendor_crds.ownership.auditing import Audit, audit
 from vendor_crds.sources.paths import repository_root
 from vendor_crds.sources.scan import existing_paths
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from vendor_crds.cluster import secrets, unknowns
-from vendor_crds.cluster.model import Cluster, Resource
 from vendor_crds.cluster.repository import build_working_tree
 from vendor_crds.commands import building
 from vendor_crds.findings import Failure, Report, count, shown, tally
+from vendor_crds.judging import reporting
+from vendor_crds.judging.reporting import Decisions
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import JsonObject, text_at
-from vendor_crds.validation import reporting
-from vendor_crds.validation.reporting import Decisions
+from vendor_crds.model import secrets, unknowns
+from vendor_crds.model.cluster import Cluster, Resource
 
 
 def run(args: Namespace) -> Report:

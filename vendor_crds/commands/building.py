@@ -10,11 +10,11 @@ from pathlib import Path
 
 from vendor_crds.cluster import named_paths
 from vendor_crds.cluster.repository import build_working_tree
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.cluster.toolbox import Toolbox, open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
 from vendor_crds.findings import Failure, shown
+from vendor_crds.model.revision import Revision
 from vendor_crds.report.output import show_progress
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from vendor_crds.cluster import named_paths
 from vendor_crds.cluster.repository import build_base_and_head
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.commands import building
 from vendor_crds.files import git
 from vendor_crds.findings import Failure, Report
+from vendor_crds.model.revision import Revision
 from vendor_crds.sources.scan import existing_paths
 from vendor_crds.upgrade.comparison import compare
 

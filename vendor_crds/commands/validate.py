@@ -7,12 +7,12 @@ from pathlib import Path
 
 from vendor_crds.cluster import named_paths
 from vendor_crds.cluster.repository import build_working_tree
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.commands import building
 from vendor_crds.findings import Report
+from vendor_crds.judging.validating import validate
+from vendor_crds.model.revision import Revision
 from vendor_crds.sources.scan import existing_paths
-from vendor_crds.validation.validating import validate
 
 
 def run(args: Namespace) -> Report:

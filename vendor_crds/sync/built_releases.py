@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.charts.release_name import release_name
-from vendor_crds.cluster import checkout, followed
-from vendor_crds.cluster.model import Resource
+from vendor_crds.cluster import checkout
 from vendor_crds.cluster.revision import RevisionBuilder
 from vendor_crds.cluster.scope import Output
 from vendor_crds.cluster.toolbox import open_toolbox
@@ -18,6 +17,8 @@ from vendor_crds.findings import Finding
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import is_dns_subdomain
 from vendor_crds.kube.values import map_at, text_at, texts_at
+from vendor_crds.model import followed
+from vendor_crds.model.cluster import Resource
 from vendor_crds.settings import read_settings
 from vendor_crds.sources.pins import Pin
 from vendor_crds.sources.project import Project

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.repository import committed_crds
 from vendor_crds.findings import Failure
-from vendor_crds.ownership import deletion
+from vendor_crds.model import deletion
+from vendor_crds.model.cluster import Resource
 
 _AND_ITS_OBJECTS = "and with it every object of its kind"
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from vendor_crds.cluster.model import Cluster, Resource
 from vendor_crds.findings import Finding
 from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, text_at, texts_at
+from vendor_crds.model.cluster import Cluster, Resource
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.validation.cel import engine

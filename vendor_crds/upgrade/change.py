@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from vendor_crds.cluster.model import Cluster, Gap, OwnerId, Resource
-from vendor_crds.cluster.revision_model import Revision
-from vendor_crds.validation.catalog import Catalog
-from vendor_crds.validation.reporting import Decisions
+from vendor_crds.judging.catalog import Catalog
+from vendor_crds.judging.reporting import Decisions
+from vendor_crds.model.cluster import Cluster, Gap, OwnerId, Resource
+from vendor_crds.model.revision import Revision
 
 
 class ClusterChange:

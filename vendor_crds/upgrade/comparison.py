@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vendor_crds import versions
-from vendor_crds.cluster.model import Resource
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import Finding, Report, count, shown, some
+from vendor_crds.judging import reporting
+from vendor_crds.judging.coverage import Coverage
+from vendor_crds.judging.reporting import Decisions
+from vendor_crds.model.cluster import Resource
+from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade import gaps, pins, removals, summary
 from vendor_crds.upgrade.change import ClusterChange, cluster_changes
 from vendor_crds.upgrade.review import CrdOutcome, Review
 from vendor_crds.upgrade.summary import Bump
-from vendor_crds.validation import reporting
-from vendor_crds.validation.coverage import Coverage
-from vendor_crds.validation.reporting import Decisions
 
 
 def compare(

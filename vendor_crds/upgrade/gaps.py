@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from vendor_crds.cluster.model import Cluster, Gap, Resource
 from vendor_crds.findings import Finding, count, some
+from vendor_crds.judging import reporting
+from vendor_crds.judging.reporting import Decisions, gap_finding
 from vendor_crds.kube.objects import Origin
+from vendor_crds.model.cluster import Cluster, Gap, Resource
 from vendor_crds.upgrade.change import ClusterChange
-from vendor_crds.validation import reporting
-from vendor_crds.validation.reporting import Decisions, gap_finding
 
 _WHY = "`vendor-crds validate` says why."
 

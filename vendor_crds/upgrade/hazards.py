@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from vendor_crds.cluster.model import Resource
+from vendor_crds.audit.groups import Hazard, warnings
+from vendor_crds.audit.hazards import hazards_of
 from vendor_crds.findings import Finding
-from vendor_crds.ownership.groups import Hazard, warnings
-from vendor_crds.ownership.hazards import hazards_of
+from vendor_crds.model.cluster import Resource
 from vendor_crds.upgrade.change import ClusterChange
 
 

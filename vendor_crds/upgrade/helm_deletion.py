@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from vendor_crds.cluster.model import Owner, Resource
 from vendor_crds.kube.values import text_at
-from vendor_crds.ownership.deletion import is_kept
+from vendor_crds.model.cluster import Owner, Resource
+from vendor_crds.model.deletion import is_kept
 
 
 def reinstall_reason(before: Owner, after: Owner) -> str:

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
-from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding, Impact
+from vendor_crds.judging import certainty
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, dig, value_at
-from vendor_crds.ownership.deletion import is_forced
+from vendor_crds.model.cluster import Resource
+from vendor_crds.model.deletion import is_forced
 from vendor_crds.upgrade import live_object
 from vendor_crds.upgrade.crd_changes import removal_steps
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.live_object import PATCH_LIVE, Harm, successor
 from vendor_crds.upgrade.schema_changes import means_the_same
-from vendor_crds.validation import certainty
 from vendor_crds.validation.judge import judge
 from vendor_crds.validation.schema import Violation
 

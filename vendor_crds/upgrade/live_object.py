@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Impact
+from vendor_crds.judging.certainty import is_undecided
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, JsonObject, value_at
+from vendor_crds.model.cluster import Resource
 from vendor_crds.upgrade.crd_changes import removal_steps
 from vendor_crds.upgrade.schema_changes import means_the_same
 from vendor_crds.validation import coercion, shape
-from vendor_crds.validation.certainty import is_undecided
 from vendor_crds.validation.judge import judge
 from vendor_crds.validation.schema import Violation
 

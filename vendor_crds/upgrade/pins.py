@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from vendor_crds.cluster.revision_model import Pin, Revision
 from vendor_crds.findings import Finding
+from vendor_crds.model.revision import Pin, Revision
 
 
 def unsynced(base: Revision, head: Revision) -> Iterator[Finding]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding
+from vendor_crds.judging.certainty import at_object
 from vendor_crds.kube.values import dig
+from vendor_crds.model.cluster import Resource
 from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.live_object import successor
 from vendor_crds.upgrade.pruning import Pruning
-from vendor_crds.validation.certainty import at_object
 
 
 def unreadable_manifests(

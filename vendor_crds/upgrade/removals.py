@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.cluster.model import Resource
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import Finding, Impact, Level, shown
+from vendor_crds.judging.certainty import at_object
+from vendor_crds.model import deletion
+from vendor_crds.model.cluster import Resource
+from vendor_crds.model.revision import Revision
 from vendor_crds.options import Options, matches_any
-from vendor_crds.ownership import deletion
 from vendor_crds.rules import Rule
 from vendor_crds.settings import SETTINGS_NAME
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.pruning import Pruning
-from vendor_crds.validation.certainty import at_object
 
 
 class Removal(NamedTuple):

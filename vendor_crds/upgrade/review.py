@@ -8,9 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from vendor_crds.cluster.model import Resource
 from vendor_crds.findings import Finding
+from vendor_crds.judging import validating
+from vendor_crds.judging.catalog import Catalog, yields_to_others
+from vendor_crds.judging.certainty import at_object, judging
+from vendor_crds.judging.coverage import Coverage
 from vendor_crds.kube.values import FieldPath
+from vendor_crds.model.cluster import Resource
 from vendor_crds.upgrade import admission, cel_changes, gaps, releases, unseen
 from vendor_crds.upgrade.change import ClusterChange, counterpart
 from vendor_crds.upgrade.crd_update import CrdUpdate
@@ -18,10 +22,6 @@ from vendor_crds.upgrade.hazards import new_hazards
 from vendor_crds.upgrade.impact import effects
 from vendor_crds.upgrade.removals import removals
 from vendor_crds.upgrade.stale_crds import Staleness, missing_when_rebuilt
-from vendor_crds.validation import validating
-from vendor_crds.validation.catalog import Catalog, yields_to_others
-from vendor_crds.validation.certainty import at_object, judging
-from vendor_crds.validation.coverage import Coverage
 
 Verb = Literal["changed", "added", "removed", "moved"]
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from vendor_crds.cluster.model import Cluster, Resource
 from vendor_crds.findings import Finding
+from vendor_crds.judging.certainty import at_object
 from vendor_crds.kube.values import dig
+from vendor_crds.model.cluster import Cluster, Resource
 from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.impact import Effects, effects
-from vendor_crds.validation.certainty import at_object
 
 
 class Staleness:

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, get_args
 
 from vendor_crds import versions
-from vendor_crds.cluster.model import Resource
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import Finding, Table, count, has_errors, some, tally
+from vendor_crds.judging.coverage import identity
+from vendor_crds.model.cluster import Resource
+from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.review import CrdOutcome, Verb
-from vendor_crds.validation.coverage import identity
 
 Verdict = Literal["safe", "unknown", "unsafe"]
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from vendor_crds.cluster.model import Resource
 from vendor_crds.cluster.remotes import repository_name
 from vendor_crds.findings import Finding
+from vendor_crds.judging.certainty import at_object
 from vendor_crds.kube.values import Json, dig, map_at, text_at, texts_at
+from vendor_crds.model.cluster import Resource
 from vendor_crds.upgrade.change import ClusterChange
-from vendor_crds.validation.certainty import at_object
 
 _DEFAULT_COMPONENTS = [
     f"{name}-controller" for name in ("source", "kustomize", "helm", "notification")

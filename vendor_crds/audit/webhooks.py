@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from vendor_crds.cluster import unknowns
-from vendor_crds.cluster.model import Cluster, Gap
+from vendor_crds.audit.groups import Hazard
 from vendor_crds.kube.values import map_at, text_at
-from vendor_crds.ownership.groups import Hazard
+from vendor_crds.model import unknowns
+from vendor_crds.model.cluster import Cluster, Gap
 
 _SERVICE = ("", "Service")
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from vendor_crds.cluster import secrets
-from vendor_crds.cluster.model import Resource, UnknownValue
 from vendor_crds.findings import Failure, Finding, Level
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import dotted, value_at
+from vendor_crds.model import secrets
+from vendor_crds.model.cluster import Resource, UnknownValue
 from vendor_crds.validation.cel.rules import spellings
 from vendor_crds.validation.schema import Violation
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from vendor_crds.cluster import secrets, unknowns
-from vendor_crds.cluster.model import Cluster, Gap, Owner, Resource
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Finding, Level, across_clusters, some
 from vendor_crds.kube.objects import Origin
+from vendor_crds.model import secrets, unknowns
+from vendor_crds.model.cluster import Cluster, Gap, Owner, Resource
+from vendor_crds.model.revision import Revision
 from vendor_crds.rules import Rule
 from vendor_crds.settings import SETTINGS_NAME
 

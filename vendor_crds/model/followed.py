@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from vendor_crds import versions
-from vendor_crds.cluster import unknowns
-from vendor_crds.cluster.model import OWNER_KINDS, Resource
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import dig, map_at, text_at
+from vendor_crds.model import unknowns
+from vendor_crds.model.cluster import OWNER_KINDS, Resource
 
 ALIGN_VERSIONS = (
     "Remove the patch that changes the version, or give this cluster its own CRDs, "

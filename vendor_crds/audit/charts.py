@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vendor_crds import versions
-from vendor_crds.cluster import followed
-from vendor_crds.cluster.model import Cluster, Owner, Release, Resource
-from vendor_crds.cluster.revision_model import Declarations, Pin
+from vendor_crds.audit.groups import CrdGroup, Hazard
 from vendor_crds.kube.values import leaves, map_at, text_at
-from vendor_crds.ownership.groups import CrdGroup, Hazard
+from vendor_crds.model import followed
+from vendor_crds.model.cluster import Cluster, Owner, Release, Resource
+from vendor_crds.model.revision import Declarations, Pin
 
 _SWITCH = re.compile(
     r"(?i)(?:([^.]*)\.)??((install|include|create|manage|skip)crds?|crds?\.(enabled?|create|install))"

@@ -6,8 +6,8 @@ import unicodedata
 from collections import defaultdict
 from functools import cache
 
-from vendor_crds.cluster.model import Cluster, Resource
-from vendor_crds.cluster.revision_model import Declarations
+from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.revision import Declarations
 
 
 class Catalog:

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.cluster.model import Owner, Resource
-from vendor_crds.cluster.revision_model import Dependency, Revision
 from vendor_crds.findings import Finding, count, some
+from vendor_crds.judging.reporting import Decisions
+from vendor_crds.model.cluster import Owner, Resource
+from vendor_crds.model.revision import Dependency, Revision
 from vendor_crds.rules import Rule
-from vendor_crds.validation.reporting import Decisions
 
 
 class CrdGroup(NamedTuple):

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, KeysView
 
-from vendor_crds.cluster.model import Cluster, Owner, OwnerId, Resource
+from vendor_crds.audit.groups import Hazard
 from vendor_crds.findings import count, some
+from vendor_crds.judging.catalog import Catalog
 from vendor_crds.kube.values import list_at, text_at
-from vendor_crds.ownership.groups import Hazard
-from vendor_crds.validation.catalog import Catalog
+from vendor_crds.model.cluster import Cluster, Owner, OwnerId, Resource
 
 
 def applied_too_early(cluster: Cluster, catalog: Catalog) -> Iterator[Hazard]:

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from vendor_crds.cluster.model import Cluster, Resource
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import Failure, Finding, Report, count, has_errors, shown
+from vendor_crds.judging import certainty, reporting
+from vendor_crds.judging.catalog import Catalog
+from vendor_crds.judging.coverage import Coverage, identity
+from vendor_crds.judging.reporting import Decisions
 from vendor_crds.kube.values import list_at, text_at
-from vendor_crds.validation import certainty, reporting
-from vendor_crds.validation.catalog import Catalog
-from vendor_crds.validation.coverage import Coverage, identity
+from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.revision import Revision
 from vendor_crds.validation.crd_validity import refusals
 from vendor_crds.validation.judge import judge
-from vendor_crds.validation.reporting import Decisions
 
 
 def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from vendor_crds.cluster.model import Cluster, Resource
-from vendor_crds.ownership import deletion
-from vendor_crds.ownership.groups import Hazard
+from vendor_crds.audit.groups import Hazard
+from vendor_crds.model import deletion
+from vendor_crds.model.cluster import Cluster, Resource
 
 
 def hazards(crds: list[Resource], cluster: Cluster) -> Iterator[Hazard]:

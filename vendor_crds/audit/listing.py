@@ -6,15 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from vendor_crds.cluster.model import Cluster, Resource
-from vendor_crds.cluster.revision_model import Revision
+from vendor_crds.audit import charts
+from vendor_crds.audit.groups import CrdGroup, groups_of
+from vendor_crds.audit.ordering import Order
 from vendor_crds.findings import shown
+from vendor_crds.judging.catalog import Catalog
+from vendor_crds.judging.coverage import identity
 from vendor_crds.kube.values import JsonObject
-from vendor_crds.ownership import charts, deletion
-from vendor_crds.ownership.groups import CrdGroup, groups_of
-from vendor_crds.ownership.ordering import Order
-from vendor_crds.validation.catalog import Catalog
-from vendor_crds.validation.coverage import identity
+from vendor_crds.model import deletion
+from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.revision import Revision
 
 
 class Use(NamedTuple):

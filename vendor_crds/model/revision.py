@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from vendor_crds.cluster.model import Cluster, Resource
 from vendor_crds.findings import Finding
 from vendor_crds.kube.objects import Origin
+from vendor_crds.model.cluster import Cluster, Resource
 from vendor_crds.options import Options
 from vendor_crds.settings import Settings
 

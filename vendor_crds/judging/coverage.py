@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Literal
 
-from vendor_crds.cluster.model import Resource
-from vendor_crds.cluster.revision_model import Revision
 from vendor_crds.findings import count
+from vendor_crds.model.cluster import Resource
+from vendor_crds.model.revision import Revision
 
 Reason = Literal[
     "patch",

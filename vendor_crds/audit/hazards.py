@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from vendor_crds.cluster.model import Cluster
-from vendor_crds.cluster.revision_model import Revision
-from vendor_crds.ownership import charts, duplicates, helm_hazards, ordering, protection, webhooks
-from vendor_crds.ownership.groups import Hazard, groups_of, place_of
-from vendor_crds.validation.catalog import Catalog
+from vendor_crds.audit import charts, duplicates, helm_hazards, ordering, protection, webhooks
+from vendor_crds.audit.groups import Hazard, groups_of, place_of
+from vendor_crds.judging.catalog import Catalog
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.revision import Revision
 
 
 def hazards_of(cluster: Cluster, revision: Revision, catalog: Catalog) -> Iterator[Hazard]:

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.cluster.model import OwnerKind, Resource
-from vendor_crds.cluster.revision_model import Revision
+from vendor_crds.audit import listing, protection
+from vendor_crds.audit.groups import Hazard, kustomization_of, warnings
+from vendor_crds.audit.hazards import hazards_of
 from vendor_crds.findings import Finding
+from vendor_crds.judging import reporting
+from vendor_crds.judging.catalog import Catalog
+from vendor_crds.judging.reporting import Decisions
 from vendor_crds.kube.values import JsonObject
-from vendor_crds.ownership import listing, protection
-from vendor_crds.ownership.groups import Hazard, kustomization_of, warnings
-from vendor_crds.ownership.hazards import hazards_of
-from vendor_crds.validation import reporting
-from vendor_crds.validation.catalog import Catalog
-from vendor_crds.validation.reporting import Decisions
+from vendor_crds.model.cluster import OwnerKind, Resource
+from vendor_crds.model.revision import Revision
 
 
 class Audit(NamedTuple):

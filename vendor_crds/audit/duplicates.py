@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 
-from vendor_crds.cluster.model import Cluster, Resource
-from vendor_crds.cluster.revision_model import Declarations
+from vendor_crds.audit import charts
+from vendor_crds.audit.groups import Hazard, place_of
 from vendor_crds.findings import shown
-from vendor_crds.ownership import charts
-from vendor_crds.ownership.groups import Hazard, place_of
+from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.revision import Declarations
 
 
 def applied_twice(cluster: Cluster, declarations: Declarations) -> Iterator[Hazard]:

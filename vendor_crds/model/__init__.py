@@ -1,0 +1,1 @@
+"""The values that describe a built cluster. Nothing here reads or builds."""
