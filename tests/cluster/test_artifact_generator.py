@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from vendor_crds.cluster.artifact import Artifact, File
-from vendor_crds.cluster.artifact_generator import generate
+from vendor_crds.artifacts.artifact import Artifact, File
+from vendor_crds.artifacts.artifact_generator import generate
 from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure
 

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.needs import PROJECT
-from vendor_crds.cluster import cache
-from vendor_crds.cluster.cache import Cache
+from vendor_crds.files import cache
+from vendor_crds.files.cache import Cache
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,7 @@ def files_in(folder):
 
 
 def another_run(script):
-    start = "import os, resource, signal\nfrom vendor_crds.cluster.cache import Cache\n"
+    start = "import os, resource, signal\nfrom vendor_crds.files.cache import Cache\n"
     return subprocess.Popen([sys.executable, "-c", start + script], cwd=PROJECT)
 
 

@@ -20,11 +20,11 @@ from tests.support.samples import tarball
 from tests.support.server import Server, in_turn, status
 from tests.support.unreachable import refusing_port, silent_port
 from vendor_crds import limits
-from vendor_crds.cluster.cache import Cache
-from vendor_crds.cluster.downloads import Downloads, GitRef, OciRef
+from vendor_crds.downloads.downloader import Downloads, GitRef, OciRef
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.http import NotFound
 from vendor_crds.fetch.network import Network
+from vendor_crds.files.cache import Cache
 from vendor_crds.findings import Failure
 
 PINNED = parse_address("https://files.example/v1.0.0/crds.yaml")
@@ -117,8 +117,8 @@ def test_warm_run_does_not_import_requests(upstream):
     serve_artifact(upstream, "1.0.0", {"a.yaml": "one"})
     script = f"""
 import sys
-from vendor_crds.cluster.cache import Cache
-from vendor_crds.cluster.downloads import Downloads, OciRef
+from vendor_crds.files.cache import Cache
+from vendor_crds.downloads.downloader import Downloads, OciRef
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.network import Network
 downloads = Downloads(Network([], 60, 1), Cache(), offline=False)

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.support import needs
-from vendor_crds.cluster.envsubst import Unknown, expand
+from vendor_crds.controllers.kustomization.envsubst import Unknown, expand
 from vendor_crds.findings import Failure
 
 VARIABLES = {

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import needs
-from vendor_crds.cluster.artifact import Artifact, File
-from vendor_crds.cluster.sourceignore import as_archived
+from vendor_crds.artifacts.artifact import Artifact, File
+from vendor_crds.artifacts.sourceignore import as_archived
 from vendor_crds.files.trees import WorkTree
 
 GIT_FILES = [".gitignore", "a/.gitattributes", "a/.git/config"]

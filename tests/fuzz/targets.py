@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from tests.support.samples import bundle, crd, crd_body, dump, release, source, tarball, zipped
 from vendor_crds import semver
-from vendor_crds.cluster import envsubst
+from vendor_crds.controllers.kustomization import envsubst
 from vendor_crds.fetch import unpack
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.findings import Failure

@@ -6,12 +6,13 @@ from contextlib import suppress
 import pytest
 
 from vendor_crds import versions
+from vendor_crds.artifacts import remotes
 from vendor_crds.audit import charts
-from vendor_crds.cluster import kustomize, remotes
 from vendor_crds.fetch import registry
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.network import redacted
 from vendor_crds.findings import Failure
+from vendor_crds.kustomize import building
 from vendor_crds.model import secrets
 from vendor_crds.renovate import json5, renovate_config
 from vendor_crds.sources import comments
@@ -46,7 +47,7 @@ CASES = {
     "braces": (glob, "{a,b}" * 40),
     "stars": (glob, "**/" * 40 + "b"),
     "quoted-patch": (secrets._QUOTED_PATCH.match, '[patch: "' * MANY),
-    "staged-path": (kustomize._STAGED_PATH.search, "a" * MANY),
+    "staged-path": (building._STAGED_PATH.search, "a" * MANY),
     "remote": (remotes.repository_name, f"a{'/' * MANY}\n!"),
 }
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from vendor_crds.cluster.checkout import Checkout
-from vendor_crds.cluster.reach import files_digest
+from vendor_crds.artifacts.checkout import Checkout
+from vendor_crds.artifacts.reach import files_digest
 from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.model.revision import Declarations, Dependency, Pin

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from vendor_crds.charts.capabilities import api_versions
-from vendor_crds.cluster import path_pattern
-from vendor_crds.cluster.scope import Reference, Served
+from vendor_crds.controllers import path_pattern
+from vendor_crds.controllers.scope import Reference, Served
+from vendor_crds.helm.capabilities import api_versions
 from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.model.cluster import FLUX_KUSTOMIZATION, Resource
 

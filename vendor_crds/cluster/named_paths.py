@@ -10,11 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.cluster import checkout, parts
-from vendor_crds.cluster.checkout import Checkout
+from vendor_crds.artifacts import checkout
+from vendor_crds.artifacts.checkout import Checkout
+from vendor_crds.cluster import parts
 from vendor_crds.cluster.declarations import read_declarations
-from vendor_crds.cluster.scope import Output
-from vendor_crds.cluster.toolbox import Toolbox
+from vendor_crds.controllers.scope import Output
+from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files import git
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Failure

@@ -8,20 +8,20 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from vendor_crds.cluster import kustomization, plain
-from vendor_crds.cluster.applying import output_of
-from vendor_crds.cluster.artifact import SUBMODULE_MARK, join
-from vendor_crds.cluster.checkout import Checkout
-from vendor_crds.cluster.flux_kustomization import as_flux_edits
-from vendor_crds.cluster.kustomize import Build, Kustomize
-from vendor_crds.cluster.parsing import Parser
-from vendor_crds.cluster.scope import Output
-from vendor_crds.cluster.staging import Input, Place, Staged
+from vendor_crds.artifacts.artifact import SUBMODULE_MARK, join
+from vendor_crds.artifacts.checkout import Checkout
+from vendor_crds.artifacts.parsing import Parser
+from vendor_crds.controllers.applying import output_of
+from vendor_crds.controllers.kustomization.flux_kustomization import as_flux_edits
+from vendor_crds.controllers.scope import Output
 from vendor_crds.files.kustomizations import VENDOR, is_remote
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import texts_at
+from vendor_crds.kustomize import kustomization, plain
+from vendor_crds.kustomize.building import Build, Kustomize
+from vendor_crds.kustomize.copying import Input, Place, Staged
 from vendor_crds.model.cluster import Owner, OwnerKind, Resource
 from vendor_crds.model.revision import Skipped
 

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vendor_crds.cluster import checkout
+from vendor_crds.artifacts import checkout
 from vendor_crds.cluster.revision import RevisionBuilder
-from vendor_crds.cluster.sandbox import cores
-from vendor_crds.cluster.toolbox import Toolbox, open_toolbox
+from vendor_crds.controllers.toolbox import Toolbox, open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
 from vendor_crds.files.trees import GitTree, WorkTree
@@ -17,6 +16,7 @@ from vendor_crds.findings import Failure
 from vendor_crds.model.cluster import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.parallel import parallel_map
+from vendor_crds.programs.sandbox import cores
 from vendor_crds.settings import ClusterSettings, Settings, read_settings
 
 

@@ -7,14 +7,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vendor_crds.cluster import parts, template_inputs
-from vendor_crds.cluster.checkout import Checkout
+from vendor_crds.artifacts.checkout import Checkout
+from vendor_crds.cluster import parts
 from vendor_crds.cluster.declarations import read_declarations
-from vendor_crds.cluster.flux_kustomization import folder_of
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.cluster.roots import Root, RootFinder, names_of
-from vendor_crds.cluster.scope import Output
-from vendor_crds.cluster.toolbox import Toolbox
+from vendor_crds.controllers import template_inputs
+from vendor_crds.controllers.kustomization.flux_kustomization import folder_of
+from vendor_crds.controllers.scope import Output
+from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.kube.objects import Key
 from vendor_crds.kube.values import text_at
 from vendor_crds.model.cluster import OWNER_KINDS, Cluster, Owner, OwnerId

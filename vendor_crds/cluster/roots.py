@@ -10,15 +10,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from vendor_crds.cluster import argo, kustomization, parts
-from vendor_crds.cluster.checkout import Checkout
-from vendor_crds.cluster.flux_kustomization import folder_of
-from vendor_crds.cluster.parsing import Parser
-from vendor_crds.cluster.remotes import is_side_branch, repository_name
+from vendor_crds.artifacts.checkout import Checkout
+from vendor_crds.artifacts.parsing import Parser
+from vendor_crds.artifacts.remotes import is_side_branch, repository_name
+from vendor_crds.cluster import parts
+from vendor_crds.controllers import argo
+from vendor_crds.controllers.kustomization.flux_kustomization import folder_of
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
+from vendor_crds.kustomize import kustomization
 from vendor_crds.model.cluster import FLUX_KUSTOMIZATION, Owner, Resource
 from vendor_crds.settings import Settings
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vendor_crds.cluster import named_paths
 from vendor_crds.cluster.repository import build_working_tree
-from vendor_crds.cluster.toolbox import Toolbox, open_toolbox
+from vendor_crds.controllers.toolbox import Toolbox, open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
 from vendor_crds.findings import Failure, shown

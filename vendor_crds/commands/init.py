@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vendor_crds.check.renovate_advice import unseen_pins
 from vendor_crds.cluster.repository import find_clusters
-from vendor_crds.cluster.toolbox import open_toolbox
+from vendor_crds.controllers.toolbox import open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files.transaction import write_files
 from vendor_crds.files.trees import WorkTree

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from vendor_crds.cluster import named_paths
 from vendor_crds.cluster.repository import build_working_tree
-from vendor_crds.cluster.toolbox import Toolbox
 from vendor_crds.commands import building
+from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.findings import Report
 from vendor_crds.judging.validating import validate
 from vendor_crds.model.revision import Revision

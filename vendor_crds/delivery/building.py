@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from vendor_crds.cluster import parts, plain
-from vendor_crds.cluster.checkout import Checkout
-from vendor_crds.cluster.kustomize import Kustomize
-from vendor_crds.cluster.parsing import Parser
-from vendor_crds.cluster.plain import Built
-from vendor_crds.cluster.staged import Input, Staged
-from vendor_crds.cluster.tree_artifact import place_on_disk
+from vendor_crds.artifacts.checkout import Checkout
+from vendor_crds.artifacts.parsing import Parser
+from vendor_crds.cluster import parts
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES, kustomization_in
 from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, located
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import CRD_MARK, KubeObject, Origin
 from vendor_crds.kube.yamlio import Document
+from vendor_crds.kustomize import plain
+from vendor_crds.kustomize.building import Kustomize
+from vendor_crds.kustomize.plain import Built
+from vendor_crds.kustomize.scratch_copy import Input, Staged
+from vendor_crds.kustomize.tree_artifact import place_on_disk
 from vendor_crds.sources.scan import settings_for, without_excluded
 
 

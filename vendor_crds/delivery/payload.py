@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vendor_crds.cluster.kustomize import local_kustomize
 from vendor_crds.delivery.building import objects_at
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding, Level, count, shown, some
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import JsonObject, map_at
+from vendor_crds.kustomize.building import local_kustomize
 from vendor_crds.rules import Rule
 from vendor_crds.sync.checking import check
 

@@ -12,7 +12,7 @@ from vendor_crds.kube.objects import KubeObject, readable_objects
 from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
 
 if TYPE_CHECKING:
-    from vendor_crds.cluster.staging import Staged
+    from vendor_crds.kustomize.copying import Staged
 
 HIDDEN = "**hidden**"
 

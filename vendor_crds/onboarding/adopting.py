@@ -8,14 +8,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from vendor_crds.cluster import kustomization
-from vendor_crds.cluster.artifact import join
-from vendor_crds.cluster.checkout import working_tree
+from vendor_crds.artifacts.artifact import join
+from vendor_crds.artifacts.checkout import working_tree
 from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.fetch.network import is_loopback
 from vendor_crds.files.kustomizations import is_remote
 from vendor_crds.findings import Failure, Finding, some
 from vendor_crds.kube.values import map_at, text_at
+from vendor_crds.kustomize import kustomization
 from vendor_crds.onboarding.declaring import end_of_list, source_comments
 from vendor_crds.sources import paths
 from vendor_crds.sources.comments import is_renovate, read_declarations

@@ -53,7 +53,7 @@ class PinReader:
             allow_http=options.has("allow-http"),
         )
         if source.address.kind == "helmrelease":
-            from vendor_crds.charts.release_name import shortened  # Most runs do without it.
+            from vendor_crds.kube.release_name import shortened  # Most runs do without it.
 
             request = self._follow_helmrelease(kustomization, request)
             inputs = {"chart": request.address.text, "release": request.release}

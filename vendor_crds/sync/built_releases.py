@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.charts.release_name import release_name
-from vendor_crds.cluster import checkout
+from vendor_crds.artifacts import checkout
 from vendor_crds.cluster.revision import RevisionBuilder
-from vendor_crds.cluster.scope import Output
-from vendor_crds.cluster.toolbox import open_toolbox
+from vendor_crds.controllers.scope import Output
+from vendor_crds.controllers.toolbox import open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files.trees import WorkTree, join
 from vendor_crds.findings import Finding
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import is_dns_subdomain
+from vendor_crds.kube.release_name import release_name
 from vendor_crds.kube.values import map_at, text_at, texts_at
 from vendor_crds.model import followed
 from vendor_crds.model.cluster import Resource

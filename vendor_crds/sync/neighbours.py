@@ -29,9 +29,9 @@ def local_objects(tree: Tree, project: Project, planned: Collection[Path] = ()) 
 
 def _crds_built_by(tree: Tree, folder: Path) -> list[KubeObject]:
     # Imported only now, since few kustomizations with sources also list a folder.
-    from vendor_crds.cluster import plain
-    from vendor_crds.cluster.kustomize import local_kustomize
-    from vendor_crds.cluster.tree_artifact import place_on_disk
+    from vendor_crds.kustomize import plain
+    from vendor_crds.kustomize.building import local_kustomize
+    from vendor_crds.kustomize.tree_artifact import place_on_disk
 
     with local_kustomize() as kustomize:
         staged = kustomize.stage(place_on_disk(tree, folder))

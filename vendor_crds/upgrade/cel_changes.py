@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from vendor_crds.charts.capabilities import KUBE_VERSION
 from vendor_crds.findings import Finding
+from vendor_crds.helm.capabilities import KUBE_VERSION
 from vendor_crds.kube.crd import Crd
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.upgrade.crd_update import CrdUpdate

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from vendor_crds.cluster.remotes import repository_name
+from vendor_crds.artifacts.remotes import repository_name
 from vendor_crds.findings import Finding
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.kube.values import Json, dig, map_at, text_at, texts_at

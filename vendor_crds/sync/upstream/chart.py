@@ -6,14 +6,14 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
-from vendor_crds.charts.package import Chart, enabled_charts, load_chart
-from vendor_crds.charts.values import likely_switches, read_overrides
 from vendor_crds.fetch import helm_repository, oci
 from vendor_crds.fetch.network import Network
 from vendor_crds.fetch.unpack import Archive, Budget, unpack
 from vendor_crds.files.digest import sha256
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
 from vendor_crds.findings import Failure, Finding, some
+from vendor_crds.helm.package import Chart, enabled_charts, load_chart
+from vendor_crds.helm.values import likely_switches, read_overrides
 from vendor_crds.kube import yamlio
 from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream.chart_templates import render_crds

@@ -9,15 +9,15 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 
 from vendor_crds import semver
-from vendor_crds.charts import capabilities, output, staging
-from vendor_crds.charts.traits import Traits, traits_of
-from vendor_crds.cluster.sandbox import SCRATCH, Sandbox, TimedOut, values_flag
 from vendor_crds.fetch.network import Network
 from vendor_crds.fetch.unpack import Budget
 from vendor_crds.findings import Failure, some
+from vendor_crds.helm import capabilities, chart_files, output
+from vendor_crds.helm.traits import Traits, traits_of
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import CRD_MARK, readable_objects
 from vendor_crds.kube.values import Json
+from vendor_crds.programs.sandbox import SCRATCH, Sandbox, TimedOut, values_flag
 from vendor_crds.sources.request import Request
 
 _READS_CLOCK = re.compile(rb"\{\{[^}]{0,200}[ (]now\b")
@@ -37,7 +37,7 @@ def render_crds(
             "the chart's CRDs are templates, and helm is not installed",
             "Put helm on the PATH. Without it, some CRDs would be missing.",
         )
-    files = staging.with_subcharts_unpacked(files, Budget())
+    files = chart_files.with_subcharts_unpacked(files, Budget())
     inputs = {f"chart/{name}": content for name, content in _staged(files).items()}
     flags = _capabilities(traits_of(files), plain_crds, request)
     flags += (f"--set={assignment}" for assignment in request.options("set"))
@@ -76,10 +76,10 @@ def render_crds(
 
 def _staged(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Only the schemas are confined: a vendored CRD keeps upstream's bytes."""
-    schemas = {name for name in files if posixpath.basename(name) == staging.SCHEMA}
+    schemas = {name for name in files if posixpath.basename(name) == chart_files.SCHEMA}
     # .helmignore was applied when the chart was packed; a folder would apply it again.
     others = {name: files[name] for name in files if name not in (*schemas, ".helmignore")}
-    return others | dict(staging.confined({name: files[name] for name in schemas}))
+    return others | dict(chart_files.confined({name: files[name] for name in schemas}))
 
 
 def _capabilities(traits: Traits, plain_crds: Iterable[bytes], request: Request) -> list[str]:

@@ -6,12 +6,12 @@ import tempfile
 import threading
 from pathlib import Path
 
-from vendor_crds.cluster.tree_artifact import place_in
 from vendor_crds.fetch.git_remote import RemoteTree
 from vendor_crds.fetch.network import Network
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, kustomization_in
 from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, shown
+from vendor_crds.kustomize.tree_artifact import place_in
 from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream import kustomized
 from vendor_crds.sync.upstream.picking import PICK_FILES, folder_hint, pick

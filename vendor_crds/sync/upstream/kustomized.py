@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from vendor_crds.cluster.kustomize import Kustomize
-from vendor_crds.cluster.parsing import Parser
-from vendor_crds.cluster.programs import Programs
-from vendor_crds.cluster.references import Place
-from vendor_crds.cluster.sandbox import Sandbox
-from vendor_crds.cluster.staged import Staged
+from vendor_crds.artifacts.parsing import Parser
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
+from vendor_crds.kustomize.building import Kustomize
+from vendor_crds.kustomize.references import Place
+from vendor_crds.kustomize.scratch_copy import Staged
+from vendor_crds.programs.answers import Programs
+from vendor_crds.programs.sandbox import Sandbox
 from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream.parts import Parts
 from vendor_crds.sync.upstream.picking import PICK_FILES

@@ -58,8 +58,8 @@ def _build(
     files: Mapping[str, bytes], resolved: Mapping[str, str], request: Request, network: Network
 ) -> Download:
     # Charts, which most `oci://` sources are, need none of the builder.
-    from vendor_crds.cluster.downloaded_trees import UnpackedTree
-    from vendor_crds.cluster.references import Place
+    from vendor_crds.downloads.trees import UnpackedTree
+    from vendor_crds.kustomize.references import Place
     from vendor_crds.sync.upstream import kustomized
 
     place = Place(UnpackedTree(files).artifact(request.address.text), "", Origin())

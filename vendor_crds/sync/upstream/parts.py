@@ -5,8 +5,8 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
-from vendor_crds.cluster.artifact import Artifact, File
-from vendor_crds.cluster.downloads import Downloads
+from vendor_crds.artifacts.artifact import Artifact, File
+from vendor_crds.downloads.downloader import Downloads
 from vendor_crds.fetch.address import Address
 from vendor_crds.fetch.git_remote import RemoteTree
 from vendor_crds.fetch.network import Network, redacted

@@ -1,1 +1,0 @@
-"""Helm charts: their packages and values, and rendering them."""

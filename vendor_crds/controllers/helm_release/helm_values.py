@@ -1,0 +1,97 @@
+"""A HelmRelease's values, put together as helm-controller does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+from vendor_crds.controllers.scope import Scope
+from vendor_crds.findings import Failure
+from vendor_crds.helm.package import read_values
+from vendor_crds.helm.target_path import set_value
+from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, merged, text_at
+from vendor_crds.model import secrets, unknowns
+from vendor_crds.model.cluster import Resource
+
+
+@dataclass
+class Values:
+    merged: JsonObject = field(default_factory=dict)
+    # The Secrets and ConfigMaps that hold whole files of values, and that git does not show.
+    unreadable: list[str] = field(default_factory=list)
+    # What there is of those, so that a change to them shows.
+    encrypted: list[Json] = field(default_factory=list)
+    secrets: set[str] = field(default_factory=set)
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.unreadable and not unknowns.is_marked(repr(self.merged))
+
+
+def values_of(release: Resource, scope: Scope) -> Values:
+    # Setting a `targetPath` writes into the maps that `values` alone supplied.
+    inline = deepcopy(map_at(release.body, "spec", "values"))
+    values = Values(secrets=set(release.secrets))
+    for reference in list_at(release.body, "spec", "valuesFrom"):
+        kind, name = text_at(reference, "kind"), text_at(reference, "name")
+        if kind not in ("ConfigMap", "Secret") or not name:
+            cause = "an entry of `valuesFrom` names no ConfigMap or Secret"
+            raise Failure("build-failed", cause, "Give it a `kind` and a `name`.")
+        _add(values, reference, scope.find(release, kind, name), inline)
+    values.merged = merged(values.merged, inline)
+    return values
+
+
+def _add(values: Values, reference: Json, source: Resource | None, inline: JsonObject) -> None:
+    kind, name = text_at(reference, "kind"), text_at(reference, "name")
+    key, path = text_at(reference, "valuesKey") or "values.yaml", text_at(reference, "targetPath")
+    data = secrets.data_of(source) if source else {}
+    if key not in data and reference.get("optional") is True and (source or kind == "ConfigMap"):
+        return
+    if source and key not in data:
+        cause = f"{kind} `{name}` has no key `{key}`"
+        raise Failure("build-failed", cause, "Add it, or correct `valuesKey`.")
+    text = data.get(key)
+    if source:
+        values.secrets |= source.secrets
+    if path:
+        values.merged = merged(values.merged, inline)
+        is_literal = text is None or reference.get("literal") is True
+        known = unknowns.marker(re.sub(r"\W", "_", key)) if text is None else text
+        set_value(values.merged, path, known, is_literal=is_literal)
+        if text and kind == "Secret":
+            # The chart gets the text without its quotes, braces and escapes.
+            parsed: JsonObject = {}
+            set_value(parsed, path, text, is_literal=is_literal)
+            values.secrets.update([text], _texts_in(parsed))
+    elif text is None:
+        values.unreadable.append(f"{kind} `{name}`")
+        values.encrypted.append(
+            source and [source.body.get(part) for part in ("data", "stringData")]
+        )
+    else:
+        added = _read(text, kind, name)
+        values.merged = merged(values.merged, added)
+        if kind == "Secret":
+            values.secrets.update(_texts_in(added))
+
+
+def _read(text: str, kind: str, name: str) -> JsonObject:
+    try:
+        return read_values(text.encode(), f"{kind} `{name}`", as_helm=True)
+    except Failure as failure:
+        if kind != "Secret":
+            raise
+        # The parser's own message can quote the text.
+        cause = f"the values in Secret `{name}` cannot be read as YAML"
+        raise Failure(failure.finding.rule, cause, "Correct them; quotes may be missing.") from None
+
+
+def _texts_in(value: Json) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(child)
+    elif isinstance(value, str) and value:
+        yield value

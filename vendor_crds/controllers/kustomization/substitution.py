@@ -1,0 +1,150 @@
+"""A Flux Kustomization's `postBuild`: where its variables come from, and what they do."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from vendor_crds import limits
+from vendor_crds.artifacts.parsing import Parser
+from vendor_crds.controllers.kustomization import envsubst
+from vendor_crds.controllers.scope import Scope
+from vendor_crds.findings import Failure
+from vendor_crds.kube.objects import KubeObject
+from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
+from vendor_crds.kube.yamlio import Document, YamlError
+from vendor_crds.model import secrets, unknowns
+from vendor_crds.model.cluster import Resource
+from vendor_crds.programs.sandbox import exceeded
+
+SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
+
+_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_MASK = "__from_a_secret__"
+
+
+@dataclass
+class Variables:
+    # None stands for a value that is encrypted.
+    values: dict[str, str | None] = field(default_factory=dict)
+    from_secrets: set[str] = field(default_factory=set)
+    # A Secret or ConfigMap that is not in git may hold any other variable.
+    has_unreadable_source: bool = False
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    # The size of all the text that substitution has made in this build.
+    output_size: int = 0
+
+    def look_up(self, name: str) -> str | envsubst.Unknown | None:
+        value = self.values.get(name)
+        if value is not None:
+            return value
+        if name not in self.values and not (self.has_unreadable_source and _NAME.fullmatch(name)):
+            return None
+        if name in self.stand_ins:
+            return self.stand_ins[name]
+        return envsubst.Unknown(unknowns.marker(name), may_be_unset=name not in self.values)
+
+
+def variables_of(definition: Resource, scope: Scope) -> Variables | None:
+    """None when the Kustomization substitutes nothing."""
+    post_build = map_at(definition.body, "spec", "postBuild")
+    variables = Variables(stand_ins=scope.settings.substitute)
+    for reference in list_at(post_build, "substituteFrom"):
+        kind, name = text_at(reference, "kind"), text_at(reference, "name")
+        source = scope.find(definition, kind, name)
+        if source is None:
+            variables.has_unreadable_source = True
+            continue
+        data = secrets.data_of(source)
+        variables.values |= data
+        variables.from_secrets -= data.keys()
+        variables.from_secrets.update(
+            name
+            for name, value in data.items()
+            if secrets.is_secret(source) or secrets.holds(value, source.secrets)
+        )
+    for name, value in map_at(post_build, "substitute").items():
+        variables.values[name] = value if isinstance(value, str) else json.dumps(value)
+        variables.from_secrets.discard(name)
+        if secrets.holds(value, definition.secrets):
+            variables.from_secrets.add(name)
+    variables.values = {
+        name: value and value.replace("\n", "") for name, value in variables.values.items()
+    }
+    is_forced = post_build.get("substituteStrategy") == "Always"
+    return variables if variables.values or variables.has_unreadable_source or is_forced else None
+
+
+def invalid_name(variables: Variables) -> Failure | None:
+    for name in variables.values:
+        if not _NAME.fullmatch(name):
+            cause = f"`{name}` is no name of a variable, so substitution fails"
+            return Failure("build-failed", cause, "Use only letters, digits and underscores.")
+    return None
+
+
+def is_exempt(found: KubeObject) -> bool:
+    labels = map_at(found.body, "metadata", "labels")
+    return "disabled" in (labels.get(SWITCH), found.annotations.get(SWITCH))
+
+
+def substituted(resource: Resource, text: bytes, variables: Variables, parser: Parser) -> Resource:
+    """Flux edits an object's YAML text, and then reads it again."""
+    template = text.decode()
+    expansion = envsubst.expand(template, variables.look_up)
+    variables.output_size += len(expansion.text)
+    if variables.output_size > limits.BUILD_OUTPUT_BYTES:
+        raise exceeded(f"{limits.BUILD_OUTPUT_BYTES // limits.MIB} MiB of output")
+    marked = expansion.marked
+    if expansion.unset:
+        # An older controller leaves these empty and a newer one fails, so no value is certain.
+        marks = {name: envsubst.Unknown(unknowns.marker(name), True) for name in expansion.unset}
+        marked = envsubst.expand(
+            template, lambda name: marks.get(name) or variables.look_up(name)
+        ).marked
+    values = (variables.values[name] for name in expansion.used & variables.from_secrets)
+    used = set(filter(None, values))
+    may_quote = not used and not secrets.is_secret(resource)
+    body = _read(expansion.text, parser, may_quote)
+    marked_body = body if marked == expansion.text else _read(marked, parser, may_quote)
+    if used:
+        used |= _made_from(used, body, _masked(template, variables, parser) or resource.body)
+    return replace(
+        resource,
+        body=body,
+        unknown_paths=unknowns.find(marked_body, marked.encode()),
+        is_substituted=True,
+        unset_variables=expansion.unset,
+        secrets=resource.secrets.union(used),
+    )
+
+
+def _masked(template: str, variables: Variables, parser: Parser) -> JsonObject | None:
+    """The object with a mask for each expression that uses a Secret, if that is still YAML."""
+
+    def look_up(name: str) -> str | envsubst.Unknown | None:
+        is_secret = name in variables.from_secrets and variables.values[name]
+        return envsubst.Unknown(_MASK) if is_secret else variables.look_up(name)
+
+    try:
+        return _read(envsubst.expand(template, look_up).text, parser, may_quote=False)
+    except Failure:
+        return None
+
+
+def _made_from(values: set[str], body: JsonObject, masked: JsonObject) -> set[str]:
+    """What gives a Secret's value away in another spelling: cut, in capitals, or read as YAML."""
+    harmless = {text.replace(_MASK, secrets.HIDDEN) for text in secrets.texts_in(masked)}
+    changed = (text for text in secrets.texts_in(body) if text not in harmless)
+    return {text for text in changed if secrets.hidden_in_text(text, values) not in harmless}
+
+
+def _read(text: str, parser: Parser, may_quote: bool) -> JsonObject:
+    try:
+        return map_at(parser.value(Document(text.encode()), as_helm=True))
+    except YamlError as error:
+        cause = f"after substitution it is {error.finding.cause if may_quote else 'not valid YAML'}"
+        remedy = "Look for a variable whose value holds `: `, ` #` or a quote."
+        raise Failure("build-failed", cause, remedy) from None

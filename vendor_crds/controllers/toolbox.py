@@ -1,0 +1,65 @@
+"""All that the builds of one run share: programs, downloads, parsed documents and the cache."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from vendor_crds.artifacts.parsing import Parser
+from vendor_crds.downloads.downloader import Downloads
+from vendor_crds.fetch.network import Network
+from vendor_crds.files.cache import Cache
+from vendor_crds.helm.template import Helm
+from vendor_crds.kustomize.building import Kustomize
+from vendor_crds.programs.answers import Programs
+from vendor_crds.programs.sandbox import Sandbox
+
+
+class Progress:
+    """Counts the owners of every cluster and revision that is being built."""
+
+    def __init__(self, show: Callable[[int, int, str], None]) -> None:
+        self._show = show
+        self._done = self._total = 0
+        self._lock = threading.Lock()
+
+    def expect(self, owners: int) -> None:
+        with self._lock:
+            self._total += owners
+
+    def finish(self, label: str) -> None:
+        with self._lock:
+            self._done += 1
+            self._show(self._done, self._total, label)
+
+    def clear(self) -> None:
+        if self._done:
+            self._show(0, 0, "")
+
+
+class Toolbox(NamedTuple):
+    network: Network
+    downloads: Downloads
+    programs: Programs
+    parser: Parser
+    kustomize: Kustomize
+    helm: Helm
+    progress: Progress
+
+
+@contextmanager
+def open_toolbox(
+    network: Network, *, offline: bool, show_progress: Callable[[int, int, str], None]
+) -> Iterator[Toolbox]:
+    with Cache() as cache, network, Sandbox() as sandbox:
+        downloads = Downloads(network, cache, offline=offline)
+        programs, parser = Programs(sandbox, cache), Parser(cache)
+        kustomize = Kustomize(programs, parser, downloads)
+        helm = Helm(programs, cache, network)
+        progress = Progress(show_progress)
+        try:
+            yield Toolbox(network, downloads, programs, parser, kustomize, helm, progress)
+        finally:
+            progress.clear()

@@ -1,0 +1,195 @@
+"""Other git repositories: from a ref to a commit, and from a commit to its files."""
+
+from __future__ import annotations
+
+import json
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from vendor_crds import versions
+from vendor_crds.artifacts.artifact import Artifact
+from vendor_crds.downloads.read_through import ReadThrough, is_pinned_tag
+from vendor_crds.downloads.tag_ranges import newest_tag
+from vendor_crds.downloads.trees import CachedCommit
+from vendor_crds.fetch.git_client import GitClient, UnknownRef, short_name, unknown_ref
+from vendor_crds.fetch.git_remote import RemoteTree
+from vendor_crds.fetch.network import redacted
+from vendor_crds.findings import Failure
+
+# These come from a pull request. git would take other text for an option, a local path or a
+# program to run.
+_USER = r"\w[\w.+~-]*@"
+_HOST = r"(?:\w[\w.-]*|\[[0-9a-fA-F:]+\])"
+_PATH = r"[\w.~+%@:=,/-]*"
+_URL = re.compile(
+    rf"(?:https?|ssh)://(?:{_USER})?{_HOST}(?::\d+)?/{_PATH}|{_USER}{_HOST}:[\w~/]{_PATH}", re.ASCII
+)
+_REF_NAME = re.compile(r"\w[^\s~^:?*\[\\]*")
+
+_TAGS = "refs/tags/"
+_BRANCHES = "refs/heads/"
+# What Flux checks out when `spec.ref` is empty, whatever the remote's default branch is.
+_FLUX_DEFAULT_BRANCH = "master"
+
+
+class GitRef(NamedTuple):
+    """A GitRepository's `spec.ref`."""
+
+    commit: str = ""
+    name: str = ""
+    semver: str = ""
+    tag: str = ""
+    branch: str = ""
+
+
+class _Resolved(NamedTuple):
+    # The full name, such as refs/tags/v1.2.3, or the commit again.
+    ref: str
+    commit: str
+
+
+class GitDownloads:
+    """The downloads from one repository."""
+
+    def __init__(self, url: str, store: ReadThrough) -> None:
+        if not _URL.fullmatch(url) or ".." in re.split("[/:]", unquote(url)):
+            raise Failure(
+                "source-invalid",
+                f"`{redacted(url)}` is no address of a remote git repository",
+                "Write https://HOST/PATH or ssh://USER@HOST/PATH, without a password.",
+            )
+        self._url = url
+        self._store = store
+        self._network = store.network
+        # Over http, the user's name may be a token.
+        self._shown = redacted(url) if url.startswith(("https:", "http:")) else url
+        self._allow_http = url.startswith("http:")
+
+    def flux_ref(self, ref: GitRef) -> Artifact:
+        # Flux's manual says that `semver` beats `tag`, but its git client looks at `tag` first.
+        if ref.commit:
+            if not re.fullmatch(versions.COMMIT, ref.commit.lower()):
+                cause = f"`{ref.commit}` is no commit"
+                raise Failure("source-invalid", cause, "Write the commit's whole hash.")
+            return self.revision(ref.commit, floating=False)
+        if ref.name:
+            name = ref.name.removesuffix("^{}")
+        elif ref.tag:
+            name = _TAGS + ref.tag
+        elif ref.semver:
+            return self._artifact(self._resolve_range(ref.semver))
+        else:
+            name = _BRANCHES + (ref.branch or _FLUX_DEFAULT_BRANCH)
+        pinned = name.startswith(_TAGS) and is_pinned_tag(name)
+        return self._artifact(self._resolve_name([name], pinned=pinned))
+
+    def revision(self, revision: str, *, floating: bool) -> Artifact:
+        if re.fullmatch(versions.COMMIT, commit := revision.lower()):
+            return self._artifact(_Resolved(commit, commit))
+        if revision == "HEAD" or revision.startswith("refs/"):
+            names = [revision]
+        else:
+            names = [_TAGS + revision, _BRANCHES + revision]  # git prefers the tag as well.
+        resolved = self._resolve_name(names, pinned=not floating)
+        if not resolved.ref.startswith(_TAGS):
+            # A branch moves, even one that is named like a version.
+            resolved = self._resolve_name(names, pinned=False)
+        return self._artifact(resolved)
+
+    def _resolve_name(self, names: list[str], *, pinned: bool) -> _Resolved:
+        """The first of these full ref names that the remote has."""
+        first, short = names[0], short_name(names[0])
+        if not _REF_NAME.fullmatch(short) or not short.isprintable() or ".." in short:
+            cause = f"`{short}` is no name of a tag, branch or commit"
+            raise Failure("source-invalid", cause, "Correct the ref.")
+
+        def ask() -> _Resolved:
+            refs = self._refs() if first.startswith((_TAGS, _BRANCHES)) else self._refs(first)
+            for name in names:
+                if name in refs:
+                    return _Resolved(name, refs[name])
+            raise unknown_ref(first, self._refs())
+
+        return self._resolve(" ".join(names), short, ask, pinned=pinned)
+
+    def _resolve_range(self, constraint: str) -> _Resolved:
+        def ask() -> _Resolved:
+            refs = self._refs()
+            tags = [short_name(name) for name in refs if name.startswith(_TAGS)]
+            name = _TAGS + newest_tag(constraint, tags)
+            return _Resolved(name, refs[name])
+
+        return self._resolve(f"semver:{constraint}", constraint, ask, pinned=False)
+
+    def _resolve(
+        self, key: str, label: str, ask: Callable[[], _Resolved], *, pinned: bool
+    ) -> _Resolved:
+        answer = self._store.get(
+            "git ref",
+            f"{self._url} {key}",
+            lambda: json.dumps(ask()).encode(),
+            pinned=pinned,
+            what=f"{self._shown}@{label}",
+        )
+        return _Resolved(*json.loads(answer))
+
+    def _refs(self, *patterns: str) -> dict[str, str]:
+        def ask() -> dict[str, str]:
+            git = GitClient(self._scratch(), self._url, self._network, allow_http=self._allow_http)
+            return git.refs(*patterns)
+
+        return self._network.once((self, "refs", patterns), ask)
+
+    def _artifact(self, resolved: _Resolved) -> Artifact:
+        address = f"{self._shown}@{short_name(resolved.ref)}"
+
+        def open_remote() -> RemoteTree:
+            return self._network.once((self, "remote", resolved), lambda: self._fetch(resolved))
+
+        def make() -> Artifact:
+            listing = self._store.get(
+                "git listing",
+                f"{self._url} {resolved.commit}",
+                lambda: json.dumps(open_remote().files()).encode(),
+                pinned=True,
+                what=address,
+            )
+            tree = CachedCommit(self._url, json.loads(listing), open_remote, self._store)
+            return tree.artifact(address)
+
+        return self._network.once((self, "artifact", resolved), make)
+
+    def _fetch(self, resolved: _Resolved) -> RemoteTree:
+        try:
+            return self._open(resolved.commit)
+        except UnknownRef:
+            if resolved.ref == resolved.commit:
+                raise
+        # An old server hands out a commit only by the name of a ref.
+        tree = self._open(resolved.ref)
+        if tree.commit != resolved.commit:
+            raise Failure(
+                "upstream-changed",
+                f"{short_name(resolved.ref)} of {self._shown} has moved from {resolved.commit}, "
+                f"which is gone, to {tree.commit}",
+                f"Delete the cache in {self._store.cache.folder}, and run again.",
+            )
+        return tree
+
+    def _open(self, ref: str) -> RemoteTree:
+        root = self._scratch()
+        tree = RemoteTree(root, self._url, ref, self._network, allow_http=self._allow_http)
+        self._network.cleanup.enter_context(tree)
+        return tree
+
+    def _scratch(self) -> Path:
+        try:
+            folder = tempfile.TemporaryDirectory(prefix="vendor-crds-")
+        except OSError as error:
+            cause = f"cannot create a temporary folder: {error.strerror}"
+            raise Failure("write-failed", cause, "Free some space, or set TMPDIR.") from None
+        return Path(self._network.cleanup.enter_context(folder))

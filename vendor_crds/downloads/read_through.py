@@ -1,0 +1,47 @@
+"""When the cache's copy of a download is good enough, and when upstream has to be asked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from vendor_crds.fetch.network import Network
+from vendor_crds.files.cache import Cache
+from vendor_crds.findings import Failure
+
+
+class ReadThrough:
+    def __init__(self, network: Network, cache: Cache, *, offline: bool) -> None:
+        self.network = network
+        self.cache = cache
+        self.offline = offline
+
+    def get(
+        self, kind: str, key: str, download: Callable[[], bytes], *, pinned: bool, what: str
+    ) -> bytes:
+        """What is not pinned is downloaded again in every online run. `what` is for messages."""
+
+        def work() -> bytes:
+            if pinned or self.offline:
+                cached = self.cache.get(kind, key)
+                if cached is not None:
+                    return cached
+            if self.offline:
+                raise self.not_cached(what)
+            content = download()
+            self.cache.put(kind, key, content)
+            return content
+
+        return self.network.once((self, kind, key, pinned), work)
+
+    def not_cached(self, what: str) -> Failure:
+        cause, remedy = f"{what} is not in the cache", "Run once without --offline."
+        if self.cache.problem:
+            cause += f", which is not used: {self.cache.problem}"
+            remedy = "Set VENDOR_CRDS_CACHE to a private folder, and run once without --offline."
+        return Failure("fetch-failed", cause, remedy)
+
+
+def is_pinned_tag(tag: str) -> bool:
+    """Whether a tag holds a whole version, a date or a commit. `latest`, `v1` and `1.2` move."""
+    return bool(re.search(r"\d\.\d+\.\d|\d{4}-\d\d-\d\d|[0-9a-f]{7}", tag))

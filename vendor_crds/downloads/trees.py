@@ -1,0 +1,141 @@
+"""Downloaded files as trees. A file's path is its name in the source, below `/`."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from vendor_crds.artifacts.artifact import Artifact, File
+from vendor_crds.downloads.read_through import ReadThrough
+from vendor_crds.fetch.git_remote import RemoteTree
+from vendor_crds.fetch.network import redacted
+from vendor_crds.fetch.unpack import Budget
+from vendor_crds.files.trees import Tree
+from vendor_crds.findings import Failure
+
+
+class DownloadedTree(Tree):
+    def __init__(self, listing: Mapping[str, object]) -> None:
+        self.listing = listing
+
+    def artifact(self, address: str) -> Artifact:
+        return Artifact(_Files(self, address))
+
+    def is_file(self, path: Path) -> bool:
+        return _name(path) in self.listing
+
+    def walk(self, folder: Path) -> list[Path]:
+        prefix = f"{_name(folder)}/".removeprefix("/")
+        return [Path("/", name) for name in sorted(self.listing) if name.startswith(prefix)]
+
+
+class UnpackedTree(DownloadedTree):
+    """Files that are all in memory."""
+
+    def __init__(self, contents: Mapping[str, bytes]) -> None:
+        super().__init__(contents)
+        self._contents = contents
+
+    def read(self, path: Path) -> bytes | None:
+        return self._contents.get(_name(path))
+
+
+class CachedCommit(DownloadedTree):
+    """A commit whose files come from the cache. The remote is opened only for one that is not."""
+
+    def __init__(
+        self,
+        url: str,
+        blob_ids: Mapping[str, str],
+        open_remote: Callable[[], RemoteTree],
+        store: ReadThrough,
+    ) -> None:
+        super().__init__(blob_ids)
+        self._url = url
+        self._blob_ids = blob_ids
+        self._open_remote = open_remote
+        self._store = store
+        self._blobs: dict[str, bytes] = {}
+        self._budget = Budget()
+        self._loading = threading.Lock()
+
+    def read(self, path: Path) -> bytes | None:
+        name = _name(path)
+        blob_id = self._blob_ids.get(name)
+        if blob_id is None:
+            return None
+        if blob_id not in self._blobs:
+            with self._loading:
+                if not self._load_cached(name):
+                    self._download(name)
+        return self._blobs[blob_id]
+
+    def preload(self, paths: Iterable[Path]) -> None:
+        if self._store.offline:
+            return
+        names = [name for name in map(_name, paths) if name in self._blob_ids]
+        with self._loading:
+            missing = [name for name in names if not self._load_cached(name)]
+            if missing:
+                remote = self._open_remote()
+                remote.preload(remote.root / name for name in missing)
+            # Even those that are never read are kept, or the next run would ask for them again.
+            for name in missing:
+                if self._blob_ids[name] not in self._blobs:
+                    self._download(name)
+
+    def _load_cached(self, name: str) -> bool:
+        blob_id = self._blob_ids[name]
+        if blob_id not in self._blobs:
+            content = self._store.cache.get("git blob", f"{self._url} {blob_id}")
+            if content is None:
+                return False
+            self._keep(blob_id, content)
+        return True
+
+    def _download(self, name: str) -> None:
+        if self._store.offline:
+            raise self._store.not_cached(f"{name} of {redacted(self._url)}")
+        remote, blob_id = self._open_remote(), self._blob_ids[name]
+        content = remote.read(remote.root / name)
+        # An interrupted git hands over part of a file, which must not be kept for later runs.
+        if content is None or not _has_blob_id(content, blob_id):
+            cause = f"git did not deliver all of {name} from {redacted(self._url)}"
+            raise Failure("git-failed", cause, "Try again.")
+        self._keep(blob_id, content)
+        self._store.cache.put("git blob", f"{self._url} {blob_id}", content)
+
+    def _keep(self, blob_id: str, content: bytes) -> None:
+        self._budget.spend(len(content))
+        self._blobs[blob_id] = content
+
+
+class _Files(Mapping[str, File]):
+    """Makes each `File` on demand, since a build reads few of a large repository's files."""
+
+    def __init__(self, tree: DownloadedTree, address: str) -> None:
+        self._tree = tree
+        self._address = address
+
+    def __getitem__(self, name: str) -> File:
+        if name not in self._tree.listing:
+            raise KeyError(name)
+        return File(self._tree, Path("/", name), self._address)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tree.listing)
+
+    def __len__(self) -> int:
+        return len(self._tree.listing)
+
+
+def _name(path: Path) -> str:
+    return str(path).removeprefix("/")
+
+
+def _has_blob_id(content: bytes, blob_id: str) -> bool:
+    algorithm = "sha1" if len(blob_id) == 40 else "sha256"
+    blob = b"blob %d\0" % len(content) + content
+    return hashlib.new(algorithm, blob, usedforsecurity=False).hexdigest() == blob_id

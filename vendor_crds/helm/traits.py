@@ -1,0 +1,67 @@
+"""What a chart's text tells about how to render it. It is small, so the cache can keep it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from vendor_crds.helm.package import read_values
+from vendor_crds.kube.objects import CRD_MARK
+from vendor_crds.kube.values import text_at
+
+_ACTION = re.compile(rb"\{\{(?:[^{}]|\{(?!\{)|\}(?!\}))*+\}\}")
+_GROUP = re.compile(rb"(?<![\w.-])[a-z0-9-]++(?:\.[a-z0-9-]++)++")
+_LOOKUP = re.compile(rb"\blookup\s")
+# The start of the message in `fail "..."` or `required "..."`, up to any placeholder or escape.
+_COMPLAINT = re.compile(rb'\b(?:fail|required)[\s(]+(?:printf?\s+)?"(?:\\n)*([^"%\\]{8,})')
+
+
+class Traits(NamedTuple):
+    name: str
+    version: str
+    # The range of Kubernetes versions that it demands, if any.
+    kube_versions: str
+    mentions_crds: bool
+    has_schema: bool
+    asks_for_api_versions: bool
+    # What looks like an API group in its logic and values. It cannot ask for any other.
+    groups: list[str]
+    tells_install_from_upgrade: bool
+    # What in an error points to a template that reads the cluster, which `helm template` cannot.
+    signs_of_lookup: list[str]
+
+
+def traits_of(files: Mapping[str, bytes]) -> Traits:
+    about = read_values(files["Chart.yaml"], "Chart.yaml")
+    # Any file can become a template through `tpl`.
+    actions = {
+        name: b"\n".join(_ACTION.findall(text)) for name, text in files.items() if b"{{" in text
+    }
+    logic = b"\n".join(actions.values())
+    values = (text for name, text in files.items() if name.endswith("values.yaml"))
+    asks = b"APIVersions" in logic
+    return Traits(
+        text_at(about, "name"),
+        str(about.get("version") or ""),
+        text_at(about, "kubeVersion"),
+        any(CRD_MARK in text for text in files.values()),
+        any(name.endswith("values.schema.json") for name in files),
+        asks,
+        sorted(groups_in(b"\n".join([logic, *values]))) if asks else [],
+        b"IsUpgrade" in logic or b"IsInstall" in logic,
+        sorted(set(_signs_of_lookup(actions))),
+    )
+
+
+def _signs_of_lookup(actions: Mapping[str, bytes]) -> Iterator[str]:
+    """When a helper calls `fail`, Helm names only the template that included the helper."""
+    for name, text in actions.items():
+        if _LOOKUP.search(text):
+            yield f"/{posixpath.basename(name)}:"
+            yield from (start.decode(errors="replace") for start in _COMPLAINT.findall(text))
+
+
+def groups_in(text: bytes) -> set[str]:
+    return {group.decode() for group in _GROUP.findall(text)}

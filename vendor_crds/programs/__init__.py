@@ -1,0 +1,1 @@
+"""Running kustomize and helm in a sandbox, and remembering their answers."""
