@@ -47,7 +47,7 @@ CASES = {
     "braces": (glob, "{a,b}" * 40),
     "stars": (glob, "**/" * 40 + "b"),
     "quoted-patch": (secrets._QUOTED_PATCH.match, '[patch: "' * MANY),
-    "staged-path": (building._STAGED_PATH.search, "a" * MANY),
+    "scratch-copy-path": (building._COPY_PATH.search, "a" * MANY),
     "remote": (remotes.repository_name, f"a{'/' * MANY}\n!"),
 }
 

@@ -21,7 +21,7 @@ from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import texts_at
 from vendor_crds.kustomize import kustomization, plain
 from vendor_crds.kustomize.building import Build, Kustomize
-from vendor_crds.kustomize.copying import Input, Place, Staged
+from vendor_crds.kustomize.copying import Input, Place, ScratchCopy
 from vendor_crds.model.cluster import Owner, OwnerKind, Resource
 from vendor_crds.model.revision import Skipped
 
@@ -118,13 +118,13 @@ def _read_file(
 
     if _is_chart_template(checkout, name) or _COMMENT_TEMPLATE.search(data):
         return skip("template")
-    staged, failure = Staged(), None
+    scratch, failure = ScratchCopy(), None
     try:
         for number, document in enumerate(yamlio.split(data)):
-            staged.inputs[number] = Input(document.text, Origin(file, document))
+            scratch.inputs[number] = Input(document.text, Origin(file, document))
     except Failure as error:
         failure = error
-    for text, origin in staged.inputs.values():
+    for text, origin in scratch.inputs.values():
         try:
             list(parser.objects(text, origin))
         except Failure as error:
@@ -137,7 +137,7 @@ def _read_file(
         warning = failure.finding._replace(level="warning", rule="not-checked", fatal=False)
         loose.skipped.append(Skipped("unreadable", warning.at(file)))
     for resource in output_of(
-        owner, Build(plain.as_written(staged, parser), staged), parser
+        owner, Build(plain.as_written(scratch, parser), scratch), parser
     ).resources:
         if "$patch" in resource.body or (resource.is_crd and not resource.crd.group):
             skip("patch")

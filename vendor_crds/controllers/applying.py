@@ -33,15 +33,15 @@ def output_of(
     inputs: str = "",
 ) -> Output:
     """`inputs` is a digest of what goes into the build besides its files."""
-    staged, failure = build.staged, build.failure
+    scratch, failure = build.scratch, build.failure
     missed = owner.definition.missed_patches if owner.definition else None
     if failure:
-        words = re.findall(r"[\w-]+", b" ".join(staged.edits).decode(errors="replace"))
+        words = re.findall(r"[\w-]+", b" ".join(scratch.edits).decode(errors="replace"))
         missed = frozenset(words) | (missed or frozenset())
     resources = []
     is_final = missed is None and _is_final(owner)
     hidden = owner.definition.secrets if owner.definition else frozenset()
-    hidden |= secrets.copied_by_kustomize(staged) if build.has_run else frozenset()
+    hidden |= secrets.copied_by_kustomize(scratch) if build.has_run else frozenset()
     for built in build.objects:
         resource = _unsubstituted(built, owner, missed, hidden, is_final=is_final)
         if variables and plain.has_variables(built.text) and not substitution.is_exempt(resource):
@@ -62,24 +62,24 @@ def output_of(
         resources.append(_as_applied(resource))
     if variables and resources:
         failure = failure or substitution.invalid_name(variables)
-    gaps = [_gap_of(hole, owner, digest(staged.edits, inputs)) for hole in staged.holes]
+    gaps = [_gap_of(hole, owner, digest(scratch.edits, inputs)) for hole in scratch.holes]
     if failure:
-        kind = "unavailable" if staged.holes else kind_of(failure, owner)
+        kind = "unavailable" if scratch.holes else kind_of(failure, owner)
         if failure.finding.rule == "program-missing":
             kind = "as-written"
         elif not owner.is_applied and _is_template(
-            staged.listed.get(failure.finding.file or Path())
+            scratch.listed.get(failure.finding.file or Path())
         ):
             kind = "unavailable"
         defined_at = owner.definition.origin if owner.definition else Origin()
-        origin = staged.kustomizations.get(0, defined_at)
-        causes = [other.finding.cause for other in staged.failures]
-        gap = Gap.of(owner, failure, kind, origin, digest(staged.digest, causes, inputs))
+        origin = scratch.kustomizations.get(0, defined_at)
+        causes = [other.finding.cause for other in scratch.failures]
+        gap = Gap.of(owner, failure, kind, origin, digest(scratch.digest, causes, inputs))
         if kind == "as-written":
             # A patch changes objects, and brings no new kind.
             gap = replace(gap, kinds=frozenset(resource.key[:2] for resource in resources))
         gaps.append(gap)
-    return Output(owner, resources, gaps, staged.checkout_files)
+    return Output(owner, resources, gaps, scratch.checkout_files)
 
 
 def _is_template(text: bytes | None) -> bool:

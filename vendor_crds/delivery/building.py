@@ -17,7 +17,7 @@ from vendor_crds.kube.yamlio import Document
 from vendor_crds.kustomize import plain
 from vendor_crds.kustomize.building import Kustomize
 from vendor_crds.kustomize.plain import Built
-from vendor_crds.kustomize.scratch_copy import Input, Staged
+from vendor_crds.kustomize.scratch_copy import Input, ScratchCopy
 from vendor_crds.kustomize.tree_artifact import place_on_disk
 from vendor_crds.sources.scan import settings_for, without_excluded
 
@@ -27,11 +27,11 @@ def objects_at(path: Path, kustomize: Kustomize) -> list[KubeObject]:
     if path.is_file():
         if path.name not in NAMES:
             return _as_written({path: disk.read(path) or b""})
-        return _built(kustomize.stage(place_on_disk(disk, path.parent)), kustomize)
+        return _built(kustomize.copy(place_on_disk(disk, path.parent)), kustomize)
     if kustomization_in(disk, path):
-        staged = kustomize.stage(place_on_disk(disk, path))
-        if staged.failures or any(map(plain.declares_crd, staged.listed.values())):
-            return _built(staged, kustomize)
+        scratch = kustomize.copy(place_on_disk(disk, path))
+        if scratch.failures or any(map(plain.declares_crd, scratch.listed.values())):
+            return _built(scratch, kustomize)
     return _objects_below(path, kustomize)
 
 
@@ -44,13 +44,13 @@ def _objects_below(folder: Path, kustomize: Kustomize) -> list[KubeObject]:
     checkout = Checkout(folder, dict.fromkeys(names), lambda name: disk.read(folder / name))
     folders = sorted({(folder / name).parent for name in checkout.kustomizations})
 
-    def stage(own: Path) -> Staged:
-        return kustomize.stage(place_on_disk(disk, own))
+    def copy_of(own: Path) -> ScratchCopy:
+        return kustomize.copy(place_on_disk(disk, own))
 
     if with_crds := [own for own in folders if parts.lists_crds(checkout, checkout.name_of(own))]:
-        return [found for own in with_crds for found in _built(stage(own), kustomize)]
+        return [found for own in with_crds for found in _built(copy_of(own), kustomize)]
     # No kustomization lists a CRD, so a file that one of them reads is at most a patch of one.
-    patches = {file for own in folders for file in stage(own).checkout_files}
+    patches = {file for own in folders for file in copy_of(own).checkout_files}
     loose = {
         folder / name: checkout.read_name(name) or b""
         for name in checkout.manifests
@@ -67,29 +67,29 @@ def _is_chart_template(file: Path) -> bool:
     return any((folder.parent / "Chart.yaml").is_file() for folder in templates)
 
 
-def _built(staged: Staged, kustomize: Kustomize) -> list[KubeObject]:
+def _built(scratch: ScratchCopy, kustomize: Kustomize) -> list[KubeObject]:
     """A build with a part missing is refused: some of the CRDs must not pass for all."""
-    if failures := [*staged.failures, *(hole.failure for hole in staged.holes)]:
-        raise _reworded(failures[0], staged)
-    if not staged.features:
+    if failures := [*scratch.failures, *(hole.failure for hole in scratch.holes)]:
+        raise _reworded(failures[0], scratch)
+    if not scratch.features:
         # So an exported chart keeps upstream's bytes, whether Kustomize is installed or not.
-        return _as_written(staged.listed)
-    build = kustomize.build_staged(staged)
+        return _as_written(scratch.listed)
+    build = kustomize.build_copy(scratch)
     if build.failure:
-        raise _reworded(build.failure, staged)
+        raise _reworded(build.failure, scratch)
     return [_with_built_text(built) for built in build.objects]
 
 
 def _as_written(files: Mapping[Path, bytes]) -> list[KubeObject]:
     """Only a document that may be a CRD has to be readable."""
-    staged, parser = Staged(), Parser(None)
+    scratch, parser = ScratchCopy(), Parser(None)
     for file, data in files.items():
         with located(file):
             for document in yamlio.split(data):
                 if CRD_MARK in document.text:
                     parser.value(document)
-                staged.inputs[len(staged.inputs)] = Input(document.text, Origin(file, document))
-    return [KubeObject(built.body, built.origin) for built in plain.as_written(staged, parser)]
+                scratch.inputs[len(scratch.inputs)] = Input(document.text, Origin(file, document))
+    return [KubeObject(built.body, built.origin) for built in plain.as_written(scratch, parser)]
 
 
 def _with_built_text(built: Built) -> KubeObject:
@@ -99,7 +99,7 @@ def _with_built_text(built: Built) -> KubeObject:
     return KubeObject(built.body, Origin(built.origin.file, document, via=built.origin.via))
 
 
-def _reworded(failure: Failure, staged: Staged) -> Failure:
+def _reworded(failure: Failure, scratch: ScratchCopy) -> Failure:
     """With the rules and remedies of `apply` and `export`."""
     finding = failure.finding
     if finding.rule == "remote-entry":
@@ -108,4 +108,4 @@ def _reworded(failure: Failure, staged: Staged) -> Failure:
         finding = finding._replace(rule="render-failed", remedy="Name the plain CRD files instead.")
     elif finding.rule == "build-failed":
         finding = finding._replace(rule="render-failed")
-    return Failure.of(finding.at(staged.kustomizations.get(0, Origin()).file))
+    return Failure.of(finding.at(scratch.kustomizations.get(0, Origin()).file))

@@ -97,8 +97,8 @@ class Helm:
         given = _as_json(values)
 
         def files() -> dict[str, bytes]:
-            staged = chart_files.confined(chart.files(), with_schemas=with_schemas)
-            return {f"chart/{path}": content for path, content in staged} | {"values.json": given}
+            confined = chart_files.confined(chart.files(), with_schemas=with_schemas)
+            return {f"chart/{path}": content for path, content in confined} | {"values.json": given}
 
         options = ["--include-crds", "--skip-tests", values_flag("values.json"), *flags]
         argv = [self.require(), "template", *options, "--", name, f"{SCRATCH}/chart"]

@@ -17,10 +17,10 @@ from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.kube.yamlio import Document
 from vendor_crds.kustomize import growth, plain
-from vendor_crds.kustomize.copying import Stager
+from vendor_crds.kustomize.copying import Copier
 from vendor_crds.kustomize.plain import Built
 from vendor_crds.kustomize.references import Place
-from vendor_crds.kustomize.scratch_copy import STAGED, TOP, Staged
+from vendor_crds.kustomize.scratch_copy import PREFIX, TOP, ScratchCopy
 from vendor_crds.kustomize.tracing import Tracer, unmarked
 from vendor_crds.model import secrets
 from vendor_crds.programs.answers import Programs
@@ -32,17 +32,17 @@ if TYPE_CHECKING:
 # Gets the folder's kustomization, or None if it has none, and gives the one to build.
 Edit = Callable[[JsonObject | None], JsonObject]
 
-_STAGED_PATH = re.compile(
-    rf"(?:(?<![^\s'\"\[])[^\s'\"\[]*/)?{STAGED}(\d+)(?:\.yaml|/kustomization\.yaml)?"
+_COPY_PATH = re.compile(
+    rf"(?:(?<![^\s'\"\[])[^\s'\"\[]*/)?{PREFIX}(\d+)(?:\.yaml|/kustomization\.yaml)?"
 )
-_NESTED_ERROR = re.compile(rf".*(?:accumulation of path|merging from path) '{STAGED}(\d+)': ", re.S)
+_NESTED_ERROR = re.compile(rf".*(?:accumulation of path|merging from path) '{PREFIX}(\d+)': ", re.S)
 _ANCHOR = re.compile(rb"[\s\[,{]&\w")
 _MOST_ERROR_CHARACTERS = 600
 
 
 class Build(NamedTuple):
     objects: list[Built]
-    staged: Staged
+    scratch: ScratchCopy
     # With a failure, the objects stand as they are written.
     failure: Failure | None = None
     # Whether Kustomize has run, so that each object's text is its own.
@@ -63,62 +63,62 @@ class Kustomize:
             return [program, "kustomize"]
         return None
 
-    def stage(self, place: Place, edit: Edit | None = None) -> Staged:
-        return Stager(self._downloads, self._plugin_configs).stage(place, edit)
+    def copy(self, place: Place, edit: Edit | None = None) -> ScratchCopy:
+        return Copier(self._downloads, self._plugin_configs).copy(place, edit)
 
     def build(
         self, place: Place, edit: Edit | None = None, *, is_substituted: bool = False
     ) -> Build:
-        return self.build_staged(self.stage(place, edit), is_substituted=is_substituted)
+        return self.build_copy(self.copy(place, edit), is_substituted=is_substituted)
 
-    def build_staged(self, staged: Staged, *, is_substituted: bool = False) -> Build:
+    def build_copy(self, scratch: ScratchCopy, *, is_substituted: bool = False) -> Build:
         parser = self._parser
         try:
-            if staged.failures:
-                raise staged.failures[0]
-            if staged.features or (self._command and self._is_beyond_us(staged, is_substituted)):
-                return Build(self._run(staged), staged, has_run=True)
-            objects = plain.as_written(staged, parser)
-            failure = next(plain.failures(staged, parser), None) or plain.duplicate(objects)
-            return Build(objects, staged, failure)
+            if scratch.failures:
+                raise scratch.failures[0]
+            if scratch.features or (self._command and self._is_beyond_us(scratch, is_substituted)):
+                return Build(self._run(scratch), scratch, has_run=True)
+            objects = plain.as_written(scratch, parser)
+            failure = next(plain.failures(scratch, parser), None) or plain.duplicate(objects)
+            return Build(objects, scratch, failure)
         except Failure as failure:
-            return Build(plain.as_written(staged, parser), staged, failure)
+            return Build(plain.as_written(scratch, parser), scratch, failure)
 
-    def _is_beyond_us(self, staged: Staged, is_substituted: bool) -> bool:
-        return any(plain.failures(staged, self._parser)) or plain.needs_kustomize(
-            staged, self._parser, is_substituted=is_substituted
+    def _is_beyond_us(self, scratch: ScratchCopy, is_substituted: bool) -> bool:
+        return any(plain.failures(scratch, self._parser)) or plain.needs_kustomize(
+            scratch, self._parser, is_substituted=is_substituted
         )
 
-    def _plugin_configs(self, staged: Staged) -> list[JsonObject]:
-        if staged.holes:
-            raise staged.holes[0].failure
-        if staged.features or staged.failures:
-            build = self.build_staged(staged)
+    def _plugin_configs(self, scratch: ScratchCopy) -> list[JsonObject]:
+        if scratch.holes:
+            raise scratch.holes[0].failure
+        if scratch.features or scratch.failures:
+            build = self.build_copy(scratch)
             if build.failure:
                 raise build.failure
             return [built.body for built in build.objects]
         # Such files are often marked local-config, which only a finished build leaves out.
-        documents = staged.inputs.values()
+        documents = scratch.inputs.values()
         return [found.body for document in documents for found in self._parser.objects(*document)]
 
-    def _run(self, staged: Staged) -> list[Built]:
+    def _run(self, scratch: ScratchCopy) -> list[Built]:
         if self._command is None:
-            if failure := next(plain.failures(staged, self._parser), None):
+            if failure := next(plain.failures(scratch, self._parser), None):
                 raise failure
-            cause = f"it uses {some(sorted(staged.features))}, which only Kustomize can build"
+            cause = f"it uses {some(sorted(scratch.features))}, which only Kustomize can build"
             raise Failure("program-missing", cause, "Put kustomize or kubectl on the PATH.")
-        self._refuse_alias_bombs(staged)
-        growth.refuse_exploding_patches(staged.edits)
+        self._refuse_alias_bombs(scratch)
+        growth.refuse_exploding_patches(scratch.edits)
         argv = [*self._command, os.path.join(SCRATCH, TOP)]
-        result = self._programs.run(argv, staged.digest, lambda: staged.files)
+        result = self._programs.run(argv, scratch.digest, lambda: scratch.files)
         if result.status:
-            raise next(plain.failures(staged, self._parser), _explained(result.errors, staged))
-        tracer = Tracer(staged, self._parser)
+            raise next(plain.failures(scratch, self._parser), _explained(result.errors, scratch))
+        tracer = Tracer(scratch, self._parser)
         return [self._traced(document.text, tracer) for document in yamlio.split(result.output)]
 
-    def _refuse_alias_bombs(self, staged: Staged) -> None:
+    def _refuse_alias_bombs(self, scratch: ScratchCopy) -> None:
         """Our parser names the file and line at once, where Kustomize would fill its memory."""
-        for text, origin in staged.inputs.values():
+        for text, origin in scratch.inputs.values():
             if b"&" in text and _ANCHOR.search(text):
                 try:
                     list(self._parser.objects(text, origin))
@@ -136,14 +136,14 @@ class Kustomize:
         return Built(body, tracer.origin(found, number), text)
 
 
-def _explained(errors: str, staged: Staged) -> Failure:
+def _explained(errors: str, scratch: ScratchCopy) -> Failure:
     """Kustomize's innermost error, in the user's names, at the kustomization that it is about."""
     lines = [line for line in errors.splitlines() if not line.startswith("# Warning")]
-    text, origin = "\n".join(lines).removeprefix("Error: "), staged.kustomizations[0]
+    text, origin = "\n".join(lines).removeprefix("Error: "), scratch.kustomizations[0]
     if nested := _NESTED_ERROR.match(text):
-        text, origin = text[nested.end() :], staged.kustomizations.get(int(nested[1]), origin)
-    text = _STAGED_PATH.sub(lambda match: staged.label(int(match[1]), match[0]), text)
-    text = secrets.without_secrets(text, staged)[:_MOST_ERROR_CHARACTERS]
+        text, origin = text[nested.end() :], scratch.kustomizations.get(int(nested[1]), origin)
+    text = _COPY_PATH.sub(lambda match: scratch.label(int(match[1]), match[0]), text)
+    text = secrets.without_secrets(text, scratch)[:_MOST_ERROR_CHARACTERS]
     remedy = "Correct the kustomization, or the patch that no longer fits."
     found = Failure("build-failed", f"Kustomize failed: {text}", remedy)
     return placed(found, origin)

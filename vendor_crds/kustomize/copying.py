@@ -1,4 +1,4 @@
-"""Staging: the scratch copy of a build that Kustomize gets, with no way out of it.
+"""Making the scratch copy of a build that Kustomize gets, with no way out of it.
 
 Kustomize never sees a path or an address that a user wrote. Each kustomization is written anew
 into a folder of its own, beside a copy of every file that it names; remote ones come through our
@@ -25,19 +25,27 @@ from vendor_crds.kube.values import JsonObject, list_at, text_at
 from vendor_crds.kube.yamlio import Document
 from vendor_crds.kustomize import file_fields, kustomization, tracing
 from vendor_crds.kustomize.references import Place, References, submodule_failure
-from vendor_crds.kustomize.scratch_copy import STAGED, Hole, Input, Staged, is_build_failure
+from vendor_crds.kustomize.scratch_copy import PREFIX, Hole, Input, ScratchCopy, is_build_failure
 from vendor_crds.programs.sandbox import exceeded
 
 if TYPE_CHECKING:
     from vendor_crds.downloads.downloader import Downloads
 
-__all__ = ["Hole", "Input", "Place", "Staged", "Stager", "is_build_failure", "submodule_failure"]
+__all__ = [
+    "Hole",
+    "Input",
+    "Place",
+    "ScratchCopy",
+    "Copier",
+    "is_build_failure",
+    "submodule_failure",
+]
 
 _DEEPEST = 100
 _CORRECT = "Correct the kustomization."
 
 # Builds a folder of plugin configurations, which Kustomize allows to be a kustomization too.
-BuildConfigs = Callable[[Staged], list[JsonObject]]
+BuildConfigs = Callable[[ScratchCopy], list[JsonObject]]
 
 
 @dataclass
@@ -48,7 +56,7 @@ class _Spent:
     size: int = 0
 
 
-class Stager:
+class Copier:
     """Without `downloads`, every remote entry is a hole."""
 
     def __init__(
@@ -56,28 +64,30 @@ class Stager:
     ) -> None:
         self._downloads = downloads
         self._build_configs = build_configs
-        self._staged = Staged()
-        self._references = References(downloads, self._staged.checkout_files)
+        self._scratch = ScratchCopy()
+        self._references = References(downloads, self._scratch.checkout_files)
         self._spent = spent or _Spent()
 
-    def stage(self, place: Place, edit: Callable[[JsonObject | None], JsonObject] | None) -> Staged:
+    def copy(
+        self, place: Place, edit: Callable[[JsonObject | None], JsonObject] | None
+    ) -> ScratchCopy:
         """`edit` gets the top kustomization, or None if there is none, and gives the one to use."""
         try:
             self._kustomization(place, edit)
         except Failure as failure:
             if failure.finding.rule == "limit-exceeded":
-                return Staged(
+                return ScratchCopy(
                     failures=[failure],
-                    checkout_files=self._staged.checkout_files,
-                    unstaged=files_digest(place.artifact, [place.folder]),
+                    checkout_files=self._scratch.checkout_files,
+                    uncopied=files_digest(place.artifact, [place.folder]),
                 )
-            self._staged.failures.append(failure)
-        return self._staged
+            self._scratch.failures.append(failure)
+        return self._scratch
 
     def _kustomization(
         self, place: Place, edit: Callable[[JsonObject | None], JsonObject] | None = None
     ) -> str:
-        staged, artifact, folder = self._staged, place.artifact, place.folder
+        scratch, artifact, folder = self._scratch, place.artifact, place.folder
         if (artifact, folder) in place.above:
             cause = f"`{folder or '.'}` includes itself"
             raise Failure("build-failed", cause, "Remove the entry that closes the circle.")
@@ -93,23 +103,23 @@ class Stager:
             anchor=origin, via=origin.via, above=(*place.above, (artifact, folder))
         )
         number = self._number(folder or ".")
-        staged.kustomizations[number] = origin
-        staged.features.update(
+        scratch.kustomizations[number] = origin
+        scratch.features.update(
             key for key, value in body.items() if value and key not in kustomization.PLAIN_FIELDS
         )
-        staged.is_unusual |= _is_unusual(body, is_top=edit is not None)
+        scratch.is_unusual |= _is_unusual(body, is_top=edit is not None)
         if unknown := kustomization.unknown_fields(body):
             with self._noting(origin.at(unknown[0])):
                 cause = f"a kustomization has no field `{unknown[0]}`"
                 raise Failure("build-failed", cause, _CORRECT)
-        home = f"{STAGED}{number}"
+        home = f"{PREFIX}{number}"
         rewritten = self._rewritten(body, place, home)
         if "buildMetadata" in body:
             # The other options would write the scratch copy's names into the objects.
             options = list_at(body, "buildMetadata")
             rewritten["buildMetadata"] = [name for name in options if name == "managedByLabel"]
         for kind, key in (("ConfigMap", "configMapGenerator"), ("Secret", "secretGenerator")):
-            staged.generated += (
+            scratch.generated += (
                 (kind, text_at(generator, "name"), origin.at(key, index))
                 for index, generator in enumerate(list_at(body, key))
             )
@@ -140,7 +150,7 @@ class Stager:
         for key in (*kustomization.ENTRY_FIELDS, *kustomization.PLUGIN_FIELDS):
             if body.get(key) is None:
                 continue
-            stage = self._entry if key in kustomization.ENTRY_FIELDS else self._plugins
+            copy_of = self._entry if key in kustomization.ENTRY_FIELDS else self._plugins
             result[key] = []
             entries = body[key] if isinstance(body[key], list) else [body[key]]
             for index, entry in enumerate(entries):
@@ -148,15 +158,15 @@ class Stager:
                 with self._noting(here.anchor, str(entry)):
                     if not isinstance(body[key], list) or not isinstance(entry, str):
                         raise Failure("build-failed", f"`{key}` is not a list of paths", _CORRECT)
-                    result[key] += stage(entry, here, home)
+                    result[key] += copy_of(entry, here, home)
         if charts := [result.pop(key) for key in kustomization.HELM_FIELDS if key in result]:
             remedy = "Flux does not run Helm from Kustomize either; use a HelmRelease."
             failure = Failure("not-built", "it inflates a chart through Kustomize", remedy)
             paths = (join(place.folder, name) for name in kustomization.helm_paths(body))
             entry = json.dumps([charts, files_digest(place.artifact, paths)])
-            self._staged.holes.append(Hole(entry, failure, place.anchor))
+            self._scratch.holes.append(Hole(entry, failure, place.anchor))
         for key in ("patches", "patchesJson6902", "patchesStrategicMerge", "replacements"):
-            self._staged.edits += [json.dumps(item).encode() for item in list_at(body, key)]
+            self._scratch.edits += [json.dumps(item).encode() for item in list_at(body, key)]
         return self._with_files(result, "Kustomization", place, home)
 
     def _with_files(self, body: JsonObject, kind: str, place: Place, home: str) -> JsonObject:
@@ -169,14 +179,14 @@ class Stager:
                 with self._noting(place.anchor, reference):
                     content, _ = self._references.file(reference, place)
             if use == "secret":
-                self._staged.secrets.append(content)
+                self._scratch.secrets.append(content)
             elif use != "data":
-                self._staged.edits.append(content)
-            name = f"{STAGED}{self._number('a patch' if is_inline else reference)}.yaml"
+                self._scratch.edits.append(content)
+            name = f"{PREFIX}{self._number('a patch' if is_inline else reference)}.yaml"
             self._put(f"{home}/{name}", content)
             return name
 
-        self._staged.secrets += file_fields.secret_literals(body, kind)
+        self._scratch.secrets += file_fields.secret_literals(body, kind)
         return file_fields.rewritten(body, kind, copy)
 
     def _entry(self, entry: str, place: Place, home: str) -> list[str]:
@@ -184,7 +194,7 @@ class Stager:
             return [self._kustomization(folder)]
         data, origin = self._references.file(entry, place)
         if origin.file and not origin.inside:
-            self._staged.listed[origin.file] = data
+            self._scratch.listed[origin.file] = data
         with _blaming(origin):
             # Kustomize refuses some valid YAML, and has to see it whole to say so.
             is_odd = yamlio.is_too_odd_for_kustomize(data)
@@ -193,10 +203,10 @@ class Stager:
         for document in documents:
             number = self._number(origin.inside or origin.file or "")
             written = origin if origin.inside else origin._replace(document=document)
-            self._staged.inputs[number] = Input(document.text, written)
-            self._put(f"{home}/{STAGED}{number}.yaml", tracing.marked(document.text, number))
-            names.append(f"{STAGED}{number}.yaml")
-        if len(self._staged.inputs) > limits.OBJECTS:
+            self._scratch.inputs[number] = Input(document.text, written)
+            self._put(f"{home}/{PREFIX}{number}.yaml", tracing.marked(document.text, number))
+            names.append(f"{PREFIX}{number}.yaml")
+        if len(self._scratch.inputs) > limits.OBJECTS:
             raise exceeded(f"{limits.OBJECTS:,} objects")
         return names
 
@@ -208,9 +218,9 @@ class Stager:
             with self._noting(place.anchor, json.dumps(config)):
                 kind = file_fields.builtin_kind(config)
                 if kind not in ("ConfigMapGenerator", "SecretGenerator"):
-                    self._staged.edits.append(json.dumps(config).encode())
+                    self._scratch.edits.append(json.dumps(config).encode())
                 content = yamlio.dump(self._with_files(config, kind, place, home))
-                names.append(f"{STAGED}{self._number(kind)}.yaml")
+                names.append(f"{PREFIX}{self._number(kind)}.yaml")
                 self._put(f"{home}/{names[-1]}", content)
         return names
 
@@ -222,9 +232,9 @@ class Stager:
             data, origin = self._references.file(entry, place)
             with _blaming(origin):
                 return _objects_in(data)
-        staged = Stager(self._downloads, self._build_configs, self._spent).stage(folder, None)
-        self._staged.checkout_files.update(staged.checkout_files)
-        return self._build_configs(staged)
+        scratch = Copier(self._downloads, self._build_configs, self._spent).copy(folder, None)
+        self._scratch.checkout_files.update(scratch.checkout_files)
+        return self._build_configs(scratch)
 
     @contextmanager
     def _noting(self, origin: Origin, entry: str = "") -> Iterator[None]:
@@ -236,20 +246,20 @@ class Stager:
             if failure.finding.rule == "limit-exceeded":
                 raise
             if is_build_failure(failure):
-                self._staged.failures.append(failure)
+                self._scratch.failures.append(failure)
             else:
-                self._staged.holes.append(Hole(entry, failure, origin))
+                self._scratch.holes.append(Hole(entry, failure, origin))
 
     def _number(self, label: str | Path) -> int:
-        number = len(self._staged.labels)
-        self._staged.labels[number] = label
+        number = len(self._scratch.labels)
+        self._scratch.labels[number] = label
         return number
 
     def _put(self, name: str, content: bytes) -> None:
         self._spent.size += len(content)
         if self._spent.size > limits.UNPACKED_BYTES:
             raise exceeded(f"{limits.UNPACKED_BYTES // limits.MIB} MiB of input")
-        self._staged.files[name] = content
+        self._scratch.files[name] = content
 
 
 def _is_unusual(body: JsonObject, *, is_top: bool) -> bool:

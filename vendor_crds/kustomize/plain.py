@@ -18,7 +18,7 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import CRD_KIND, CRD_MARK, KubeObject, Origin, unwrap
 from vendor_crds.kube.values import JsonObject, dig, merged, text_at
 from vendor_crds.kube.yamlio import Document
-from vendor_crds.kustomize.scratch_copy import Input, Staged
+from vendor_crds.kustomize.scratch_copy import Input, ScratchCopy
 
 _CLUSTER_SCOPED = (CRD_KIND, "Namespace", "ClusterRole", "ClusterRoleBinding", "StorageClass")
 # Kustomize refuses a key that is no string, and rewrites a bare date as a time.
@@ -43,18 +43,18 @@ class Built(NamedTuple):
     text: bytes
 
 
-def as_written(staged: Staged, parser: Parser) -> list[Built]:
+def as_written(scratch: ScratchCopy, parser: Parser) -> list[Built]:
     """The objects of every listed document that can be read."""
     built: list[Built] = []
-    for text, origin in staged.inputs.values():
+    for text, origin in scratch.inputs.values():
         found = map(_with_text_annotations, parser.readable_objects(text, origin))
         built += (Built(one.body, one.origin, text) for one in found if not one.is_local_config)
     return built
 
 
-def failures(staged: Staged, parser: Parser) -> Iterator[Failure]:
+def failures(scratch: ScratchCopy, parser: Parser) -> Iterator[Failure]:
     """The faults of the listed files for which Kustomize fails, with their exact places."""
-    for document in staged.inputs.values():
+    for document in scratch.inputs.values():
         try:
             value = parser.value(_document(document))
         except Failure as failure:
@@ -83,12 +83,12 @@ def duplicate(objects: list[Built]) -> Failure | None:
     return None
 
 
-def needs_kustomize(staged: Staged, parser: Parser, *, is_substituted: bool) -> bool:
+def needs_kustomize(scratch: ScratchCopy, parser: Parser, *, is_substituted: bool) -> bool:
     """Call it only when there are no `failures`."""
-    if staged.is_unusual:
+    if scratch.is_unusual:
         return True
     names = set()
-    for document in staged.inputs.values():
+    for document in scratch.inputs.values():
         text, value = document.text, parser.value(_document(document))
         # Substitution edits Kustomize's text, in which quotes and line breaks are its own.
         if is_substituted and has_variables(text):

@@ -12,8 +12,8 @@ from vendor_crds.findings import Failure, shown
 from vendor_crds.kube.objects import Origin
 
 # Everything in the scratch copy is named so, with a number.
-STAGED = "staged-"
-TOP = f"{STAGED}0"
+PREFIX = "scratch-copy-"
+TOP = f"{PREFIX}0"
 
 
 class Input(NamedTuple):
@@ -32,9 +32,9 @@ class Hole(NamedTuple):
 
 
 @dataclass
-class Staged:
+class ScratchCopy:
     files: dict[str, bytes] = field(default_factory=dict)
-    # By the number in a staged name: the documents, the kustomizations, and what users call each.
+    # By the number in a copy's name: the documents, the kustomizations, and what users call each.
     inputs: dict[int, Input] = field(default_factory=dict)
     kustomizations: dict[int, Origin] = field(default_factory=dict)
     labels: dict[int, str | Path] = field(default_factory=dict)
@@ -51,10 +51,10 @@ class Staged:
     # The content of those among them that are listed as resources, in the order of the build.
     listed: dict[Path, bytes] = field(default_factory=dict)
     holes: list[Hole] = field(default_factory=list)
-    # Why Kustomize would fail. Staging goes on around these, to learn what else there is.
+    # Why Kustomize would fail. Copying goes on around these, to learn what else there is.
     failures: list[Failure] = field(default_factory=list)
-    # Past a limit nothing is staged. This is a digest of the user's files that would have been.
-    unstaged: str = ""
+    # Past a limit nothing is copied. This is a digest of the user's files that would have been.
+    uncopied: str = ""
 
     def label(self, number: int, default: str) -> str:
         label = self.labels.get(number, default)
@@ -62,7 +62,7 @@ class Staged:
 
     @cached_property
     def digest(self) -> str:
-        whole = sha256(self.unstaged.encode())
+        whole = sha256(self.uncopied.encode())
         for name, content in self.files.items():
             whole.update(b"%s %d " % (name.encode(), len(content)))
             whole.update(content)

@@ -1,6 +1,6 @@
 """Tracing each object that Kustomize prints back to the document that it came from.
 
-A staged document gets one more top-level key, which Kustomize hands on untouched. Kustomize's own
+A copied document gets one more top-level key, which Kustomize hands on untouched. Kustomize's own
 `originAnnotations` would do too, but make a build take time in the square of its patches.
 """
 
@@ -12,7 +12,7 @@ from functools import cached_property
 
 from vendor_crds.artifacts.parsing import Parser
 from vendor_crds.kube.objects import KubeObject, Origin
-from vendor_crds.kustomize.scratch_copy import Staged
+from vendor_crds.kustomize.scratch_copy import ScratchCopy
 
 _KEY = b"vendorCrdsDocument"
 _MARK = re.compile(rb"(?m)^%s: (\d+)\n" % _KEY)
@@ -37,27 +37,27 @@ def unmarked(text: bytes) -> tuple[bytes, int | None]:
 
 
 class Tracer:
-    def __init__(self, staged: Staged, parser: Parser) -> None:
-        self._staged = staged
+    def __init__(self, scratch: ScratchCopy, parser: Parser) -> None:
+        self._scratch = scratch
         self._parser = parser
 
     def origin(self, found: KubeObject, number: int | None) -> Origin:
         """With no number it is an item of a List, is generated, or was replaced by a patch."""
-        if number is not None and number in self._staged.inputs:
-            return self._staged.inputs[number].origin
+        if number is not None and number in self._scratch.inputs:
+            return self._scratch.inputs[number].origin
         named = self._by_kind.get(found.kind, {})
         if found.name in named:
             return named[found.name]
         # Its name may have gained a prefix, a suffix or a hash.
         longest = max((name for name in named if name in found.name), key=len, default=None)
-        return self._staged.kustomizations[0] if longest is None else named[longest]
+        return self._scratch.kustomizations[0] if longest is None else named[longest]
 
     @cached_property
     def _by_kind(self) -> dict[str, dict[str, Origin]]:
         origins: defaultdict[str, dict[str, Origin]] = defaultdict(dict)
-        for kind, name, origin in self._staged.generated:
+        for kind, name, origin in self._scratch.generated:
             origins[kind].setdefault(name, origin)
-        for text, origin in self._staged.inputs.values():
+        for text, origin in self._scratch.inputs.values():
             for written in self._parser.readable_objects(text, origin):
                 origins[written.kind].setdefault(written.name, written.origin)
         return origins

@@ -12,7 +12,7 @@ from vendor_crds.kube.objects import KubeObject, readable_objects
 from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
 
 if TYPE_CHECKING:
-    from vendor_crds.kustomize.copying import Staged
+    from vendor_crds.kustomize.copying import ScratchCopy
 
 HIDDEN = "**hidden**"
 
@@ -94,14 +94,14 @@ def texts_in(value: Json) -> Iterator[str]:
         yield text
 
 
-def copied_by_kustomize(staged: Staged) -> frozenset[str]:
+def copied_by_kustomize(scratch: ScratchCopy) -> frozenset[str]:
     """The values of a build's Secrets, if it has a field that can copy them into other objects."""
-    is_replacing = "replacements" in staged.features or any(
-        b"ReplacementTransformer" in edit for edit in staged.edits
+    is_replacing = "replacements" in scratch.features or any(
+        b"ReplacementTransformer" in edit for edit in scratch.edits
     )
-    if not is_replacing and "vars" not in staged.features:
+    if not is_replacing and "vars" not in scratch.features:
         return frozenset()
-    return frozenset(filter(None, _staged_values(staged)))
+    return frozenset(filter(None, _secret_values(scratch)))
 
 
 def printable_body(found: KubeObject, secrets: Collection[str]) -> JsonObject:
@@ -133,19 +133,19 @@ def _patches_a_secret(entry: JsonObject) -> bool:
     return not kind and re.search("stringData|/data", text) is not None
 
 
-def without_secrets(errors: str, staged: Staged) -> str:
+def without_secrets(errors: str, scratch: ScratchCopy) -> str:
     errors = _GO_DUMP.sub("an object", errors)
     errors = _QUOTED_ANCHOR.sub("unknown anchor", errors)
     if (patch := _QUOTED_PATCH.match(errors)) and re.search("Secret|[dD]ata/", patch[1]):
         errors = errors.replace(patch[1], "a patch of a Secret")
-    return hidden_in_text(errors, set(_staged_values(staged)))
+    return hidden_in_text(errors, set(_secret_values(scratch)))
 
 
-def _staged_values(staged: Staged) -> Iterator[str]:
-    for content in staged.secrets:
+def _secret_values(scratch: ScratchCopy) -> Iterator[str]:
+    for content in scratch.secrets:
         for line in content.decode(errors="replace").splitlines():
             yield line.partition("=")[2] or line
-    for text in (*(document.text for document in staged.inputs.values()), *staged.edits):
+    for text in (*(document.text for document in scratch.inputs.values()), *scratch.edits):
         for found in filter(is_secret, readable_objects(text, None, b"Secret")):
             yield from filter(None, data_of(found).values())
             yield from map(_as_text, map_at(found.body, "data").values())

@@ -38,7 +38,7 @@ def render_crds(
             "Put helm on the PATH. Without it, some CRDs would be missing.",
         )
     files = chart_files.with_subcharts_unpacked(files, Budget())
-    inputs = {f"chart/{name}": content for name, content in _staged(files).items()}
+    inputs = {f"chart/{name}": content for name, content in _with_schemas_confined(files).items()}
     flags = _capabilities(traits_of(files), plain_crds, request)
     flags += (f"--set={assignment}" for assignment in request.options("set"))
     for index, values in enumerate(request.values):
@@ -74,7 +74,7 @@ def render_crds(
     return first
 
 
-def _staged(files: Mapping[str, bytes]) -> dict[str, bytes]:
+def _with_schemas_confined(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Only the schemas are confined: a vendored CRD keeps upstream's bytes."""
     schemas = {name for name in files if posixpath.basename(name) == chart_files.SCHEMA}
     # .helmignore was applied when the chart was packed; a folder would apply it again.

@@ -11,7 +11,7 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kustomize.building import Kustomize
 from vendor_crds.kustomize.references import Place
-from vendor_crds.kustomize.scratch_copy import Staged
+from vendor_crds.kustomize.scratch_copy import ScratchCopy
 from vendor_crds.programs.answers import Programs
 from vendor_crds.programs.sandbox import Sandbox
 from vendor_crds.sources.request import Download, Request
@@ -27,32 +27,32 @@ def build(
     sandbox = network.cleanup.enter_context(Sandbox())
     parts = Parts(network, allow_http=request.allow_http)
     kustomize = Kustomize(Programs(sandbox, None), Parser(None), parts)
-    staged = kustomize.stage(place)
-    if failures := [*staged.failures, *(hole.failure for hole in staged.holes)]:
+    scratch = kustomize.copy(place)
+    if failures := [*scratch.failures, *(hole.failure for hole in scratch.holes)]:
         raise _reworded(failures[0])
-    if staged.features:
-        result = kustomize.build_staged(staged)
+    if scratch.features:
+        result = kustomize.build_copy(scratch)
         if result.failure:
             raise _reworded(result.failure)
         texts = {"the build": b"---\n".join(built.text for built in result.objects)}
     else:
-        texts = _listed_texts(staged, root)
+        texts = _listed_texts(scratch, root)
     return Download(
         {**resolved, **parts.resolved},
         texts,
         notes=parts.warnings(),
-        transformations=frozenset(staged.features),
+        transformations=frozenset(scratch.features),
     )
 
 
-def _listed_texts(staged: Staged, root: Path) -> dict[str, bytes]:
+def _listed_texts(scratch: ScratchCopy, root: Path) -> dict[str, bytes]:
     texts = {
         path.relative_to(root).as_posix(): text
-        for path, text in staged.listed.items()
+        for path, text in scratch.listed.items()
         if any(yamlio.split(text))
     }
-    # Staging keeps a downloaded file only as its documents.
-    downloaded = (document for document in staged.inputs.values() if document.origin.inside)
+    # The scratch copy keeps a downloaded file only as its documents.
+    downloaded = (document for document in scratch.inputs.values() if document.origin.inside)
     for number, document in enumerate(downloaded, 1):
         texts[f"{document.origin.inside} (document {number} of the build)"] = document.text
     return texts
