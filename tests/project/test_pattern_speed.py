@@ -13,7 +13,6 @@ from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.network import redacted
 from vendor_crds.findings import Failure
 from vendor_crds.kustomize import building
-from vendor_crds.model import secrets
 from vendor_crds.renovate import json5, renovate_config
 from vendor_crds.sources import comments
 from vendor_crds.validation import formats
@@ -46,7 +45,7 @@ CASES = {
     "preset": (renovate_config._PRESET_FILE.fullmatch, "/" * MANY + "!"),
     "braces": (glob, "{a,b}" * 40),
     "stars": (glob, "**/" * 40 + "b"),
-    "quoted-patch": (secrets._QUOTED_PATCH.match, '[patch: "' * MANY),
+    "quoted-patch": (secret_values._QUOTED_PATCH.match, '[patch: "' * MANY),
     "scratch-copy-path": (building._COPY_PATH.search, "a" * MANY),
     "remote": (remotes.repository_name, f"a{'/' * MANY}\n!"),
 }

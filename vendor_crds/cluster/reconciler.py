@@ -13,7 +13,6 @@ from vendor_crds import limits
 from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.index import Index
-from vendor_crds.cluster.roots import Root
 from vendor_crds.controllers import argo, templated
 from vendor_crds.controllers.helm_release import helm_release
 from vendor_crds.controllers.kustomization import flux_kustomization
@@ -23,6 +22,7 @@ from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import text_at
 from vendor_crds.model.cluster import OWNER_KINDS, Gap, Owner, Resource
+from vendor_crds.model.root import Root
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import ClusterSettings
 

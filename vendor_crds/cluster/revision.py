@@ -11,7 +11,7 @@ from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.declarations import read_declarations
 from vendor_crds.cluster.reconciler import Reconciler
-from vendor_crds.cluster.roots import Root, RootFinder, names_of
+from vendor_crds.cluster.roots import RootFinder, names_of
 from vendor_crds.controllers import template_inputs
 from vendor_crds.controllers.kustomization.flux_kustomization import folder_of
 from vendor_crds.controllers.scope import Output
@@ -20,6 +20,7 @@ from vendor_crds.kube.objects import Key
 from vendor_crds.kube.values import text_at
 from vendor_crds.model.cluster import OWNER_KINDS, Cluster, Owner, OwnerId
 from vendor_crds.model.revision import Revision, Skipped
+from vendor_crds.model.root import Root
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import Settings
 

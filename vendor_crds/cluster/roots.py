@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from vendor_crds.artifacts.checkout import Checkout
@@ -22,38 +22,14 @@ from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
 from vendor_crds.kustomize import kustomization
 from vendor_crds.model.cluster import FLUX_KUSTOMIZATION, Owner, Resource
+from vendor_crds.model.root import Root, SourceName
 from vendor_crds.settings import Settings
-
-# A source's kind, namespace and name.
-SourceName = tuple[str, str, str]
 
 _FLUX_SYSTEM = "flux-system"
 _MARKS = (b"kustomize.toolkit.fluxcd.io/v", b"argoproj.io/v", b"source.toolkit.fluxcd.io/v")
 _ARGO = (("argoproj.io", "Application"), ("argoproj.io", "ApplicationSet"))
 _CLUSTER_FOLDER = re.compile(r"(?:.*?/)??clusters/([^/]+)(?=/|$)")
 _GENERIC_FOLDERS = ("flux", _FLUX_SYSTEM, "cluster", "config", "base")
-
-
-@dataclass(frozen=True, eq=False)
-class Root:
-    # The folder that tells it from other roots.
-    path: str
-    # The Flux Kustomization that applies `path`.
-    definition: Resource | None = None
-    # Without one: the kustomizations and the files that hold the cluster's first objects.
-    folders: tuple[str, ...] = ()
-    files: tuple[str, ...] = ()
-    # What stands for this repository: sources by name, and addresses.
-    sources: frozenset[SourceName] = frozenset()
-    addresses: frozenset[str] = frozenset()
-    name: str = ""
-
-    def names_source(self, kind: str, namespace: str, name: str) -> bool:
-        """Kustomize often sets the namespace, so one that is not written matches any."""
-        return not name or any(
-            (kind, name) == (own_kind, own_name) and (namespace == own or not namespace or not own)
-            for own_kind, own, own_name in self.sources
-        )
 
 
 class RootFinder:

@@ -14,7 +14,7 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import JsonObject, map_at, merged
-from vendor_crds.kustomize import plain
+from vendor_crds.kustomize import plain, secret_values
 from vendor_crds.kustomize.building import Build
 from vendor_crds.kustomize.copying import Hole, is_build_failure
 from vendor_crds.kustomize.plain import Built
@@ -41,7 +41,7 @@ def output_of(
     resources = []
     is_final = missed is None and _is_final(owner)
     hidden = owner.definition.secrets if owner.definition else frozenset()
-    hidden |= secrets.copied_by_kustomize(scratch) if build.has_run else frozenset()
+    hidden |= secret_values.copied_by_kustomize(scratch) if build.has_run else frozenset()
     for built in build.objects:
         resource = _unsubstituted(built, owner, missed, hidden, is_final=is_final)
         if variables and plain.has_variables(built.text) and not substitution.is_exempt(resource):

@@ -15,8 +15,8 @@ from vendor_crds.settings import ClusterSettings
 
 if TYPE_CHECKING:
     from vendor_crds.artifacts.checkout import Checkout
-    from vendor_crds.cluster.roots import Root
     from vendor_crds.controllers.toolbox import Toolbox
+    from vendor_crds.model.root import Root
 
 
 class Reference(NamedTuple):

@@ -16,13 +16,12 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.kube.yamlio import Document
-from vendor_crds.kustomize import growth, plain
+from vendor_crds.kustomize import growth, plain, secret_values
 from vendor_crds.kustomize.copying import Copier
 from vendor_crds.kustomize.plain import Built
 from vendor_crds.kustomize.references import Place
 from vendor_crds.kustomize.scratch_copy import PREFIX, TOP, ScratchCopy
 from vendor_crds.kustomize.tracing import Tracer, unmarked
-from vendor_crds.model import secrets
 from vendor_crds.programs.answers import Programs
 from vendor_crds.programs.sandbox import SCRATCH, Sandbox
 
@@ -143,7 +142,7 @@ def _explained(errors: str, scratch: ScratchCopy) -> Failure:
     if nested := _NESTED_ERROR.match(text):
         text, origin = text[nested.end() :], scratch.kustomizations.get(int(nested[1]), origin)
     text = _COPY_PATH.sub(lambda match: scratch.label(int(match[1]), match[0]), text)
-    text = secrets.without_secrets(text, scratch)[:_MOST_ERROR_CHARACTERS]
+    text = secret_values.without_secrets(text, scratch)[:_MOST_ERROR_CHARACTERS]
     remedy = "Correct the kustomization, or the patch that no longer fits."
     found = Failure("build-failed", f"Kustomize failed: {text}", remedy)
     return placed(found, origin)

@@ -6,26 +6,15 @@ import base64
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING
 
-from vendor_crds.kube.objects import KubeObject, readable_objects
+from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
-
-if TYPE_CHECKING:
-    from vendor_crds.kustomize.copying import ScratchCopy
 
 HIDDEN = "**hidden**"
 
 _ENCRYPTED = "ENC["
 # A shorter value would be found inside all sorts of text.
 _SHORTEST_PART = 4
-# Kustomize quotes whole objects and patches in some errors.
-_GO_DUMP = re.compile(
-    r"map\[(?:string|interface \{\})\]interface \{\}\{(?:.*\}(?=: json: )|.*\})|map\[\w+:.*\]", re.S
-)
-_QUOTED_PATCH = re.compile(r'(?>.*?(?=\[patch: "))(\[patch: ".*"\])', re.S)
-# A password that starts with `*` and lacks its quotes is read as an alias.
-_QUOTED_ANCHOR = re.compile(r"unknown anchor '[^']*'")
 _SECRET_KIND = re.compile(r"""kind["']?: *["']?Secret\b""")
 
 
@@ -35,17 +24,17 @@ def is_secret(found: KubeObject) -> bool:
 
 def data_of(found: KubeObject) -> dict[str, str | None]:
     """The keys of a ConfigMap or a Secret. None stands for a value that is encrypted."""
-    data = {key: _as_text(value) for key, value in map_at(found.body, "data").items()}
+    data = {key: as_text(value) for key, value in map_at(found.body, "data").items()}
     decoded: dict[str, str | None] = dict(data)
     if is_secret(found):
         decoded = {key: _from_base64(value) for key, value in data.items()}
-        decoded |= {key: _as_text(value) for key, value in map_at(found.body, "stringData").items()}
+        decoded |= {key: as_text(value) for key, value in map_at(found.body, "stringData").items()}
     return {
         key: None if text is None or _ENCRYPTED in text else text for key, text in decoded.items()
     }
 
 
-def _as_text(value: Json) -> str:
+def as_text(value: Json) -> str:
     return value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
@@ -66,7 +55,7 @@ def hidden(value: Json, secrets: Collection[str]) -> Json:
         return {hidden(key, secrets): hidden(child, secrets) for key, child in value.items()}
     if isinstance(value, list):
         return [hidden(item, secrets) for item in value]
-    text = _as_text(value)
+    text = as_text(value)
     if text and text in secrets:
         return HIDDEN
     cleaned = hidden_in_text(text, secrets)
@@ -90,18 +79,8 @@ def texts_in(value: Json) -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
             yield from texts_in(item)
-    elif text := _as_text(value):
+    elif text := as_text(value):
         yield text
-
-
-def copied_by_kustomize(scratch: ScratchCopy) -> frozenset[str]:
-    """The values of a build's Secrets, if it has a field that can copy them into other objects."""
-    is_replacing = "replacements" in scratch.features or any(
-        b"ReplacementTransformer" in edit for edit in scratch.edits
-    )
-    if not is_replacing and "vars" not in scratch.features:
-        return frozenset()
-    return frozenset(filter(None, _secret_values(scratch)))
 
 
 def printable_body(found: KubeObject, secrets: Collection[str]) -> JsonObject:
@@ -127,25 +106,7 @@ def _without_secret_data(value: Json) -> Json:
 
 def _patches_a_secret(entry: JsonObject) -> bool:
     """An item of `patches`. Its text may hold the values that it sets."""
-    text, kind = _as_text(entry["patch"]), text_at(entry, "target", "kind")
+    text, kind = as_text(entry["patch"]), text_at(entry, "target", "kind")
     if "Secret" in kind.split("|") or _SECRET_KIND.search(text):
         return True
     return not kind and re.search("stringData|/data", text) is not None
-
-
-def without_secrets(errors: str, scratch: ScratchCopy) -> str:
-    errors = _GO_DUMP.sub("an object", errors)
-    errors = _QUOTED_ANCHOR.sub("unknown anchor", errors)
-    if (patch := _QUOTED_PATCH.match(errors)) and re.search("Secret|[dD]ata/", patch[1]):
-        errors = errors.replace(patch[1], "a patch of a Secret")
-    return hidden_in_text(errors, set(_secret_values(scratch)))
-
-
-def _secret_values(scratch: ScratchCopy) -> Iterator[str]:
-    for content in scratch.secrets:
-        for line in content.decode(errors="replace").splitlines():
-            yield line.partition("=")[2] or line
-    for text in (*(document.text for document in scratch.inputs.values()), *scratch.edits):
-        for found in filter(is_secret, readable_objects(text, None, b"Secret")):
-            yield from filter(None, data_of(found).values())
-            yield from map(_as_text, map_at(found.body, "data").values())

@@ -1,0 +1,32 @@
+"""Where a cluster starts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from vendor_crds.model.cluster import Resource
+
+# A source's kind, namespace and name.
+SourceName = tuple[str, str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    # The folder that tells it from other roots.
+    path: str
+    # The Flux Kustomization that applies `path`.
+    definition: Resource | None = None
+    # Without one: the kustomizations and the files that hold the cluster's first objects.
+    folders: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    # What stands for this repository: sources by name, and addresses.
+    sources: frozenset[SourceName] = frozenset()
+    addresses: frozenset[str] = frozenset()
+    name: str = ""
+
+    def names_source(self, kind: str, namespace: str, name: str) -> bool:
+        """Kustomize often sets the namespace, so one that is not written matches any."""
+        return not name or any(
+            (kind, name) == (own_kind, own_name) and (namespace == own or not namespace or not own)
+            for own_kind, own, own_name in self.sources
+        )
