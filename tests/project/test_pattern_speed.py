@@ -12,7 +12,7 @@ from vendor_crds.fetch import registry
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.network import redacted
 from vendor_crds.findings import Failure
-from vendor_crds.kustomize import building
+from vendor_crds.kustomize import building, secret_values
 from vendor_crds.renovate import json5, renovate_config
 from vendor_crds.sources import comments
 from vendor_crds.validation import formats

@@ -20,7 +20,6 @@ from vendor_crds.findings import Failure
 
 # Each file by its name, with its target if it is a symbolic link.
 Listing = dict[str, str | None]
-IsExcluded = Callable[[str], bool]
 
 _LINK_HOPS = 8
 
@@ -33,7 +32,29 @@ class Checkout(Tree):
         self._prefix = os.path.join(root, "")
         self._load = load
         self._contents: dict[str, bytes | None] = {}
-        self._targets = _with_links_resolved(listing)
+        self._listing = listing
+
+    @cached_property
+    def _targets(self) -> dict[str, str]:
+        return _with_links_resolved(self._listing)
+
+    def without(self, is_excluded: Callable[[str], bool], named: Sequence[str] = ()) -> Checkout:
+        """A .sourceignore always stays, since it decides what Flux gets of the other files.
+
+        So does a file or folder that the user `named`, if all of it would go.
+        """
+        listing = {
+            name: link
+            for name, link in self._listing.items()
+            if not is_excluded(name) or posixpath.basename(name) == ".sourceignore"
+        }
+        for path in named:
+            below = [name for name in self._listing if f"{name}/".startswith(f"{path}/")]
+            if not any(name in listing for name in below):
+                listing |= {name: self._listing[name] for name in below}
+        return (
+            self if len(listing) == len(self._listing) else Checkout(self.root, listing, self._load)
+        )
 
     @cached_property
     def artifact(self) -> Artifact:
@@ -89,7 +110,6 @@ class Checkout(Tree):
 
 def working_tree(
     root: Path,
-    is_excluded: IsExcluded = lambda name: False,
     named: Sequence[Path] = (),
     drafts: Mapping[Path, bytes | None] | None = None,
 ) -> Checkout:
@@ -98,7 +118,6 @@ def working_tree(
     `drafts` stand in for files that are about to be written, or deleted.
     """
     listing, contents = _git_listing(root) or (_disk_listing(root, _walk(root, root)), {})
-    listing = _without(listing, is_excluded)
     for path in named:
         if path != root:
             below = _walk(root, path) if path.is_dir() else [path.relative_to(root).as_posix()]
@@ -122,7 +141,7 @@ def working_tree(
     return Checkout(root, listing, load)
 
 
-def revision(tree: GitTree, commit: str, head: Checkout, is_excluded: IsExcluded) -> Checkout:
+def revision(tree: GitTree, commit: str, head: Checkout) -> Checkout:
     """Files that have not changed since are read from `head`, so that they are read once."""
     changed = {head.name_of(path) for path in git.changed_since(tree.root, commit)}
     marks = {
@@ -136,16 +155,7 @@ def revision(tree: GitTree, commit: str, head: Checkout, is_excluded: IsExcluded
         unchanged = None if name in changed else head.read_name(name)
         return tree.read(tree.root / name) if unchanged is None else unchanged
 
-    return Checkout(tree.root, _without(listing, is_excluded), load)
-
-
-def _without(listing: Listing, is_excluded: IsExcluded) -> Listing:
-    """A .sourceignore always stays, since it decides what Flux gets of the other files."""
-    return {
-        name: link
-        for name, link in listing.items()
-        if not is_excluded(name) or posixpath.basename(name) == ".sourceignore"
-    }
+    return Checkout(tree.root, listing, load)
 
 
 def _git_listing(root: Path) -> tuple[Listing, dict[str, bytes | str]] | None:

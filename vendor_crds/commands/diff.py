@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from pathlib import Path
 
+from vendor_crds.artifacts.git_change import open_change
 from vendor_crds.cluster import named_paths
 from vendor_crds.cluster.repository import build_base_and_head
 from vendor_crds.commands import building
@@ -12,6 +13,7 @@ from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files import git
 from vendor_crds.findings import Failure, Report
 from vendor_crds.model.revision import Revision
+from vendor_crds.settings import SETTINGS_NAME
 from vendor_crds.sources.scan import existing_paths
 from vendor_crds.upgrade.comparison import compare
 
@@ -30,11 +32,10 @@ def run(args: Namespace) -> Report:
 
 def _base_and_head(args: Namespace, paths: list[Path], tools: Toolbox) -> tuple[Revision, Revision]:
     root = git.require_root(Path.cwd(), "comparing with a revision")
-    commit = git.resolve(root, args.base or "HEAD")
-    if commit is None:
-        remedy = "Commit first, or fetch it; a workflow's checkout needs `fetch-depth: 0`."
-        raise Failure("git-failed", f"there is no revision `{args.base or 'HEAD'}`", remedy)
-    revisions = build_base_and_head(root, commit, tools, paths, args.cluster)
+    # The settings count even if git ignores them.
+    inside = [path for path in (*paths, root / SETTINGS_NAME) if path.is_relative_to(root)]
+    with open_change(root, args.base, inside) as change:
+        revisions = build_base_and_head(change, tools, paths, args.cluster)
     base, head = (building.with_outside(revision, root, paths, tools) for revision in revisions)
     return base, head
 

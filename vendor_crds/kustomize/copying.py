@@ -32,11 +32,11 @@ if TYPE_CHECKING:
     from vendor_crds.downloads.downloader import Downloads
 
 __all__ = [
+    "Copier",
     "Hole",
     "Input",
     "Place",
     "ScratchCopy",
-    "Copier",
     "is_build_failure",
     "submodule_failure",
 ]

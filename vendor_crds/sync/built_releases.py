@@ -42,7 +42,7 @@ def build_clusters(root: Path, syncing: Sequence[Project], flags: Flags) -> Clus
     network = Network(flags.mirrors, flags.timeout, flags.jobs)
     with open_toolbox(network, offline=True, show_progress=lambda *_: None) as tools:
         drafts = {project.file: _buildable(project) for project in syncing}
-        files = checkout.working_tree(root, settings.exclusion(), drafts=drafts)
+        files = checkout.working_tree(root, drafts=drafts).without(settings.exclusion())
         builder = RevisionBuilder(files, settings, tools)
         builder.find_clusters()
         for name, reconciler in builder.reconcilers.items():
