@@ -133,6 +133,6 @@ def test_without_the_file_its_libraries_are_not_loaded(synced, command):
         log = synced.execute(sys.executable, "-X", "importtime", "-m", "vendor_crds", command)
         return {line.rpartition("|")[2].strip() for line in log.errors.splitlines()}
 
-    assert not loaded() & {"tomllib", "vendor_crds.sources.exclusion"}
+    assert not loaded() & {"tomllib", "vendor_crds.files.exclusion"}
     synced.write(SETTINGS, 'exclude = [".archive/**"]')
-    assert loaded() >= {"tomllib", "vendor_crds.sources.exclusion"}
+    assert loaded() >= {"tomllib", "vendor_crds.files.exclusion"}
