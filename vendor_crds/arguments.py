@@ -125,7 +125,7 @@ def _init(parser: Parser) -> None:
 
 def _diff(parser: Parser) -> None:
     parser.add_argument(
-        "--base", metavar="REV", help="the revision to compare with (default: HEAD)"
+        "--base", metavar="REV", help="judge the merge into this revision (default: HEAD)"
     )
     parser.add_argument(
         "--old", metavar="PATH", help="the old CRDs: a file, folder or kustomization"
@@ -139,7 +139,12 @@ def _diff(parser: Parser) -> None:
         help="the manifests to judge; repeatable (default: the repository)",
     )
     _flag(parser, "--allow-removal", "make a CRD that is removed or moved a warning")
-    _flag(parser, "--strict", "also fail when the verdict is unknown")
+    parser.add_argument(
+        "--strict",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="also fail when the verdict is unknown (default: do)",
+    )
     _building(parser)
 
 

@@ -43,5 +43,5 @@ def verdict(repo, *args):
     """The verdict, and the rule and impact of each finding above a notice."""
     outcome = repo.run("diff", *args, expect=None)
     found = {(one["rule"], one["impact"]) for one in outcome.findings() if one["level"] != "notice"}
-    assert outcome.status == int(outcome.json["verdict"] == "unsafe")
+    assert outcome.status == int(outcome.json["verdict"] != "safe")
     return outcome.json["verdict"], found

@@ -19,7 +19,7 @@ from vendor_crds.upgrade.comparison import compare
 
 
 def run(args: Namespace) -> Report:
-    if bool(args.old) != bool(args.new) or (args.old and args.base):
+    if bool(args.old) != bool(args.new) or (args.old and args.base is not None):
         remedy = "Give --base, or both --old and --new."
         raise Failure("usage", "these flags do not go together", remedy)
     paths = existing_paths(args.manifests) if args.manifests else []
