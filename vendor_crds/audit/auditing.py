@@ -15,7 +15,7 @@ from vendor_crds.judging import reporting
 from vendor_crds.judging.catalog import Catalog
 from vendor_crds.judging.reporting import Decisions
 from vendor_crds.kube.values import JsonObject
-from vendor_crds.model.cluster import OwnerKind, Resource
+from vendor_crds.model.resources import OwnerKind, Resource
 from vendor_crds.model.revision import Revision
 
 

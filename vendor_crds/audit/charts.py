@@ -13,7 +13,9 @@ from vendor_crds import versions
 from vendor_crds.audit.groups import CrdGroup, Hazard
 from vendor_crds.kube.values import leaves, map_at, text_at
 from vendor_crds.model import followed
-from vendor_crds.model.cluster import Cluster, Owner, Release, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.release import Release
+from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.model.revision import Declarations, Pin
 
 _SWITCH = re.compile(

@@ -9,7 +9,8 @@ from itertools import combinations
 from vendor_crds.audit import charts
 from vendor_crds.audit.groups import Hazard, place_of
 from vendor_crds.findings import shown
-from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Declarations
 
 

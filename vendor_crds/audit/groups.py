@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vendor_crds.findings import Finding, count, some
 from vendor_crds.judging.reporting import Decisions
-from vendor_crds.model.cluster import Owner, Resource
+from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.model.revision import Dependency, Revision
 from vendor_crds.rules import Rule
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from vendor_crds.audit.groups import Hazard
 from vendor_crds.model import deletion
-from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
 
 
 def hazards(crds: list[Resource], cluster: Cluster) -> Iterator[Hazard]:

@@ -14,7 +14,8 @@ from vendor_crds.judging.catalog import Catalog
 from vendor_crds.judging.coverage import identity
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.model import deletion
-from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 
 

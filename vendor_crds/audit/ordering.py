@@ -9,7 +9,8 @@ from vendor_crds.audit.groups import Hazard
 from vendor_crds.findings import count, some
 from vendor_crds.judging.catalog import Catalog
 from vendor_crds.kube.values import list_at, text_at
-from vendor_crds.model.cluster import Cluster, Owner, OwnerId, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Owner, OwnerId, Resource
 
 
 def applied_too_early(cluster: Cluster, catalog: Catalog) -> Iterator[Hazard]:

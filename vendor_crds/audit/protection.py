@@ -9,8 +9,8 @@ from pathlib import Path
 from vendor_crds.audit.groups import Hazard, kustomization_of, place_of
 from vendor_crds.findings import shown
 from vendor_crds.model import deletion
-from vendor_crds.model.cluster import Owner, Resource
 from vendor_crds.model.deletion import ARGO_OPTIONS, FLUX, argo_options
+from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.sources.layout import read_layout
 from vendor_crds.sources.splice import Splice
 

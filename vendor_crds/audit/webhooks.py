@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from vendor_crds.audit.groups import Hazard
 from vendor_crds.kube.values import map_at, text_at
 from vendor_crds.model import unknowns
-from vendor_crds.model.cluster import Cluster, Gap
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.gaps import Gap
 
 _SERVICE = ("", "Service")
 

@@ -19,7 +19,8 @@ from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files import git
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Failure
-from vendor_crds.model.cluster import Cluster, Owner
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Owner
 from vendor_crds.model.revision import Declarations, Revision, Skipped
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import SETTINGS_NAME, Settings

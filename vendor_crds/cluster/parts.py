@@ -22,7 +22,7 @@ from vendor_crds.kube.values import texts_at
 from vendor_crds.kustomize import kustomization, plain
 from vendor_crds.kustomize.building import Build, Kustomize
 from vendor_crds.kustomize.copying import Input, Place, ScratchCopy
-from vendor_crds.model.cluster import Owner, OwnerKind, Resource
+from vendor_crds.model.resources import Owner, OwnerKind, Resource
 from vendor_crds.model.revision import Skipped
 
 EXPORT_MARKER = ".vendor-crds-export"

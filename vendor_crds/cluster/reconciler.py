@@ -12,16 +12,17 @@ from typing import NamedTuple
 from vendor_crds import limits
 from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.cluster import parts
-from vendor_crds.cluster.index import Index
 from vendor_crds.controllers import argo, templated
 from vendor_crds.controllers.helm_release import helm_release
+from vendor_crds.controllers.index import Index
 from vendor_crds.controllers.kustomization import flux_kustomization
 from vendor_crds.controllers.kustomization.flux_kustomization import folder_of
 from vendor_crds.controllers.scope import Output, Reference, Scope, Served, digest
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import text_at
-from vendor_crds.model.cluster import OWNER_KINDS, Gap, Owner, Resource
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource
 from vendor_crds.model.root import Root
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import ClusterSettings

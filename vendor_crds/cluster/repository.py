@@ -16,7 +16,7 @@ from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
 from vendor_crds.files.trees import GitTree
 from vendor_crds.findings import Failure
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.parallel import parallel_map
 from vendor_crds.programs.sandbox import cores

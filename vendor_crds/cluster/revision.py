@@ -18,7 +18,8 @@ from vendor_crds.controllers.scope import Output
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.kube.objects import Key
 from vendor_crds.kube.values import text_at
-from vendor_crds.model.cluster import OWNER_KINDS, Cluster, Owner, OwnerId
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import OWNER_KINDS, Owner, OwnerId
 from vendor_crds.model.revision import Revision, Skipped
 from vendor_crds.model.root import Root
 from vendor_crds.parallel import parallel_map

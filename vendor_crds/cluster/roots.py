@@ -21,7 +21,7 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
 from vendor_crds.kustomize import kustomization
-from vendor_crds.model.cluster import FLUX_KUSTOMIZATION, Owner, Resource
+from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Owner, Resource
 from vendor_crds.model.root import Root, SourceName
 from vendor_crds.settings import Settings
 

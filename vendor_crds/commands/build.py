@@ -12,7 +12,8 @@ from vendor_crds.judging.reporting import Decisions
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import JsonObject, text_at
 from vendor_crds.model import secrets, unknowns
-from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
 
 
 def run(args: Namespace) -> Report:

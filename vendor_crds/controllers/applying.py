@@ -19,7 +19,8 @@ from vendor_crds.kustomize.building import Build
 from vendor_crds.kustomize.copying import Hole, is_build_failure
 from vendor_crds.kustomize.plain import Built
 from vendor_crds.model import secrets, unknowns
-from vendor_crds.model.cluster import Gap, GapKind, Owner, Resource
+from vendor_crds.model.gaps import Gap, GapKind
+from vendor_crds.model.resources import Owner, Resource
 
 # The fields of a Flux Kustomization or an Application that decide what is built.
 _BUILD_FIELDS = ("path", "patches", "components", "targetNamespace", "source", "sources")

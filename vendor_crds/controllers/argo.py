@@ -18,7 +18,8 @@ from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
 from vendor_crds.kustomize import kustomization
 from vendor_crds.kustomize.copying import Place
-from vendor_crds.model.cluster import Gap, Owner, Resource
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.versions import number_in
 
 _OVERRIDES = ("namePrefix", "nameSuffix", "patches", "components")

@@ -16,7 +16,7 @@ from vendor_crds.downloads.downloader import GitRef, OciRef
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
 from vendor_crds.model import unknowns
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 
 _DEEPEST = 5
 

@@ -11,7 +11,7 @@ from vendor_crds.artifacts.artifact import Artifact
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import JsonObject, list_at, text_at
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 
 _CAPTURE = re.compile(r"\{(\w+)\}")
 _WILDCARD = re.compile(r"[{*?\[]")

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from vendor_crds.kube.values import Json
-from vendor_crds.model.cluster import Gap, Owner, Resource
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.settings import ClusterSettings
 
 if TYPE_CHECKING:

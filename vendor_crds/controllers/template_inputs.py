@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from vendor_crds.controllers.scope import content_of, digest
 from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at
-from vendor_crds.model.cluster import Gap, Owner, Resource
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.resources import Owner, Resource
 
 _PROVIDER = "ResourceSetInputProvider"
 _SOURCE_GROUPS = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io")

@@ -10,7 +10,8 @@ from vendor_crds.controllers import path_pattern
 from vendor_crds.controllers.applying import with_common_metadata
 from vendor_crds.controllers.scope import Output, Scope, digest
 from vendor_crds.kube.values import Json, list_at, text_at
-from vendor_crds.model.cluster import OWNER_KINDS, Gap, Owner, Resource
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource
 
 _TEMPLATE = "<<"
 _HEADER = re.compile(r"""(?m)^(apiVersion|kind): *["']?([^"'\n]*)""")

@@ -6,7 +6,8 @@ import unicodedata
 from collections import defaultdict
 from functools import cache
 
-from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Declarations
 
 

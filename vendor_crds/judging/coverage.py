@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from typing import Literal
 
 from vendor_crds.findings import count
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 
 Reason = Literal[

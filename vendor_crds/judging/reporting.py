@@ -9,7 +9,9 @@ from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Finding, Level, across_clusters, some
 from vendor_crds.kube.objects import Origin
 from vendor_crds.model import secrets, unknowns
-from vendor_crds.model.cluster import Cluster, Gap, Owner, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.rules import Rule
 from vendor_crds.settings import SETTINGS_NAME

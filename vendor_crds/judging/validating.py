@@ -11,7 +11,8 @@ from vendor_crds.judging.catalog import Catalog
 from vendor_crds.judging.coverage import Coverage, identity
 from vendor_crds.judging.reporting import Decisions
 from vendor_crds.kube.values import list_at, text_at
-from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.validation.crd_validity import refusals
 from vendor_crds.validation.judge import judge

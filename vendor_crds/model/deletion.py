@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import dig, texts_at
-from vendor_crds.model.cluster import KEEP, Owner, Resource
+from vendor_crds.model.resources import KEEP, Owner, Resource
 
 FLUX = "kustomize.toolkit.fluxcd.io"
 ARGO_OPTIONS = "argocd.argoproj.io/sync-options"

@@ -9,7 +9,7 @@ from vendor_crds import versions
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import dig, map_at, text_at
 from vendor_crds.model import unknowns
-from vendor_crds.model.cluster import OWNER_KINDS, Resource
+from vendor_crds.model.resources import OWNER_KINDS, Resource
 
 ALIGN_VERSIONS = (
     "Remove the patch that changes the version, or give this cluster its own CRDs, "

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 
 from vendor_crds.findings import Finding
 from vendor_crds.kube.objects import Origin
-from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
 from vendor_crds.options import Options
 from vendor_crds.settings import Settings
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 
 # A source's kind, namespace and name.
 SourceName = tuple[str, str, str]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from vendor_crds.kube.values import FieldPath, Json
-from vendor_crds.model.cluster import UnknownValue
+from vendor_crds.model.resources import UnknownValue
 
 # Unlike `${NAME}`, this stays plain text through YAML, templates and further substitution.
 _MARKER = re.compile(r"__unknown_(\w*?)__", re.IGNORECASE)

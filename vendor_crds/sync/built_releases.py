@@ -18,7 +18,7 @@ from vendor_crds.kube.crd import is_dns_subdomain
 from vendor_crds.kube.release_name import release_name
 from vendor_crds.kube.values import map_at, text_at, texts_at
 from vendor_crds.model import followed
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.settings import read_settings
 from vendor_crds.sources.pins import Pin
 from vendor_crds.sources.project import Project

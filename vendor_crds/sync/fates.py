@@ -9,7 +9,7 @@ from pathlib import Path
 from vendor_crds.cluster.repository import committed_crds
 from vendor_crds.findings import Failure
 from vendor_crds.model import deletion
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 
 _AND_ITS_OBJECTS = "and with it every object of its kind"
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from vendor_crds.findings import Finding
 from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, text_at, texts_at
-from vendor_crds.model.cluster import Cluster, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.validation.cel import engine

@@ -9,7 +9,9 @@ from functools import cached_property
 
 from vendor_crds.judging.catalog import Catalog
 from vendor_crds.judging.reporting import Decisions
-from vendor_crds.model.cluster import Cluster, Gap, OwnerId, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.resources import OwnerId, Resource
 from vendor_crds.model.revision import Revision
 
 

@@ -11,7 +11,7 @@ from vendor_crds.findings import Finding, Report, count, shown, some
 from vendor_crds.judging import reporting
 from vendor_crds.judging.coverage import Coverage
 from vendor_crds.judging.reporting import Decisions
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade import gaps, pins, removals, summary
 from vendor_crds.upgrade.change import ClusterChange, cluster_changes

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from vendor_crds.findings import Finding, Impact, Level, some
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import JsonObject, dig, map_at, merged, text_at
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.rules import Rule
 from vendor_crds.upgrade.schema_changes import means_the_same
 from vendor_crds.validation.crd_validity import refusals

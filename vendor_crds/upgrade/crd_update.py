@@ -8,7 +8,7 @@ from functools import cached_property
 
 from vendor_crds.findings import Finding, count, some
 from vendor_crds.kube.values import FieldPath
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import crd_changes, schema_changes
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.upgrade.schema_changes import Change

@@ -9,7 +9,9 @@ from vendor_crds.findings import Finding, count, some
 from vendor_crds.judging import reporting
 from vendor_crds.judging.reporting import Decisions, gap_finding
 from vendor_crds.kube.objects import Origin
-from vendor_crds.model.cluster import Cluster, Gap, Resource
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange
 
 _WHY = "`vendor-crds validate` says why."

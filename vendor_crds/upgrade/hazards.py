@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from vendor_crds.audit.groups import Hazard, warnings
 from vendor_crds.audit.hazards import hazards_of
 from vendor_crds.findings import Finding
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from vendor_crds.kube.values import text_at
-from vendor_crds.model.cluster import Owner, Resource
 from vendor_crds.model.deletion import is_kept
+from vendor_crds.model.resources import Owner, Resource
 
 
 def reinstall_reason(before: Owner, after: Owner) -> str:

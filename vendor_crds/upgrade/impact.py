@@ -10,8 +10,8 @@ from vendor_crds.findings import Finding, Impact
 from vendor_crds.judging import certainty
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, dig, value_at
-from vendor_crds.model.cluster import Resource
 from vendor_crds.model.deletion import is_forced
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import live_object
 from vendor_crds.upgrade.crd_changes import removal_steps
 from vendor_crds.upgrade.crd_update import CrdUpdate

@@ -10,7 +10,7 @@ from vendor_crds.findings import Impact
 from vendor_crds.judging.certainty import is_undecided
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, JsonObject, value_at
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.crd_changes import removal_steps
 from vendor_crds.upgrade.schema_changes import means_the_same
 from vendor_crds.validation import coercion, shape

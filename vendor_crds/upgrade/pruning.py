@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from vendor_crds.kube.objects import Key
 from vendor_crds.model import deletion
-from vendor_crds.model.cluster import Owner, OwnerId, Resource
+from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.change import ClusterChange
 

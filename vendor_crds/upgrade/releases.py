@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from vendor_crds.findings import Finding
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.kube.values import dig
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate

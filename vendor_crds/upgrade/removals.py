@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vendor_crds.findings import Finding, Impact, Level, shown
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.model import deletion
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.options import Options, matches_any
 from vendor_crds.rules import Rule

@@ -14,7 +14,7 @@ from vendor_crds.judging.catalog import Catalog, yields_to_others
 from vendor_crds.judging.certainty import at_object, judging
 from vendor_crds.judging.coverage import Coverage
 from vendor_crds.kube.values import FieldPath
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import admission, cel_changes, gaps, releases, unseen
 from vendor_crds.upgrade.change import ClusterChange, counterpart
 from vendor_crds.upgrade.crd_update import CrdUpdate

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 from vendor_crds import versions
 from vendor_crds.findings import Finding, Table, count, has_errors, some, tally
 from vendor_crds.judging.coverage import identity
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.review import CrdOutcome, Verb

@@ -8,7 +8,7 @@ from vendor_crds.artifacts.remotes import repository_name
 from vendor_crds.findings import Finding
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.kube.values import Json, dig, map_at, text_at, texts_at
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange
 
 _DEFAULT_COMPONENTS = [

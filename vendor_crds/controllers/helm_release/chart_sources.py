@@ -25,7 +25,7 @@ from vendor_crds.helm.package import read_values
 from vendor_crds.helm.template import Chart
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, merged, text_at, texts_at
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 
 _DEEPEST = 10
 

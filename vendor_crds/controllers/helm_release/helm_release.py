@@ -21,7 +21,9 @@ from vendor_crds.findings import Failure, some
 from vendor_crds.kube.release_name import release_name
 from vendor_crds.kube.values import JsonObject, dig, dotted, text_at
 from vendor_crds.model import secrets
-from vendor_crds.model.cluster import Gap, GapKind, Owner, Release, Resource
+from vendor_crds.model.gaps import Gap, GapKind
+from vendor_crds.model.release import Release
+from vendor_crds.model.resources import Owner, Resource
 
 # These decide when a release is reconciled, and nothing of what it applies.
 _TIMING = ("interval", "timeout", "dependsOn", "suspend", "driftDetection", "maxHistory", "test")

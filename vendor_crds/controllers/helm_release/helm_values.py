@@ -13,7 +13,7 @@ from vendor_crds.helm.package import read_values
 from vendor_crds.helm.target_path import set_value
 from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, merged, text_at
 from vendor_crds.model import secrets, unknowns
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 
 
 @dataclass

@@ -23,7 +23,8 @@ from vendor_crds.kube.yamlio import Document
 from vendor_crds.kustomize import kustomization
 from vendor_crds.kustomize.references import Place
 from vendor_crds.model import unknowns
-from vendor_crds.model.cluster import Owner, Placement, Release, Resource
+from vendor_crds.model.release import Release
+from vendor_crds.model.resources import Owner, Placement, Resource
 
 _HOOK = "helm.sh/hook"
 _POST_RENDER_FIELDS = ("patches", "images", "patchesStrategicMerge", "patchesJson6902")

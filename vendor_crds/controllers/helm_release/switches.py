@@ -11,7 +11,7 @@ from vendor_crds.controllers.scope import digest
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import FieldPath, list_at, text_at, value_at
 from vendor_crds.model import unknowns
-from vendor_crds.model.cluster import KEEP, Resource
+from vendor_crds.model.resources import KEEP, Resource
 
 # Each costs a run of Helm, so any further ones are taken for switches untried.
 _MOST_TRIED = 16

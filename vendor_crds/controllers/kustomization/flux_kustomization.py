@@ -16,7 +16,8 @@ from vendor_crds.kube.values import JsonObject, text_at
 from vendor_crds.kustomize import kustomization
 from vendor_crds.kustomize.building import Edit
 from vendor_crds.kustomize.copying import Place, submodule_failure
-from vendor_crds.model.cluster import Gap, Owner, Resource
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.resources import Owner, Resource
 
 
 def reconcile(definition: Resource, scope: Scope) -> Output:

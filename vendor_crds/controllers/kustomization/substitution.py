@@ -16,7 +16,7 @@ from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
 from vendor_crds.kube.yamlio import Document, YamlError
 from vendor_crds.model import secrets, unknowns
-from vendor_crds.model.cluster import Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.programs.sandbox import exceeded
 
 SWITCH = "kustomize.toolkit.fluxcd.io/substitute"

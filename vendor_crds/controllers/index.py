@@ -9,7 +9,7 @@ from vendor_crds.controllers import path_pattern
 from vendor_crds.controllers.scope import Reference, Served
 from vendor_crds.helm.capabilities import api_versions
 from vendor_crds.kube.values import list_at, text_at
-from vendor_crds.model.cluster import FLUX_KUSTOMIZATION, Resource
+from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
 
 _REFERRED_TO = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", FLUX_KUSTOMIZATION[0])
 

@@ -1,0 +1,163 @@
+"""The objects of a cluster, and the owners that apply them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.objects import Key, KubeObject
+from vendor_crds.kube.values import FieldPath, JsonObject, map_at, text_at
+from vendor_crds.model.release import Release
+
+FLUX_KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
+KEEP = "helm.sh/resource-policy"
+# The groups and kinds of the objects that apply further objects.
+OWNER_KINDS: Mapping[tuple[str, str], OwnerKind] = {
+    FLUX_KUSTOMIZATION: "Kustomization",
+    ("helm.toolkit.fluxcd.io", "HelmRelease"): "HelmRelease",
+    ("fluxcd.controlplane.io", "ResourceSet"): "ResourceSet",
+    ("argoproj.io", "Application"): "Application",
+    ("argoproj.io", "ApplicationSet"): "ApplicationSet",
+}
+_UPDATE_OPT_OUTS = (("ssa", "IfNotPresent"), ("ssa", "Ignore"), ("reconcile", "disabled"))
+_IN_CLUSTER = ("in-cluster", "https://kubernetes.default.svc")
+
+OwnerKind = Literal[
+    "Kustomization",
+    "HelmRelease",
+    "ResourceSet",
+    "Application",
+    "ApplicationSet",
+    # What creates a root: Flux Operator, or a bootstrap that git does not show.
+    "FluxInstance",
+    "Outside",
+    # A kustomization that is judged although git does not show what applies it.
+    "Path",
+    # Files that no kustomization lists, and that are judged all the same.
+    "Loose",
+    # A kustomization that no cluster applies, and that lends its CRDs to them.
+    "Bootstrap",
+]
+OwnerId = tuple[OwnerKind, str]
+# An object on one of the destinations that a cluster applies to.
+ResourceId = tuple[str, Key]
+
+
+# Where in a chart an object is. `install` is a template that an upgrade no longer renders.
+Placement = Literal["", "templates", "crds", "hook", "install"]
+
+
+@dataclass(frozen=True, eq=False)
+class Owner:
+    """What applies objects to a cluster, and may delete them."""
+
+    kind: OwnerKind
+    # NAMESPACE/NAME, or a path in the repository.
+    name: str
+    # The object that declares it. A path has none.
+    definition: Resource | None = None
+    # The other cluster that it applies to, through `kubeConfig` or Argo CD's `destination`.
+    destination: str = ""
+    release: Release | None = None
+    # Its Flux sources that mean this repository, and so were read from the checkout.
+    own_sources: tuple[Resource, ...] = ()
+
+    @classmethod
+    def defined_by(cls, definition: Resource) -> Owner:
+        spec = map_at(definition.body, "spec")
+        destinations = (
+            text_at(spec, "kubeConfig", "secretRef", "name"),
+            text_at(spec, "kubeConfig", "configMapRef", "name"),
+            text_at(spec, "destination", "name"),
+            text_at(spec, "destination", "server").rstrip("/"),
+        )
+        other = next((name for name in destinations if name not in ("", *_IN_CLUSTER)), "")
+        name = "/".join(filter(None, (definition.namespace, definition.name)))
+        kind = OWNER_KINDS[definition.key[:2]]
+        return cls(kind, name, definition, other or definition.owner.destination)
+
+    @property
+    def id(self) -> OwnerId:
+        return self.kind, self.name
+
+    @property
+    def label(self) -> str:
+        if self.definition:
+            return f"{self.kind} {self.name}"
+        return "the loose files" if self.kind == "Loose" else self.name or "."
+
+    @property
+    def is_applied(self) -> bool:
+        """Does git show that it applies its objects?"""
+        return self.definition is not None
+
+    @property
+    def spec(self) -> JsonObject:
+        return map_at(self.definition.body, "spec") if self.definition else {}
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.spec.get("suspend") is True
+
+    def lineage(self) -> Iterator[Owner]:
+        """Itself, the owner of its definition, and so on up to the root."""
+        owner = self
+        yield owner
+        while owner.definition:
+            owner = owner.definition.owner
+            yield owner
+
+
+class UnknownValue(NamedTuple):
+    """A field whose value only the cluster knows."""
+
+    path: FieldPath
+    is_key: bool = False
+    # With nothing but digits around the variable, the value may turn out to be of any type.
+    is_whole: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Resource(KubeObject):
+    """An object as the API server receives it."""
+
+    owner: Owner
+    unknown_paths: tuple[UnknownValue, ...] = ()
+    # Set when it could not be built and stands as written: the words of the patches it missed.
+    missed_patches: frozenset[str] | None = None
+    # Whether Flux's substitution found anything in it, and the variables that have no value.
+    is_substituted: bool = False
+    unset_variables: frozenset[str] = frozenset()
+    # Values that went into it from a Secret, and that must not be printed.
+    secrets: frozenset[str] = frozenset()
+    placement: Placement = ""
+
+    @property
+    def is_as_written(self) -> bool:
+        return self.missed_patches is not None
+
+    @property
+    def id(self) -> ResourceId:
+        return self.owner.destination, self.key
+
+    @cached_property
+    def crd(self) -> Crd:
+        return Crd(self)
+
+    @property
+    def update_opt_out(self) -> str:
+        """The mark with which its Flux Kustomization leaves the live object as it is, if any."""
+        for name, value in _UPDATE_OPT_OUTS if self.owner.kind == "Kustomization" else ():
+            key = f"{FLUX_KUSTOMIZATION[0]}/{name}"
+            if str(self.marks.get(key)).lower() == value.lower():
+                return f"{key}: {value}"
+        return ""
+
+    def is_within(self, paths: Sequence[Path]) -> bool:
+        """Is it written below one of these paths, or built by a kustomization that is?"""
+        places = [self.origin.file, *self.origin.via]
+        return any(place.is_relative_to(path) for place in places if place for path in paths)
