@@ -24,6 +24,7 @@ from vendor_crds.downloads.downloader import Downloads, GitRef, OciRef
 from vendor_crds.fetch.address import parse_address
 from vendor_crds.fetch.http import NotFound
 from vendor_crds.fetch.network import Network
+from vendor_crds.fetch.unpack import Budget, unpack
 from vendor_crds.files.cache import Cache
 from vendor_crds.findings import Failure
 
@@ -552,6 +553,67 @@ def test_host_behind_a_redirect_cannot_ask_for_the_login(upstream, tmp_path):
         with run(f"{storage.url}/={storage.url}/") as downloads:
             assert "login-failed" in failure(downloads.oci, OCI, OciRef())
     assert storage.seen and "c2VjcmV0" not in str(storage.seen)
+
+
+# Versions that are pushed again
+
+
+@pytest.fixture(params=["file", "git", "git revision", "oci", "helm"])
+def pinned(request, upstream):
+    """A function that publishes a text as version 1.0.0, and one that downloads that version."""
+
+    def publish(text):
+        if request.param.startswith("git"):
+            request.getfixturevalue("host").release("v1.0.0", {"a": text})
+        upstream[PINNED.location] = f"a: {text}"
+        serve_artifact(upstream, "1.0.0", {"a": text})
+        entries = {"app": [{"version": "1.0.0", "urls": ["app.tgz"]}]}
+        upstream["https://charts.example/index.yaml"] = json.dumps({"entries": entries})
+        upstream["https://charts.example/app.tgz"] = tarball({"app/Chart.yaml": text})
+
+    def chart(downloads):
+        package = downloads.helm_chart("https://charts.example", "app", "1.0.0")
+        return unpack(package, Budget()).read("app/Chart.yaml")
+
+    return publish, {
+        "file": lambda downloads: downloads.file(PINNED).removeprefix(b"a: "),
+        "git": lambda downloads: downloads.git(GIT, V1).read("a"),
+        "git revision": lambda it: it.git_revision(GIT, "v1.0.0", floating=False).read("a"),
+        "oci": lambda downloads: downloads.oci(OCI, OciRef(tag="1.0.0")).read("a"),
+        "helm": chart,
+    }[request.param]
+
+
+def test_what_a_change_brings_is_asked_for_again_once(upstream, pinned):
+    publish, download = pinned
+    publish("first")
+    with run() as downloads:
+        base = downloads.for_build(None)
+        download(base)
+    publish("second")
+    with run(offline=True) as downloads:
+        assert download(downloads.for_build(())) == b"first"
+    with run() as downloads:
+        brings, also_brings, knows = map(downloads.for_build, ((), (), base.identities))
+        assert download(brings) == b"second"
+        upstream.seen.clear()
+        assert (download(also_brings), download(knows)) == (b"second", b"first")
+        assert upstream.seen == []
+    assert knows.identities == base.identities != brings.identities == also_brings.identities
+    assert brings.identities.keys() == base.identities.keys()
+
+
+def test_old_copy_does_not_stand_in_for_what_a_change_brings(upstream, pinned):
+    publish, download = pinned
+    publish("first")
+    with run() as downloads:
+        download(downloads)
+    upstream.routes.clear()
+    with run() as downloads:
+        brings = downloads.for_build(())
+        failure(download, brings)
+        assert list(brings.identities.values()) == [""]
+        assert download(downloads) == b"first"
 
 
 # Hosts that cannot be reached

@@ -46,7 +46,7 @@ class GitRef(NamedTuple):
     branch: str = ""
 
 
-class _Resolved(NamedTuple):
+class Resolved(NamedTuple):
     # The full name, such as refs/tags/v1.2.3, or the commit again.
     ref: str
     commit: str
@@ -69,65 +69,65 @@ class GitDownloads:
         self._shown = redacted(url) if url.startswith(("https:", "http:")) else url
         self._allow_http = url.startswith("http:")
 
-    def flux_ref(self, ref: GitRef) -> Artifact:
+    def flux_ref(self, ref: GitRef, *, trust_cache: bool) -> Resolved:
         # Flux's manual says that `semver` beats `tag`, but its git client looks at `tag` first.
         if ref.commit:
             if not re.fullmatch(versions.COMMIT, ref.commit.lower()):
                 cause = f"`{ref.commit}` is no commit"
                 raise Failure("source-invalid", cause, "Write the commit's whole hash.")
-            return self.revision(ref.commit, floating=False)
+            return self.revision(ref.commit, pinned=True)
         if ref.name:
             name = ref.name.removesuffix("^{}")
         elif ref.tag:
             name = _TAGS + ref.tag
         elif ref.semver:
-            return self._artifact(self._resolve_range(ref.semver))
+            return self._resolve_range(ref.semver)
         else:
             name = _BRANCHES + (ref.branch or _FLUX_DEFAULT_BRANCH)
-        pinned = name.startswith(_TAGS) and is_pinned_tag(name)
-        return self._artifact(self._resolve_name([name], pinned=pinned))
+        pinned = trust_cache and name.startswith(_TAGS) and is_pinned_tag(name)
+        return self._resolve_name([name], pinned=pinned)
 
-    def revision(self, revision: str, *, floating: bool) -> Artifact:
+    def revision(self, revision: str, *, pinned: bool) -> Resolved:
         if re.fullmatch(versions.COMMIT, commit := revision.lower()):
-            return self._artifact(_Resolved(commit, commit))
+            return Resolved(commit, commit)
         if revision == "HEAD" or revision.startswith("refs/"):
             names = [revision]
         else:
             names = [_TAGS + revision, _BRANCHES + revision]  # git prefers the tag as well.
-        resolved = self._resolve_name(names, pinned=not floating)
+        resolved = self._resolve_name(names, pinned=pinned)
         if not resolved.ref.startswith(_TAGS):
             # A branch moves, even one that is named like a version.
             resolved = self._resolve_name(names, pinned=False)
-        return self._artifact(resolved)
+        return resolved
 
-    def _resolve_name(self, names: list[str], *, pinned: bool) -> _Resolved:
+    def _resolve_name(self, names: list[str], *, pinned: bool) -> Resolved:
         """The first of these full ref names that the remote has."""
         first, short = names[0], short_name(names[0])
         if not _REF_NAME.fullmatch(short) or not short.isprintable() or ".." in short:
             cause = f"`{short}` is no name of a tag, branch or commit"
             raise Failure("source-invalid", cause, "Correct the ref.")
 
-        def ask() -> _Resolved:
+        def ask() -> Resolved:
             refs = self._refs() if first.startswith((_TAGS, _BRANCHES)) else self._refs(first)
             for name in names:
                 if name in refs:
-                    return _Resolved(name, refs[name])
+                    return Resolved(name, refs[name])
             raise unknown_ref(first, self._refs())
 
         return self._resolve(" ".join(names), short, ask, pinned=pinned)
 
-    def _resolve_range(self, constraint: str) -> _Resolved:
-        def ask() -> _Resolved:
+    def _resolve_range(self, constraint: str) -> Resolved:
+        def ask() -> Resolved:
             refs = self._refs()
             tags = [short_name(name) for name in refs if name.startswith(_TAGS)]
             name = _TAGS + newest_tag(constraint, tags)
-            return _Resolved(name, refs[name])
+            return Resolved(name, refs[name])
 
         return self._resolve(f"semver:{constraint}", constraint, ask, pinned=False)
 
     def _resolve(
-        self, key: str, label: str, ask: Callable[[], _Resolved], *, pinned: bool
-    ) -> _Resolved:
+        self, key: str, label: str, ask: Callable[[], Resolved], *, pinned: bool
+    ) -> Resolved:
         answer = self._store.get(
             "git ref",
             f"{self._url} {key}",
@@ -135,7 +135,7 @@ class GitDownloads:
             pinned=pinned,
             what=f"{self._shown}@{label}",
         )
-        return _Resolved(*json.loads(answer))
+        return Resolved(*json.loads(answer))
 
     def _refs(self, *patterns: str) -> dict[str, str]:
         def ask() -> dict[str, str]:
@@ -144,7 +144,7 @@ class GitDownloads:
 
         return self._network.once((self, "refs", patterns), ask)
 
-    def _artifact(self, resolved: _Resolved) -> Artifact:
+    def artifact(self, resolved: Resolved) -> Artifact:
         address = f"{self._shown}@{short_name(resolved.ref)}"
 
         def open_remote() -> RemoteTree:
@@ -163,7 +163,7 @@ class GitDownloads:
 
         return self._network.once((self, "artifact", resolved), make)
 
-    def _fetch(self, resolved: _Resolved) -> RemoteTree:
+    def _fetch(self, resolved: Resolved) -> RemoteTree:
         try:
             return self._open(resolved.commit)
         except UnknownRef:

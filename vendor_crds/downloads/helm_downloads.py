@@ -8,7 +8,7 @@ from vendor_crds.fetch.checks import unknown_version
 from vendor_crds.fetch.network import redacted
 
 
-def package(store: ReadThrough, url: str, chart: str, wanted: str) -> bytes:
+def package(store: ReadThrough, url: str, chart: str, wanted: str, *, trust_cache: bool) -> bytes:
     """`wanted` is a version or a range. A version that is in the cache needs no index."""
     version = wanted if semver.is_exact(wanted) else _newest(store, url, chart, wanted)
 
@@ -21,7 +21,8 @@ def package(store: ReadThrough, url: str, chart: str, wanted: str) -> bytes:
         return helm_repository.download(url, release, store.network).content
 
     what = f"{chart} {version} of {redacted(url)}"
-    return store.get("helm chart", f"{url} {chart} {version}", download, pinned=True, what=what)
+    key = f"{url} {chart} {version}"
+    return store.get("helm chart", key, download, pinned=trust_cache, what=what)
 
 
 def _newest(store: ReadThrough, url: str, chart: str, constraint: str) -> str:

@@ -54,25 +54,31 @@ class OciDownloads:
         self._store = store
         self._insecure = insecure
 
-    def artifact(self, ref: OciRef, media_type: str) -> Artifact:
+    def artifact(self, ref: OciRef, media_type: str, *, trust_cache: bool) -> tuple[Artifact, str]:
+        """The files of a layer, and its digest."""
         reference = self._reference(ref, is_chart=media_type == CHART_LAYER)
         address = f"{self._url}@{reference}"
-        layer = self._blob(_layer_digest(self._image_manifest(reference), media_type, address))
-        members = unpack(layer, Budget()).members
-        # Flux leaves links out when it extracts a layer.
-        files = {name: content for name, content in members.items() if isinstance(content, bytes)}
-        return UnpackedTree(files).artifact(address)
+        digest = _layer_digest(self._image_manifest(reference, trust_cache), media_type, address)
 
-    def chart(self, ref: OciRef, media_type: str) -> bytes:
-        """A chart's package. Its provenance file may be the first layer."""
+        def extract() -> Artifact:
+            members = unpack(self._blob(digest), Budget()).members
+            # Flux leaves links out when it extracts a layer.
+            files = {name: text for name, text in members.items() if isinstance(text, bytes)}
+            return UnpackedTree(files).artifact(address)
+
+        return self._store.network.once((self, address, digest), extract), digest
+
+    def chart(self, ref: OciRef, media_type: str, *, trust_cache: bool) -> tuple[bytes, str]:
+        """A chart's package, and its digest. Its provenance file may be the first layer."""
         # Renovate appends a digest to a tag.
         tag, _, digest = as_oci_tag(ref.tag).partition("@")
         ref = ref._replace(tag=tag, digest=ref.digest or digest)
         reference = self._reference(ref, is_chart=True)
-        manifest = self._image_manifest(reference)
+        manifest = self._image_manifest(reference, trust_cache)
         if any(text_at(layer, "mediaType") == CHART_LAYER for layer in list_at(manifest, "layers")):
             media_type = media_type or CHART_LAYER
-        return self._blob(_layer_digest(manifest, media_type, f"{self._url}@{reference}"))
+        digest = _layer_digest(manifest, media_type, f"{self._url}@{reference}")
+        return self._blob(digest), digest
 
     def _blob(self, digest: str) -> bytes:
         return self._get("oci blob", digest, lambda remote: remote.blob(digest), pinned=True)
@@ -103,11 +109,11 @@ class OciDownloads:
             return newest_tag(ref.semver, tags)
         return as_oci_tag(newest_tag(ref.semver, [from_oci_tag(tag) for tag in tags]))
 
-    def _image_manifest(self, reference: str) -> Json:
-        return image_manifest(self._manifest(reference), self._manifest, self._url)
+    def _image_manifest(self, reference: str, trust_cache: bool) -> Json:
+        return image_manifest(self._manifest(reference, trust_cache), self._manifest, self._url)
 
-    def _manifest(self, reference: str) -> Json:
-        pinned = reference.startswith("sha256:") or is_pinned_tag(reference)
+    def _manifest(self, reference: str, trust_cache: bool = True) -> Json:
+        pinned = reference.startswith("sha256:") or (trust_cache and is_pinned_tag(reference))
         return json.loads(
             self._get(
                 "oci manifest", reference, lambda remote: remote.manifest(reference), pinned=pinned

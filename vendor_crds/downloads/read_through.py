@@ -20,19 +20,19 @@ class ReadThrough:
         self, kind: str, key: str, download: Callable[[], bytes], *, pinned: bool, what: str
     ) -> bytes:
         """What is not pinned is downloaded again in every online run. `what` is for messages."""
+        # Read before any download replaces it, so that the order of the builds does not matter.
+        stored = self.network.once((self, "stored", kind, key), lambda: self.cache.get(kind, key))
+        if stored is not None and (pinned or self.offline):
+            return stored
+        if self.offline:
+            raise self.not_cached(what)
 
-        def work() -> bytes:
-            if pinned or self.offline:
-                cached = self.cache.get(kind, key)
-                if cached is not None:
-                    return cached
-            if self.offline:
-                raise self.not_cached(what)
+        def download_and_keep() -> bytes:
             content = download()
             self.cache.put(kind, key, content)
             return content
 
-        return self.network.once((self, kind, key, pinned), work)
+        return self.network.once((self, "downloaded", kind, key), download_and_keep)
 
     def not_cached(self, what: str) -> Failure:
         cause, remedy = f"{what} is not in the cache", "Run once without --offline."
