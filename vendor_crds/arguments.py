@@ -62,6 +62,13 @@ def _network(parser: Parser) -> None:
 
 def _building(parser: Parser) -> None:
     parser.add_argument("--cluster", metavar="NAME", help="only this cluster (default: all)")
+    parser.add_argument(
+        "--accept",
+        action="append",
+        default=[],
+        metavar="RULE:GLOB",
+        help="accept a finding for this run; repeatable",
+    )
     _flag(parser, "--offline", "use the cache alone")
     _network(parser)
 

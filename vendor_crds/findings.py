@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -33,6 +33,16 @@ class Finding(NamedTuple):
     clusters: tuple[str, ...] = ()
     # It stands for something that could not be judged, and so rules out the verdict `safe`.
     is_undecided: bool = False
+    # What an `accept` has to match, unless it matches `crd`. And the kustomizations, outermost
+    # first, whose comments may accept it.
+    names: tuple[str, ...] = ()
+    via: tuple[Path, ...] = ()
+    # If it holds a merge up: each `RULE:GLOB` that it takes to accept it.
+    accept: tuple[str, ...] = ()
+    # The object that it is about, for counting.
+    manifest: Hashable = None
+    # Of a change to a whole CRD: a few words that can stand for the cause.
+    gist: str = ""
 
     @property
     def message(self) -> str:
@@ -58,12 +68,16 @@ class Report(NamedTuple):
     details: Sequence[str] = ()
     # Further top-level keys of the JSON form.
     data: Mapping[str, object] | None = None
-    # Under `--strict`, what is undecided fails too.
+    # Whether what is undecided fails too.
     is_strict: bool = False
     # With several clusters, each finding says which of them it is about.
     names_clusters: bool = False
     # What `build` prints. The report then goes to standard error.
     output: str = ""
+    # The consent that the change itself brings, which is shown before all else.
+    consent: Sequence[str] = ()
+    # The command line that made the report, to which `--accept` can be added.
+    command: str = ""
 
     @property
     def exit_status(self) -> int:
@@ -125,9 +139,13 @@ def has_errors(findings: Iterable[Finding]) -> bool:
     return any(finding.level == "error" for finding in findings)
 
 
+def manifests_with_errors(findings: Iterable[Finding]) -> int:
+    return len({finding.manifest for finding in findings if finding.level == "error"} - {None})
+
+
 def state_of_files(findings: Iterable[Finding]) -> str:
     """What a command that writes can say after an error."""
-    if any(found.rule == "transaction-unfinished" and found.fatal for found in findings):
+    if any(one.rule == "transaction-unfinished" and one.fatal for one in findings):
         return "Some files are not as they were."
     return UNCHANGED
 

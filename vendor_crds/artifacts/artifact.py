@@ -25,6 +25,15 @@ class File(NamedTuple):
     path: Path
     # Where a downloaded file came from, for messages. Empty for a file of the user's checkout.
     address: str = ""
+    # The files that it was merged or extracted from.
+    made_from: tuple[File, ...] = ()
+
+    @property
+    def checkout_paths(self) -> list[Path]:
+        """The user's files that decide its content."""
+        if not self.address:
+            return [self.path]
+        return [path for file in self.made_from for path in file.checkout_paths]
 
 
 def join(folder: str, relative: str) -> str:

@@ -104,9 +104,9 @@ class _Output:
             cause = f"the artifact has more than the limit of {limits.ARCHIVE_MEMBERS:,} files"
             raise Failure("limit-exceeded", cause, "Copy fewer files.")
 
-    def create(self, name: str, content: bytes, origin: str) -> None:
+    def create(self, name: str, content: bytes, origin: str, *made_from: File) -> None:
         path = Path("/", name)
-        self.add(name, File(_MemoryTree(path, content), path, origin), origin)
+        self.add(name, File(_MemoryTree(path, content), path, origin, made_from), origin)
 
 
 class _Copy:
@@ -211,9 +211,11 @@ class _Copy:
         if self.strategy != "Merge" or target not in self.output.files:
             self.output.add(target, file, origin)
             return
-        content = yamlio.dump(merged(_values(self.output.files[target]), _values(file)))
+        earlier = self.output.files[target]
+        content = yamlio.dump(merged(_values(earlier), _values(file)))
         self.output.budget.spend(len(content))
-        self.output.create(target, content, f"{self.output.origins[target]} merged with {origin}")
+        origin = f"{self.output.origins[target]} merged with {origin}"
+        self.output.create(target, content, origin, earlier, file)
 
     def _extract(self, name: str) -> None:
         data = self.source.read(name) or b""
@@ -224,7 +226,7 @@ class _Copy:
             if isinstance(content, Link):
                 raise _not_followed(f"the link `{member}` in `{name}`")
             origin = f"{member} in {self._origin(name)}"
-            self.output.create(join(self.target, member), content, origin)
+            self.output.create(join(self.target, member), content, origin, self.source.files[name])
 
     def _origin(self, name: str) -> str:
         return self.source.files[name].address or f"@{self.alias}/{name}"

@@ -13,7 +13,8 @@ from vendor_crds.audit.hazards import hazards_of
 from vendor_crds.findings import Finding
 from vendor_crds.judging import reporting
 from vendor_crds.judging.catalog import Catalog
-from vendor_crds.judging.reporting import Decisions
+from vendor_crds.judging.consent import Consent
+from vendor_crds.judging.finishing import finished, in_cluster
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.model.resources import OwnerKind, Resource
 from vendor_crds.model.revision import Revision
@@ -27,14 +28,14 @@ class Audit(NamedTuple):
     unprotected: dict[Path, set[OwnerKind]]
 
 
-def audit(revision: Revision, paths: Sequence[Path] = ()) -> Audit:
+def audit(revision: Revision, consent: Consent, paths: Sequence[Path] = ()) -> Audit:
     """With `paths`, only the CRDs that are written or built there."""
-    findings = [*revision.declarations.problems, *reporting.unmatched_tables(revision)]
+    findings = [*revision.declarations.problems, *reporting.tables_without_effect(revision)]
+    findings += reporting.clusters_not_found(revision)
     uses: list[listing.Use] = []
     unprotected: defaultdict[Path, set[OwnerKind]] = defaultdict(set)
     for cluster in revision.clusters:
         catalog = Catalog(cluster, revision.declarations)
-        decisions = Decisions(revision, cluster.name)
         crds = [
             crd
             for crd in (*cluster.crds, *cluster.bootstrap)
@@ -45,28 +46,27 @@ def audit(revision: Revision, paths: Sequence[Path] = ()) -> Audit:
             hazard._replace(crds=[crd for crd in hazard.crds if crd in audited])
             for hazard in hazards_of(cluster, revision, catalog)
         ]
-        found = [finding for hazard in hazards for finding in warnings(hazard, decisions)]
-        for gap in cluster.gaps:
-            found.append(decisions.weigh_gap(reporting.gap_finding(gap, "warning"), gap))
-        findings += reporting.in_cluster(found, cluster)
+        own = [finding for hazard in hazards for finding in warnings(hazard, consent, cluster.name)]
+        own += (reporting.gap_finding(gap, "warning") for gap in cluster.gaps)
+        findings += in_cluster(own, cluster.name)
         uses += listing.uses(crds, cluster, revision, catalog)
-        for crd in _in_need_of_patch(crds, hazards, decisions):
+        for crd in _in_need_of_patch(crds, hazards, consent, cluster.name):
             if kustomization := kustomization_of(crd):
                 unprotected[kustomization].add(crd.owner.kind)
     return Audit(
-        listing.by_dependency(uses), listing.by_crd(uses), reporting.finished(findings), unprotected
+        listing.by_dependency(uses), listing.by_crd(uses), finished(findings, consent), unprotected
     )
 
 
 def _in_need_of_patch(
-    crds: Sequence[Resource], hazards: Sequence[Hazard], decisions: Decisions
+    crds: Sequence[Resource], hazards: Sequence[Hazard], consent: Consent, cluster: str
 ) -> Iterator[Resource]:
     for hazard in hazards:
         if hazard.rule in protection.FIXABLE and hazard.culprit.kind != "ResourceSet":
             yield from (
                 crd
                 for crd in hazard.crds
-                if not decisions.accepts(hazard.rule, crd.name, crd.origin)
+                if not consent.accepted_where(hazard.rule, crd.name, crd.origin.via, cluster)
             )
     # With no owner in sight, Flux is set up elsewhere, and may well prune.
     yield from (crd for crd in crds if not crd.owner.is_applied and protection.is_prunable(crd))

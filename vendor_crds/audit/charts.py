@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from vendor_crds import versions
 from vendor_crds.audit.groups import CrdGroup, Hazard
@@ -42,8 +42,8 @@ class Related(NamedTuple):
 
     owner: Owner
     release: Release
-    # Whether it installs them, if that can be told; and the field and the setting that say so.
-    installs: bool | None
+    # Whether it installs them, and the field and the setting that say so.
+    installs: Literal["yes", "no", "unknown"]
     field: tuple[str, ...] = ()
     setting: str = ""
     # Its chart's version on this cluster, if a source follows it and has another.
@@ -51,7 +51,7 @@ class Related(NamedTuple):
 
 
 def related(group: CrdGroup, cluster: Cluster, declarations: Declarations) -> Iterator[Related]:
-    """For CRDs that no chart brings."""
+    """The releases that have to do with a group of CRDs which no chart brings."""
     project = _project_name(group)
     names = (project, *_CHARTS_BY_DEPENDENCY.get(project, ()))
     scope = [] if group.owner.is_applied else declarations.manifests_of(group.crds[0].origin)
@@ -70,7 +70,9 @@ def related(group: CrdGroup, cluster: Cluster, declarations: Declarations) -> It
             pinned = pin.dependency.version
             other = followed.other_version(owner.definition, cluster.resources, pinned)
         if owner.release.is_rendered and (is_related or owner.id in installers):
-            yield Related(owner, owner.release, owner.id in installers, other_version=other)
+            yield Related(
+                owner, owner.release, "yes" if owner.id in installers else "no", other_version=other
+            )
         elif is_related:
             yield _by_its_values(owner, owner.release)._replace(other_version=other)
 
@@ -97,13 +99,13 @@ def _by_its_values(owner: Owner, release: Release) -> Related:
     if switches:
         installs, path, value = max(switches)
         setting = f"{'.'.join(path)}: {str(value).lower()}"
-        return Related(owner, release, installs, ("values", *path), setting)
+        return Related(owner, release, "yes" if installs else "no", ("values", *path), setting)
     for phase in ("upgrade", "install"):
         policy = text_at(owner.spec, phase, "crds")
         if policy in ("Create", "CreateReplace"):
-            return Related(owner, release, True, (phase, "crds"), f"{phase}.crds: {policy}")
+            return Related(owner, release, "yes", (phase, "crds"), f"{phase}.crds: {policy}")
     is_skipped = text_at(owner.spec, "install", "crds") == "Skip"
-    return Related(owner, release, False if is_skipped else None)
+    return Related(owner, release, "no" if is_skipped else "unknown")
 
 
 def _is_own_switch(key: str, chart: str) -> bool:
@@ -115,7 +117,7 @@ def _is_own_switch(key: str, chart: str) -> bool:
 
 def conflicts(group: CrdGroup, chart: Related) -> Iterator[Hazard]:
     name, version = group.dependency
-    if chart.installs and not chart.release.is_rendered:
+    if chart.installs == "yes" and not chart.release.is_rendered:
         cause = f"with `{chart.setting}` its chart also installs {{crds}}, vendored from {name}"
         yield Hazard(
             "two-owners", group.crds, chart.owner, chart.field, cause, SWITCH_OFF_SAFELY + _SKIP_TOO

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.findings import Finding, count, some
-from vendor_crds.judging.reporting import Decisions
+from vendor_crds.judging.consent import Consent
 from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.model.revision import Dependency, Revision
 from vendor_crds.rules import Rule
@@ -32,8 +32,8 @@ class Hazard(NamedTuple):
     # `{crds}` stands for their number.
     cause: str
     remedy: str
-    # The culprit and the CRDs' owner wait for each other, unless the CRDs are there already.
-    is_deadlock: bool = False
+    # The cause, if the culprit and the CRDs' owner would wait for each other over a new CRD.
+    deadlock: str = ""
 
 
 def kustomization_of(crd: Resource) -> Path | None:
@@ -52,22 +52,23 @@ def groups_of(crds: Iterable[Resource], revision: Revision) -> list[CrdGroup]:
     return [CrdGroup(*key, members) for key, members in grouped.items()]
 
 
-def warnings(hazard: Hazard, decisions: Decisions) -> Iterator[Finding]:
-    """One warning for the CRDs that `accept=` leaves, and one notice for those that it covers."""
-    by_level: defaultdict[bool, list[Resource]] = defaultdict(list)
+def warnings(hazard: Hazard, consent: Consent, cluster: str) -> Iterator[Finding]:
+    """The CRDs that are accepted get a finding of their own, so that the rest stay a warning."""
+    accepting = [
+        crd
+        for crd in hazard.crds
+        if consent.accepted_where(hazard.rule, crd.name, crd.origin.via, cluster)
+    ]
     # Of a CRD's two copies, either one's kustomization may accept it.
-    accepted = [crd for crd in hazard.crds if decisions.accepts(hazard.rule, crd.name, crd.origin)]
-    accepted_names = {crd.name for crd in accepted}
-    for crd in (*accepted, *(crd for crd in hazard.crds if crd.name not in accepted_names)):
-        by_level[crd.name in accepted_names].append(crd)
-    for crds in by_level.values():
+    accepted = {crd.name for crd in accepting}
+    for crds in filter(None, (accepting, [crd for crd in hazard.crds if crd.name not in accepted])):
         names = list(dict.fromkeys(crd.name for crd in crds))
         cause = hazard.cause.replace("{crds}", count(len(names), "CRD"))
         definition = hazard.culprit.definition
         file, line = crds[-1].file, crds[-1].line_of()
         if definition and definition.file:
             file, line = definition.file, definition.line_of("spec", *hazard.field)
-        finding = Finding(
+        yield Finding(
             "warning",
             hazard.rule,
             f"{cause}\nCRDs: {some(names, 3)}",
@@ -76,5 +77,6 @@ def warnings(hazard: Hazard, decisions: Decisions) -> Iterator[Finding]:
             line,
             crd=names[0] if len(names) == 1 else None,
             subject=hazard.culprit.label,
+            names=tuple(names),
+            via=tuple(file for crd in crds for file in crd.origin.via),
         )
-        yield decisions.weigh(finding, crds[0].origin, names)

@@ -32,4 +32,4 @@ def hazards_of(cluster: Cluster, revision: Revision, catalog: Catalog) -> Iterat
         (crd for crd in cluster.bootstrap if crd.id not in cluster.by_id), revision
     ):
         for chart in charts.related(group, cluster, revision.declarations):
-            yield from charts.conflicts(group, chart._replace(installs=None))
+            yield from charts.conflicts(group, chart._replace(installs="unknown"))

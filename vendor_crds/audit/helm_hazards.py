@@ -11,7 +11,7 @@ from vendor_crds.model.resources import Resource
 
 
 def hazards(crds: list[Resource], cluster: Cluster) -> Iterator[Hazard]:
-    """Of the CRDs of one release. One that nothing uses has nothing to lose."""
+    """The hazards of one release's CRDs. A CRD that nothing uses has no objects to lose."""
     owner, release = crds[0].owner, crds[0].owner.release
     assert release
     used = [crd for crd in crds if (crd.crd.group, crd.crd.kind) in cluster.by_kind]
@@ -27,7 +27,7 @@ def hazards(crds: list[Resource], cluster: Cluster) -> Iterator[Hazard]:
     )
     exposed = [crd for crd in sole if not deletion.is_spared(crd)]
     yield Hazard("prune-unprotected", exposed, owner, ("values",), cause, remedy)
-    if release.updates_crds is False:
+    if release.updates_crds == "never":
         cause = f"with `upgrade.crds: {release.upgrade_policy}`, no upgrade updates {{crds}} in use"
         remedy = "Set `upgrade.crds: CreateReplace`, or vendor them."
         stale = [crd for crd in sole if crd.placement == "crds"]

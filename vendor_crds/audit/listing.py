@@ -11,12 +11,13 @@ from vendor_crds.audit.groups import CrdGroup, groups_of
 from vendor_crds.audit.ordering import Order
 from vendor_crds.findings import shown
 from vendor_crds.judging.catalog import Catalog
-from vendor_crds.judging.coverage import identity
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.model import deletion
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
+
+_AS_JSON = {"yes": True, "no": False, "unknown": None}
 
 
 class Use(NamedTuple):
@@ -43,8 +44,8 @@ def uses(
         users = {crd: _users(crd, cluster, catalog) for crd in group.crds}
         needed_first = [
             crd
-            for crd, found in users.items()
-            if any(operators.isdisjoint(order.ready_before(user.owner)) for user in found)
+            for crd, own in users.items()
+            if any(operators.isdisjoint(order.ready_before(user.owner)) for user in own)
         ]
         yield Use(cluster, group, related, users, needed_first)
 
@@ -52,8 +53,8 @@ def uses(
 def _users(crd: Resource, cluster: Cluster, catalog: Catalog) -> list[Resource]:
     candidates = cluster.by_kind.get((crd.crd.group, crd.crd.kind), ())
     if crd.owner.is_applied:
-        return [found for found in candidates if found.owner.destination == crd.owner.destination]
-    return [found for found in candidates if crd in catalog.copies_for(found)]
+        return [user for user in candidates if user.owner.destination == crd.owner.destination]
+    return [user for user in candidates if crd in catalog.copies_for(user)]
 
 
 def by_dependency(all_uses: Sequence[Use]) -> list[JsonObject]:
@@ -66,17 +67,17 @@ def by_dependency(all_uses: Sequence[Use]) -> list[JsonObject]:
 def _dependency(same: Sequence[Use]) -> JsonObject:
     group = same[0].group
     related = dict.fromkeys(
-        (chart.release.chart, chart.owner.name.rpartition("/")[2], chart.installs)
+        (chart.release.chart, chart.owner.name.rpartition("/")[2], _AS_JSON[chart.installs])
         for use in same
         for chart in use.charts
     )
-    users = (user for use in same for found in use.users.values() for user in found)
+    users = (user for use in same for own in use.users.values() for user in own)
     return {
         "file": shown(group.place),
         "dependency": group.dependency.name,
         "version": group.dependency.version,
         "crds": sorted({crd.name for use in same for crd in use.group.crds}),
-        "manifests": len(set(map(identity, users))),
+        "manifests": len({user.manifest for user in users}),
         "charts": [
             {"chart": chart, "release": release, "installs_crds": installs}
             for chart, release, installs in related

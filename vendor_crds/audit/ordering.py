@@ -27,16 +27,17 @@ def applied_too_early(cluster: Cluster, catalog: Catalog) -> Iterator[Hazard]:
     for (owner, holder), pairs in needs.items():
         listed = some((resource.label for _, resource in pairs), 3)
         name = holder.name.rpartition("/")[2]
-        cause = (
+        fault = (
             f"it applies {count(len(pairs), 'manifest')} ({listed}), but does not depend on "
-            f"`{name}`, which holds their CRDs, so it fails on a new cluster"
+            f"`{name}`, which holds their CRDs"
         )
+        cause, deadlock = f"{fault}, so it fails on a new cluster", ""
         remedy = f"Add `{name}` to its `dependsOn`."
-        is_circle = order.waits_for(holder, owner)
-        if is_circle:
+        if order.waits_for(holder, owner):
+            deadlock = f"{fault}, so it never becomes ready"
             remedy = f"`{name}` waits for it, so move the CRDs here, or the manifests there."
         crds = [crd for crd, _ in pairs]
-        yield Hazard("dependency-missing", crds, owner, ("dependsOn",), cause, remedy, is_circle)
+        yield Hazard("dependency-missing", crds, owner, ("dependsOn",), cause, remedy, deadlock)
 
 
 class Order:
@@ -45,7 +46,7 @@ class Order:
     def __init__(self, cluster: Cluster) -> None:
         self._by_name = defaultdict(list)
         self._children = defaultdict(list)
-        self._found: dict[OwnerId, dict[OwnerId, bool]] = {}
+        self._known: dict[OwnerId, dict[OwnerId, bool]] = {}
         for owner in cluster.owners:
             if owner.definition:
                 self._by_name[owner.kind, owner.definition.name].append(owner)
@@ -56,12 +57,12 @@ class Order:
         return self._before(owner).keys()
 
     def waits_for(self, owner: Owner, other: Owner) -> bool:
-        """Is `owner` applied only once `other` is ready?"""
+        """Whether `owner` is applied only once `other` is ready."""
         return self._before(owner).get(other.id, False)
 
     def _before(self, owner: Owner) -> dict[OwnerId, bool]:
         """Each with whether something waits until it is ready, rather than only applied."""
-        if owner.id not in self._found:
+        if owner.id not in self._known:
             waiting = [(ancestor, False) for ancestor in owner.lineage()]
             seen = {(ancestor.id, False) for ancestor, _ in waiting}
             for current, is_awaited in waiting:
@@ -69,8 +70,8 @@ class Order:
                     if (step[0].id, step[1]) not in seen:
                         seen.add((step[0].id, step[1]))
                         waiting.append(step)
-            self._found[owner.id] = {found: (found, True) in seen for found, _ in seen}
-        return self._found[owner.id]
+            self._known[owner.id] = {other: (other, True) in seen for other, _ in seen}
+        return self._known[owner.id]
 
     def _steps_from(self, owner: Owner, *, is_awaited: bool) -> Iterator[tuple[Owner, bool]]:
         if owner.definition is None:

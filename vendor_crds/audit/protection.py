@@ -18,34 +18,27 @@ FIXABLE = ("prune-unprotected", "substitution-unprotected", "client-side-too-lar
 
 _CLIENT_SIDE_BYTES = 262_144
 _NAME = "name: all"
-_FIX = "Run `vendor-crds audit --fix`, which adds a patch that protects them."
 
 
 def hazards(crds: list[Resource]) -> Iterator[Hazard]:
-    """Of CRDs that have one owner and one place."""
+    """The hazards of CRDs that have one owner and one place."""
     owner, first = crds[0].owner, crds[0]
     find = {"Kustomization": _of_flux, "Application": _of_argo, "ResourceSet": _of_resource_set}
     for hazard in find[owner.kind](owner, crds) if owner.kind in find else ():
         cause = hazard.cause.replace("{crds}", f"{{crds}} of {shown(place_of(first))}")
-        remedy = hazard.remedy
-        if remedy == _FIX and not kustomization_of(first):
-            remedy = "List them in a kustomization, then run `vendor-crds audit --fix`."
-            if first.origin.inside:
-                remedy = f"Under `patches`, annotate them with `{_mark_against(hazard)}`."
-        yield hazard._replace(cause=cause, remedy=remedy)
+        yield hazard._replace(cause=cause)
 
 
-def _mark_against(hazard: Hazard) -> str:
-    if hazard.rule == "substitution-unprotected":
-        return f"{FLUX}/substitute: disabled"
-    if hazard.rule == "client-side-too-large":
-        return f"{ARGO_OPTIONS}: ServerSideApply=true"
-    return deletion.protecting_mark(hazard.culprit)
+def _how_to_mark(crd: Resource, mark: str) -> str:
+    if kustomization_of(crd):
+        return "Run `vendor-crds audit --fix`, which adds a patch that protects them."
+    if crd.origin.inside:
+        return f"Under `patches`, annotate them with `{mark}`."
+    return "List them in a kustomization, then run `vendor-crds audit --fix`."
 
 
-def is_prunable(crd: Resource, *, by_cascade: bool = False) -> bool:
-    is_patched = _may_be_patched(crd, "prune", "disabled") or _may_be_patched(crd, "Prune", "false")
-    return not is_patched and not deletion.is_spared(crd, by_cascade=by_cascade)
+def is_prunable(crd: Resource) -> bool:
+    return not _may_be_patched(crd, "prune", "disabled") and not deletion.is_spared(crd)
 
 
 def _may_be_patched(crd: Resource, *words: str) -> bool:
@@ -61,9 +54,9 @@ def _of_flux(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
         cause = (
             f"with `{setting}`, Flux deletes {{crds}} and all their objects if they leave its build"
         )
-        yield Hazard(
-            "prune-unprotected", [*filter(is_prunable, crds)], owner, (field,), cause, _FIX
-        )
+        remedy = _how_to_mark(crds[0], deletion.protecting_mark(owner))
+        exposed = list(filter(is_prunable, crds))
+        yield Hazard("prune-unprotected", exposed, owner, (field,), cause, remedy)
     forced = [crd for crd in crds if deletion.is_forced(crd)]
     cause = "with `force`, a refused update makes Flux delete {crds} and all their objects"
     remedy = (
@@ -76,18 +69,11 @@ def _of_flux(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
         if crd.is_substituted and not _may_be_patched(crd, "substitute", "disabled")
     ]
     cause = "`postBuild` rewrites the `${...}` in {crds}, or fails on it"
-    yield Hazard("substitution-unprotected", rewritten, owner, ("postBuild",), cause, _FIX)
+    remedy = _how_to_mark(crds[0], f"{FLUX}/substitute: disabled")
+    yield Hazard("substitution-unprotected", rewritten, owner, ("postBuild",), cause, remedy)
 
 
 def _of_argo(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
-    if deletion.prunes(owner):
-        cause = "with `prune: true`, Argo CD may delete {crds} and all their objects"
-        field = ("syncPolicy", "automated", "prune")
-        yield Hazard("prune-unprotected", [*filter(is_prunable, crds)], owner, field, cause, _FIX)
-    if deletion.cascades(owner):
-        exposed = [crd for crd in crds if is_prunable(crd, by_cascade=True)]
-        cause = "with its resources finalizer, deleting it deletes {crds} and all their objects"
-        yield Hazard("prune-unprotected", exposed, owner, (), cause, _FIX)
     forced = [crd for crd in crds if "Force=true" in argo_options(crd)]
     cause = "with `Force=true`, Argo CD may delete and recreate {crds}, losing all their objects"
     options = ("syncPolicy", "syncOptions")
@@ -100,7 +86,8 @@ def _of_argo(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
         and len(json.dumps(crd.body, separators=(",", ":"))) > _CLIENT_SIDE_BYTES
     ]
     cause = "without `ServerSideApply=true`, {crds} cannot be applied: the limit is 256 KiB"
-    yield Hazard("client-side-too-large", too_large, owner, ("syncPolicy",), cause, _FIX)
+    remedy = _how_to_mark(crds[0], f"{ARGO_OPTIONS}: ServerSideApply=true")
+    yield Hazard("client-side-too-large", too_large, owner, ("syncPolicy",), cause, remedy)
 
 
 def _of_resource_set(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
@@ -115,7 +102,7 @@ def with_patch(file: Path, data: bytes, *, for_flux: bool, for_argo: bool) -> by
     if for_flux:
         annotations += (f"{FLUX}/prune: disabled", f"{FLUX}/substitute: disabled")
     if for_argo:
-        annotations.append(f"{ARGO_OPTIONS}: Prune=false,Delete=false,ServerSideApply=true")
+        annotations.append(f"{ARGO_OPTIONS}: ServerSideApply=true")
     if all(line.encode() in data for line in (_NAME, *annotations)):
         return data
     splice = Splice(read_layout(file, data))

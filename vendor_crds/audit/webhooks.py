@@ -20,8 +20,12 @@ def missing_services(cluster: Cluster) -> Iterator[Hazard]:
         if service := map_at(copy.crd.spec, "conversion", "webhook", "clientConfig", "service"):
             wanted[copy.owner, text_at(service, "namespace"), text_at(service, "name")].append(copy)
     for (owner, namespace, name), crds in wanted.items():
-        namesakes = [found for found in cluster.by_kind.get(_SERVICE, ()) if found.name == name]
-        if any(found.namespace in ("", namespace) or found.is_as_written for found in namesakes):
+        namesakes = [
+            service for service in cluster.by_kind.get(_SERVICE, ()) if service.name == name
+        ]
+        if any(
+            service.namespace in ("", namespace) or service.is_as_written for service in namesakes
+        ):
             continue
         if unknowns.is_marked(namespace + name) or any(
             _may_hold(gap, namespace) for gap in cluster.gaps
@@ -40,4 +44,4 @@ def missing_services(cluster: Cluster) -> Iterator[Hazard]:
 def _may_hold(gap: Gap, namespace: str) -> bool:
     if gap.owner.release:
         return gap.owner.release.namespace == namespace and not gap.owner.release.is_rendered
-    return gap.kinds is None or (_SERVICE in gap.kinds and gap.kind != "as-written")
+    return gap.may_hold(*_SERVICE) and gap.kind != "as-written"

@@ -1,1 +1,1 @@
-"""What each cluster receives: its root, built as Flux would build it."""
+"""What each cluster receives. `revision.build` is the way in: a snapshot in, a revision out."""

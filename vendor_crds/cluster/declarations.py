@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vendor_crds.artifacts.checkout import Checkout
-from vendor_crds.artifacts.reach import files_digest
 from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.model.revision import Declarations, Dependency, Pin
@@ -37,11 +36,13 @@ def read_declarations(checkout: Checkout) -> Declarations:
 
 def _pin(checkout: Checkout, project: Project, binding: Binding) -> Pin:
     address, source = binding.pin.address, binding.source
-    unsynced: str | None = None
+    unsynced, content = "", []
     if binding.record:
         unsynced = binding.outdated
     elif not any(map(checkout.is_file, binding.entries)):
         unsynced = "it is not vendored yet"
+    else:
+        content = [checkout.read(entry) for entry in sorted(binding.entries)]
     followed = source.options.last("tracks")
     if source.address.kind == "helmrelease":
         followed = f"{source.address.location}#{source.address.member}"
@@ -53,9 +54,7 @@ def _pin(checkout: Checkout, project: Project, binding: Binding) -> Pin:
         frozenset(binding.entries),
         (join(project.file.parent, path), name) if path else None,
         unsynced,
-        ""
-        if binding.record
-        else files_digest(checkout.artifact, map(checkout.name_of, binding.entries)),
+        content,
     )
 
 
@@ -65,7 +64,7 @@ def _unreadable_pins(problems: list[Finding], checkout: Checkout) -> Iterator[Pi
         if problem.file and problem.rule in ("source-invalid", "helmrelease-unresolved"):
             name = checkout.name_of(problem.file.parent)
             line = problem.line or 1
-            yield Pin(problem.file, line, Dependency(name), frozenset(), None, problem.cause, "")
+            yield Pin(problem.file, line, Dependency(name), frozenset(), None, problem.cause)
 
 
 def _missing_manifests(checkout: Checkout, project: Project) -> Iterator[Finding]:

@@ -14,7 +14,7 @@ from vendor_crds.artifacts import checkout
 from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.declarations import read_declarations
-from vendor_crds.controllers.scope import Output
+from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files import git
 from vendor_crds.files.kustomizations import NAMES
@@ -43,34 +43,30 @@ class NamedPath(NamedTuple):
 def read_manifests(path: Path, tools: Toolbox) -> NamedPath:
     """The outermost kustomizations at a path, and the files there that none of them builds."""
     files = _checkout_around(path)
-    name = files.name_of(path)
-    below = [found for found in files.kustomizations if parts.is_below(found, [name])]
+    workshop, name = Workshop(tools, files), files.name_of(path)
+    below = [file for file in files.kustomizations if parts.is_below(file, [name])]
     folders = list(parts.outermost(files, below))
 
     def build(folder: str) -> Output:
-        return parts.folder_output(files, folder, "Path", tools.kustomize, tools.parser)
+        return parts.folder_output(workshop, Owner("Path", folder))
 
     outputs = parallel_map(build, folders, tools.network.jobs)
-    built = {files.name_of(file) for output in outputs for file in output.files}
-    left = [found for found in files.manifests if parts.is_below(found, [name])]
+    built = {file for output in outputs for file in output.reads.files}
+    left = [file for file in files.manifests if parts.is_below(file, [name])]
     if path.is_file() and path.name not in NAMES:
         left = [name]
-    owner = Owner("Loose", name)
-    loose = parts.read_loose(
-        files, [file for file in left if file not in built], owner, tools.parser
-    )
-    outputs.append(Output(owner, loose.resources))
-    return NamedPath(outputs, loose.skipped, read_declarations(files))
+    loose, skipped = parts.loose_output(workshop, [one for one in left if one not in built], name)
+    return NamedPath([*outputs, loose], skipped, read_declarations(files))
 
 
 def read_crds(path: Path, tools: Toolbox) -> NamedPath:
     """Where kustomizations hold CRDs, the loose files beside them are taken for copies."""
-    found = read_manifests(path, tools)
-    listed = [output for output in found.outputs[:-1] if _holds_crds(output) or output.gaps]
-    outputs = listed or found.outputs[-1:]
+    manifests = read_manifests(path, tools)
+    listed = [output for output in manifests.outputs[:-1] if _holds_crds(output) or output.gaps]
+    outputs = listed or manifests.outputs[-1:]
     for gap in (gap for output in outputs for gap in output.gaps if gap.kind == "failed"):
         raise Failure(gap.rule, gap.reason, gap.remedy, gap.origin.file, gap.origin.line_of())
-    for reason, finding in found.skipped:
+    for reason, finding, _ in manifests.skipped:
         if reason == "unreadable" and not listed:
             raise Failure.of(finding._replace(rule="unreadable"))
     # Owners get the same names under --old and --new, so that the two can be paired.
@@ -79,16 +75,16 @@ def read_crds(path: Path, tools: Toolbox) -> NamedPath:
     for output in outputs:
         name = posixpath.relpath(start / output.owner.name, path) if len(outputs) > 1 else ""
         renamed.append(_owned_by(output, Owner("Path", name)))
-    return NamedPath(renamed, [], found.declarations._replace(pins=()))
+    return NamedPath(renamed, [], manifests.declarations._replace(pins=()))
 
 
 def with_manifests(revision: Revision, named: Sequence[NamedPath]) -> Revision:
     """Every cluster gets these objects too."""
-    outputs = [output for found in named for output in found.outputs]
+    outputs = [output for path in named for output in path.outputs]
     return replace(
         revision,
         clusters=tuple(_extended(cluster, outputs) for cluster in revision.clusters),
-        skipped=(*revision.skipped, *(file for found in named for file in found.skipped)),
+        skipped=(*revision.skipped, *(file for path in named for file in path.skipped)),
     )
 
 
@@ -96,19 +92,19 @@ def with_crds(revision: Revision, named: Sequence[NamedPath], *, whole: bool = F
     """These CRDs take the place of the clusters' own. `whole` takes their other objects too."""
     outputs = [
         output._replace(resources=[crd for crd in output.resources if whole or crd.is_crd])
-        for found in named
-        for output in found.outputs
+        for path in named
+        for output in path.outputs
     ]
     clusters = []
     for cluster in revision.clusters:
         objects = tuple(resource for resource in cluster.resources if not resource.is_crd)
         clusters.append(_extended(replace(cluster, resources=objects, bootstrap=()), outputs))
-    own = [found.declarations for found in named]
+    own = [path.declarations for path in named]
     declarations = Declarations(
         vendored={file: release for one in own for file, release in one.vendored.items()},
         options={file: options for one in own for file, options in one.options.items()},
         manifests={file: paths for one in own for file, paths in one.manifests.items()},
-        bundles=frozenset(file for found in named for file in found.files),
+        bundles=frozenset(file for path in named for file in path.files),
         problems=[problem for one in own for problem in one.problems],
     )
     return replace(revision, clusters=tuple(clusters), declarations=declarations)

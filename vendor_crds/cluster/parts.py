@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from vendor_crds.artifacts.artifact import SUBMODULE_MARK, join
 from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.artifacts.parsing import Parser
-from vendor_crds.controllers.applying import output_of
+from vendor_crds.controllers.applying import output_of, resources_of
 from vendor_crds.controllers.kustomization.flux_kustomization import as_flux_edits
-from vendor_crds.controllers.scope import Output
+from vendor_crds.controllers.possible_files import possible_files
+from vendor_crds.controllers.recorder import Output, Recorder, Workshop
 from vendor_crds.files.kustomizations import VENDOR, is_remote
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import texts_at
 from vendor_crds.kustomize import kustomization, plain
-from vendor_crds.kustomize.building import Build, Kustomize
-from vendor_crds.kustomize.copying import Input, Place, ScratchCopy
-from vendor_crds.model.resources import Owner, OwnerKind, Resource
+from vendor_crds.kustomize.building import Build
+from vendor_crds.kustomize.references import Place
+from vendor_crds.kustomize.scratch_copy import Input, ScratchCopy
+from vendor_crds.model.gaps import Reads
+from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.model.revision import Skipped
 
 EXPORT_MARKER = ".vendor-crds-export"
@@ -40,17 +43,17 @@ def outermost(checkout: Checkout, kustomizations: Iterable[str]) -> dict[str, se
     """The folders of those that none of the others includes, each with the files it reaches."""
     folders = {posixpath.dirname(name) for name in kustomizations}
     included = {target for folder in folders for target in _entries(checkout, folder)}
-    found = {
+    outer = {
         folder: kustomization.reach(checkout.artifact, folder)
         for folder in sorted(folders - included)
     }
     # Kustomizations that include each other have no outermost one, but must not go unseen.
-    reached = {posixpath.dirname(name) for names in found.values() for name in names}
-    for folder in sorted(folders - found.keys()):
+    reached = {posixpath.dirname(name) for names in outer.values() for name in names}
+    for folder in sorted(folders - outer.keys()):
         if folder not in reached:
-            found[folder] = kustomization.reach(checkout.artifact, folder)
-            reached.update(map(posixpath.dirname, found[folder]))
-    return found
+            outer[folder] = kustomization.reach(checkout.artifact, folder)
+            reached.update(map(posixpath.dirname, outer[folder]))
+    return outer
 
 
 def _entries(checkout: Checkout, folder: str) -> Iterator[str]:
@@ -68,22 +71,31 @@ def mentions_crd(checkout: Checkout, name: str) -> bool:
 
 
 def lists_crds(checkout: Checkout, folder: str, *, or_remote: bool = False) -> bool:
-    """Does the folder's own kustomization list a file of CRDs, or perhaps download one?"""
+    """Whether the folder's own kustomization lists a file of CRDs, or may download one."""
     return any(
         mentions_crd(checkout, entry) or (or_remote and is_remote(entry))
         for entry in _entries(checkout, folder)
     )
 
 
-def build_folder(checkout: Checkout, folder: str, kustomize: Kustomize) -> Build:
+def folder_output(workshop: Workshop, owner: Owner) -> Output:
+    """The build of the folder that the owner is named after."""
+    checkout, folder = workshop.checkout, owner.name
+    recorder = Recorder(workshop, owner)
     place = Place(checkout.artifact, folder, Origin())
-    return kustomize.build(place, as_flux_edits({}, checkout.artifact, folder))
+    build = recorder.kustomize(place, as_flux_edits({}, checkout.artifact, folder))
+    return output_of(
+        owner, build, recorder, lambda: recorder.reads() | possible_files(checkout, folder)
+    )
 
 
-def folder_output(
-    checkout: Checkout, folder: str, kind: OwnerKind, kustomize: Kustomize, parser: Parser
-) -> Output:
-    return output_of(Owner(kind, folder), build_folder(checkout, folder, kustomize), parser)
+def loose_output(
+    workshop: Workshop, names: Sequence[str], owner_name: str = ""
+) -> tuple[Output, list[Skipped]]:
+    owner, checkout = Owner("Loose", owner_name), workshop.checkout
+    loose = read_loose(checkout, names, owner, workshop.tools.parser)
+    reads = Reads({name: checkout.read_name(name) or b"" for name in names})
+    return Output(owner, loose.resources, (), reads), loose.skipped
 
 
 class LooseFiles(NamedTuple):
@@ -112,9 +124,9 @@ def _read_file(
 ) -> None:
     file, data = checkout.root / name, checkout.read_name(name) or b""
 
-    def skip(reason: str) -> None:
+    def skip(reason: Literal["patch", "template"]) -> None:
         notice = Finding("notice", "not-checked", _WHY_SKIPPED[reason], "", file)
-        loose.skipped.append(Skipped("patch" if reason == "patch" else "template", notice))
+        loose.skipped.append(Skipped(reason, notice, data))
 
     if _is_chart_template(checkout, name) or _COMMENT_TEMPLATE.search(data):
         return skip("template")
@@ -135,10 +147,9 @@ def _read_file(
             return None  # It may also decide about the documents that do parse.
     elif failure:
         warning = failure.finding._replace(level="warning", rule="not-checked", fatal=False)
-        loose.skipped.append(Skipped("unreadable", warning.at(file)))
-    for resource in output_of(
-        owner, Build(plain.as_written(scratch, parser), scratch), parser
-    ).resources:
+        loose.skipped.append(Skipped("unreadable", warning.at(file), data))
+    resources, _ = resources_of(owner, Build(plain.as_written(scratch, parser), scratch), parser)
+    for resource in resources:
         if "$patch" in resource.body or (resource.is_crd and not resource.crd.group):
             skip("patch")
         else:
@@ -154,6 +165,7 @@ def submodules_below(checkout: Checkout, folders: Collection[str]) -> Iterator[S
             yield Skipped(
                 "unreadable",
                 Finding("warning", "not-checked", cause, "Run this inside it too.", place),
+                checkout.read_name(name) or b"",
             )
 
 

@@ -3,37 +3,27 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from vendor_crds import limits
-from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.cluster import parts
-from vendor_crds.controllers import argo, templated
-from vendor_crds.controllers.helm_release import helm_release
-from vendor_crds.controllers.index import Index
-from vendor_crds.controllers.kustomization import flux_kustomization
-from vendor_crds.controllers.kustomization.flux_kustomization import folder_of
-from vendor_crds.controllers.scope import Output, Reference, Scope, Served, digest
-from vendor_crds.controllers.toolbox import Toolbox
+from vendor_crds.controllers.flux_sources import folder_of
+from vendor_crds.controllers.index import Index, Reference
+from vendor_crds.controllers.reconcile import reconcile
+from vendor_crds.controllers.recorder import Output, Workshop
+from vendor_crds.controllers.scope import Scope, find
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import text_at
+from vendor_crds.kube.values import digest, text_at
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource
 from vendor_crds.model.root import Root
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import ClusterSettings
 
-_CONTROLLERS: dict[str, Callable[[Resource, Scope], Output]] = {
-    "Kustomization": flux_kustomization.reconcile,
-    "HelmRelease": helm_release.reconcile,
-    "ResourceSet": templated.reconcile_resource_set,
-    "Application": argo.reconcile,
-    "ApplicationSet": templated.reconcile_application_set,
-}
 # An owner may need a source or a ConfigMap that a later one yields, and is then built again.
 _MOST_PASSES = 12
 _MOST_REPEATS = 2
@@ -59,7 +49,7 @@ class _Size:
     def add(self, output: Output) -> None:
         with self._counting:
             self._objects += len(output.resources)
-            self._owners += sum(found.key[:2] in OWNER_KINDS for found in output.resources)
+            self._owners += sum(one.key[:2] in OWNER_KINDS for one in output.resources)
         if self._objects > limits.CLUSTER_OBJECTS or self._owners > limits.OWNERS:
             cause = (
                 f"the cluster in `{self._root.path or '.'}` exceeds the limit of "
@@ -74,48 +64,42 @@ class _Size:
 
 
 class Reconciler:
-    """`outside` holds the objects that may be on the cluster although no build yields them."""
+    """One cluster, built but for its charts until `render_charts`.
+
+    `outside` holds the objects that may be on the cluster although no build yields them.
+    """
 
     def __init__(
-        self, root: Root, checkout: Checkout, tools: Toolbox, outside: Sequence[Resource] = ()
+        self, root: Root, workshop: Workshop, settings: ClusterSettings, outside: Sequence[Resource]
     ) -> None:
         self.root = root
         self.outputs: list[Output] = []
-        self._checkout = checkout
-        self._tools = tools
-        self._settings = ClusterSettings()
+        self._workshop, self._tools = workshop, workshop.tools
+        self._settings = settings
         self._renders_charts = False
         self._seeds: list[Output] = []
         self._steps: dict[Resource, _Step] = {}
-        self._index, self._outside = Index(), Index()
-        self._outside.add(outside)
-        self.add(root.folders, root.files)
+        self._index, self._outside = Index(), Index(outside)
+        loose = [parts.loose_output(workshop, root.files)[0]] if root.files else []
+        self.add([*self.build_folders(root.folders), *loose])
 
-    def add(self, folders: Sequence[str], files: Sequence[str]) -> list[Output]:
-        """Take in kustomizations and files that no owner applies."""
-        tools, checkout = self._tools, self._checkout
-
-        size = _Size(self.root)
+    def build_folders(self, folders: Sequence[str]) -> list[Output]:
+        """Kustomizations that no owner applies."""
+        size, progress = _Size(self.root), self._tools.progress
 
         def build(folder: str) -> Output:
-            output = parts.folder_output(checkout, folder, "Path", tools.kustomize, tools.parser)
+            output = parts.folder_output(self._workshop, Owner("Path", folder))
             size.add(output)
-            tools.progress.finish(folder)
+            progress.finish(folder)
             return output
 
-        tools.progress.expect(len(folders))
-        added = parallel_map(build, folders, tools.network.jobs)
-        if files:
-            owner = Owner("Loose", "")
-            loose = parts.read_loose(checkout, files, owner, tools.parser)
-            added.append(
-                Output(owner, loose.resources, (), [checkout.root / name for name in files])
-            )
-        self._seeds += added
-        return added
+        progress.expect(len(folders))
+        return parallel_map(build, folders, self._tools.network.jobs)
 
-    def seed(self, outputs: Iterable[Output]) -> None:
+    def add(self, outputs: Iterable[Output]) -> None:
+        """Take in objects that no owner applies, and build the owners among them."""
         self._seeds += outputs
+        self._settle()
 
     def configure(self, settings: ClusterSettings) -> None:
         """A cluster's name, and so its settings, may be known only after a first build."""
@@ -123,31 +107,33 @@ class Reconciler:
         self._settings = settings
         if has_other_stand_ins and self._steps:
             self._steps.clear()
-            self.settle()
+            self._settle()
 
-    def settle(self) -> None:
+    def _settle(self) -> None:
         """Build until every owner has seen the objects that the finished cluster holds."""
         for _ in range(_MOST_PASSES):
-            steps = self._walk()
-            if all(self._is_current(step, [self._index]) for step in steps):
+            definitions = self._walk()
+            if all(self._is_current(definition, [self._index]) for definition in definitions):
                 return
 
     def render_charts(self, bootstrap: Iterable[Resource]) -> None:
         """Until now HelmReleases were passed over, since finding the clusters needs none."""
         self._outside.add(bootstrap)
         self._renders_charts = True
-        self.settle()
+        self._settle()
 
-    def rebuild(self, definition: Resource) -> Output:
-        """What another revision's definition builds from this one."""
-        self._tools.progress.expect(1)
-        return self._run(definition, [self._index]).output
+    def rebuild(self, definitions: Sequence[Resource]) -> list[Output]:
+        """What another revision's definitions build from this one."""
+        self._tools.progress.expect(len(definitions))
+        run = partial(self._run, indexes=[self._index])
+        return [step.output for step in parallel_map(run, definitions, self._tools.network.jobs)]
 
-    def _walk(self) -> list[_Step]:
+    def _walk(self) -> list[Resource]:
+        """One pass over the owners, level by level. Gives their definitions."""
         earlier, self._index = self._index, Index()
         indexes = [self._index, earlier]
         outputs = list(self._seeds)
-        steps: list[_Step] = []
+        walked: list[Resource] = []
         seen: set[tuple[object, ...]] = set()
         level = self._definitions(outputs, seen)
         if self.root.definition:
@@ -164,7 +150,7 @@ class Reconciler:
             if not level:
                 break
             self._build_level(level, indexes, size)
-            steps += (self._steps[definition] for definition in level)
+            walked += level
             built = [self._steps[definition].output for definition in level]
             for output in built:
                 size.add(output)
@@ -172,7 +158,7 @@ class Reconciler:
             outputs += built
             level = self._definitions(built, seen)
         self.outputs = outputs
-        return steps
+        return walked
 
     def _build_level(self, level: list[Resource], indexes: list[Index], above: _Size) -> None:
         """An owner often needs a ConfigMap or a source that it, or one beside it, yields.
@@ -186,7 +172,7 @@ class Reconciler:
             return step
 
         for is_early in (True, False):
-            stale = [one for one in level if not self._is_current(self._steps.get(one), indexes)]
+            stale = [one for one in level if not self._is_current(one, indexes)]
             if not stale:
                 return
             size = copy(above)
@@ -196,19 +182,18 @@ class Reconciler:
             work = partial(run, indexes=indexes, size=size, is_early=is_early)
             done = parallel_map(work, stale, self._tools.network.jobs)
             self._steps.update(zip(stale, done, strict=True))
-            own = Index()
-            own.add(found for one in level for found in self._steps[one].output.resources)
+            own = Index(built for one in level for built in self._steps[one].output.resources)
             indexes = [indexes[0], own, indexes[-1]]
 
     def _definitions(self, outputs: list[Output], seen: set[tuple[object, ...]]) -> list[Resource]:
-        found = []
+        definitions = []
         for resource in (resource for output in outputs for resource in output.resources):
             if resource.key[:2] in OWNER_KINDS and not self._is_root(resource):
                 identity = (resource.id, digest(resource.body.get("spec")))
                 if identity not in seen:
                     seen.add(identity)
-                    found.append(resource)
-        return found
+                    definitions.append(resource)
+        return definitions
 
     def _is_root(self, resource: Resource) -> bool:
         root = self.root.definition
@@ -219,51 +204,47 @@ class Reconciler:
         )
 
     def _run(self, definition: Resource, indexes: list[Index], *, is_early: bool = False) -> _Step:
-        scope = Scope(
-            self._tools,
-            self._checkout,
-            self.root,
-            self._settings,
-            partial(self._find, indexes=indexes),
-            partial(self._served, indexes=indexes),
-            is_early,
-        )
+        indexes = [*indexes, self._outside]
         if definition is self.root.definition:
-            # Once it runs, a root is what it applies to itself, patches included.
-            applied = scope.find(definition, definition.kind, definition.name)
-            if applied and self._is_root(applied) and not applied.is_as_written:
-                definition = replace(applied, owner=definition.owner)
-        output = _runaway(definition) or _CONTROLLERS[definition.kind](definition, scope)
+            definition = self._applied_root(definition, indexes)
+        scope = Scope(
+            self._workshop, definition, self.root, self._settings, indexes, is_early=is_early
+        )
+        output = _runaway(scope) or reconcile(scope)
         self._tools.progress.finish(definition.label)
         return _Step(scope, output)
 
-    def _find(self, reference: Reference, indexes: list[Index]) -> Resource | None:
-        answers = (index.find(reference) for index in (*indexes, self._outside))
-        return next(filter(None, answers), None)
+    def _applied_root(self, written: Resource, indexes: list[Index]) -> Resource:
+        """Once it runs, a root is what it applies to itself, patches included."""
+        applied = find(Reference("", written.kind, written.namespace, written.name), indexes)
+        if applied and self._is_root(applied) and not applied.is_as_written:
+            return replace(applied, owner=written.owner)
+        return written
 
-    def _served(self, destination: str, group: str, indexes: list[Index]) -> frozenset[Served]:
-        everywhere = (*indexes, self._outside)
-        return frozenset(name for index in everywhere for name in index.served(destination, group))
+    def _is_current(self, definition: Resource, indexes: list[Index]) -> bool:
+        step, indexes = self._steps.get(definition), [*indexes, self._outside]
+        if step and definition is self.root.definition:
+            applied = self._applied_root(definition, indexes)
+            if (applied.body, applied.file) != (
+                step.scope.definition.body,
+                step.scope.definition.file,
+            ):
+                return False
+        return step is not None and step.scope.is_current(indexes)
 
-    def _is_current(self, step: _Step | None, indexes: list[Index]) -> bool:
-        if step is None or step.scope.is_postponed:
-            return False
-        asked, groups = step.scope.asked, step.scope.asked_groups
-        now = ((self._find(reference, indexes), then) for reference, then in asked.items())
-        is_same = all((found and found.body) == (then and then.body) for found, then in now)
-        return is_same and all(self._served(*key, indexes) == then for key, then in groups.items())
 
-
-def _runaway(definition: Resource) -> Output | None:
+def _runaway(scope: Scope) -> Output | None:
     """An owner can yield a renamed copy of itself, without end."""
-    owner = Owner.defined_by(definition)
+    owner, definition = scope.owner, scope.definition
     lineage = list(owner.lineage())
     repeats = sum(_target(other) == _target(owner) for other in lineage[1:])
     if repeats < _MOST_REPEATS and len(lineage) <= limits.OWNER_LEVELS:
         return None
     reason = "it applies a copy of itself, again and again"
     remedy = "Point it at a folder that does not hold its own definition."
-    gap = Gap(owner, reason, "failed", remedy, definition.origin, rule="limit-exceeded")
+    gap = Gap(
+        owner, reason, "failed", remedy, definition.origin, scope.reads(), rule="limit-exceeded"
+    )
     return Output(owner, gaps=[gap])
 
 

@@ -10,12 +10,13 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from vendor_crds.artifacts.artifact import join
 from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.artifacts.parsing import Parser
 from vendor_crds.artifacts.remotes import is_side_branch, repository_name
 from vendor_crds.cluster import parts
 from vendor_crds.controllers import argo
-from vendor_crds.controllers.kustomization.flux_kustomization import folder_of
+from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
@@ -41,37 +42,41 @@ class RootFinder:
         self._reaches: dict[str, set[str]] = {}
         names = (name for name in checkout.manifests if self._mentions(name, *_MARKS))
         self._written = parts.read_loose(checkout, names, Owner("Outside", ""), parser).resources
-        self._flux = [found for found in self._written if found.key[:2] == FLUX_KUSTOMIZATION]
+        self._flux = [written for written in self._written if written.key[:2] == FLUX_KUSTOMIZATION]
 
     def declared(self, settings: Settings) -> list[Root]:
         """The roots that the settings, Flux Operator or a bootstrap name, the surest first."""
-        found: dict[str, Root] = {}
+        roots: dict[str, Root] = {}
         for root in (*self._flux_instances(), *self._self_applying()):
-            found.setdefault(root.path, root)
+            roots.setdefault(root.path, root)
         configured = []
         for name, cluster in settings.clusters.items():
             if cluster.path is not None and self._checkout.artifact.is_folder(cluster.path):
-                root = found.pop(cluster.path, self._folder_root(cluster.path))
+                root = roots.pop(cluster.path, self._folder_root(cluster.path))
                 configured.append(replace(root, name=name))
-        return [*configured, *found.values()]
+        return [*configured, *roots.values()]
 
     def undeclared(self, applied: Collection[str], *, has_others: bool) -> list[Root]:
         """`clusters/NAME/` folders and Argo CD Applications that nothing applies."""
-        owners = [found for found in self._written if found.key[:2] in (FLUX_KUSTOMIZATION, *_ARGO)]
+        owners = [
+            written for written in self._written if written.key[:2] in (FLUX_KUSTOMIZATION, *_ARGO)
+        ]
         taken = {
-            _cluster_folder(self._name(found))
-            for found in self._flux
-            if self._name(found) in applied
+            _cluster_folder(self._name(written))
+            for written in self._flux
+            if self._name(written) in applied
         }
-        waiting = [found for found in owners if self._name(found) not in applied]
+        waiting = [written for written in owners if self._name(written) not in applied]
         if has_others:
             # Beside a cluster that is declared, a hidden folder is an archive.
-            waiting = [found for found in waiting if not re.search(r"(^|/)\.", self._name(found))]
+            waiting = [
+                written for written in waiting if not re.search(r"(^|/)\.", self._name(written))
+            ]
         groups = defaultdict(list)
-        for found in self._not_applied_by_each_other(waiting):
-            folder = _cluster_folder(self._name(found))
-            if found.key[:2] in _ARGO or folder not in ("", *taken):
-                groups[folder].append(found)
+        for written in self._not_applied_by_each_other(waiting):
+            folder = _cluster_folder(self._name(written))
+            if written.key[:2] in _ARGO or folder not in ("", *taken):
+                groups[folder].append(written)
         roots = []
         for folder, members in sorted(groups.items()):
             if all(member.kind == "ApplicationSet" for member in members) and not has_others:
@@ -85,13 +90,15 @@ class RootFinder:
     def last_resort(self) -> Root | None:
         """The Flux Kustomizations that nothing applies, if any of them builds this repository."""
         members = self._not_applied_by_each_other(self._flux)
-        if not any(self._is_own(found) for found in members):
+        if not any(self._is_own(written) for written in members):
             return None
         return self._root_of(members, "")
 
     def stand_in(self) -> Root:
         """For a repository in which no cluster is found."""
-        return Root("", sources=self._likely_sources)
+        return Root(
+            "", sources=self._likely_sources, addresses=self._argo_addresses, is_stand_in=True
+        )
 
     @property
     def written(self) -> Sequence[Resource]:
@@ -121,10 +128,10 @@ class RootFinder:
         yield Root(folder, definition, sources=frozenset([source]), addresses=frozenset([address]))
 
     def _self_applying(self) -> Iterator[Root]:
-        own = [found for found in self._flux if self._name(found) in self._reach(found)]
-        for found in sorted(own, key=lambda member: member.name != _FLUX_SYSTEM):
-            definition = replace(found, unknown_paths=())
-            yield Root(_path(found), definition, sources=frozenset([_source(found)]))
+        own = [written for written in self._flux if self._name(written) in self._reach(written)]
+        for written in sorted(own, key=lambda member: member.name != _FLUX_SYSTEM):
+            definition = replace(written, unknown_paths=())
+            yield Root(_path(written), definition, sources=frozenset([_source(written)]))
 
     def _folder_root(self, folder: str) -> Root:
         """Git does not hold its Flux Kustomization, so it is taken to be a bootstrap's."""
@@ -134,21 +141,41 @@ class RootFinder:
 
     def _root_of(self, members: Sequence[Resource], path: str) -> Root:
         """Built from the outermost kustomizations that list these objects, or else their files."""
-        names = {self._name(found) for found in members}
+        names = {self._name(written) for written in members}
         listing = {
             folder: reached
             for folder, reached in self._outermost.items()
             if not reached.isdisjoint(names)
         }
         loose = names.difference(*listing.values())
-        urls = (
-            repository_name(text_at(source, "repoURL"))
-            for found in members
-            for source in argo.sources_of(found)
-            if self._is_own_folder(folder_of(text_at(source, "path")))
-        )
         folders, files = tuple(listing), tuple(sorted(loose))
-        return Root(path, None, folders, files, self._likely_sources, frozenset(urls))
+        return Root(path, None, folders, files, self._likely_sources, self._argo_addresses)
+
+    @cached_property
+    def _argo_addresses(self) -> frozenset[str]:
+        """The `repoURL`s that mean this repository. None does if git leaves a doubt."""
+        sources = [
+            (repository_name(text_at(source, "repoURL")), application, source)
+            for application in self._written
+            if application.key[:2] in _ARGO
+            for source in argo.sources_of(application)
+        ]
+        if remotes := self._checkout.remotes.intersection(url for url, _, _ in sources):
+            return remotes
+        reaches = [(url, one, self._argo_reach(source)) for url, one, source in sources]
+        self_applying = {url for url, one, reached in reaches if self._name(one) in reached}
+        plausible = {url for url, _, reached in reaches if reached}
+        is_certain = len(plausible) == 1 and not self._checkout.remotes
+        return frozenset(self_applying or (plausible if is_certain else ()))
+
+    def _argo_reach(self, source: Json) -> set[str]:
+        """The files that an Application's source would list, if it meant this repository."""
+        artifact, folder = self._checkout.artifact, folder_of(text_at(source, "path"))
+        if argo.is_pinned(source) or not text_at(source, "path") or not artifact.is_folder(folder):
+            return set()
+        if artifact.kustomizations_in(folder):
+            return self._reach_of(folder)
+        return {join(folder, name) for name in argo.manifests_in(artifact, folder, source)}
 
     @cached_property
     def _outermost(self) -> dict[str, set[str]]:
@@ -158,11 +185,11 @@ class RootFinder:
     def _likely_sources(self) -> frozenset[SourceName]:
         """Those whose Kustomizations name a folder that is here, unless they pin a version."""
         pinned = {
-            (found.kind, found.name)
-            for found in self._written
-            if map_at(found.body, "spec", "ref").keys() & {"tag", "semver", "commit", "digest"}
+            (written.kind, written.name)
+            for written in self._written
+            if map_at(written.body, "spec", "ref").keys() & {"tag", "semver", "commit", "digest"}
         }
-        named = {_source(found) for found in self._flux if self._is_own_folder(_path(found))}
+        named = {_source(written) for written in self._flux if self._is_own_folder(_path(written))}
         likely = {
             source
             for source in named
@@ -174,36 +201,32 @@ class RootFinder:
         """Any repository has a top folder, so only another one shows which is meant."""
         return bool(folder) and self._checkout.artifact.is_folder(folder)
 
-    def _is_own(self, found: Resource) -> bool:
-        if self._is_own_folder(_path(found)):
+    def _is_own(self, written: Resource) -> bool:
+        if self._is_own_folder(_path(written)):
             return True
-        if _path(found):
+        if _path(written):
             return False
-        source = _source(found)
+        source = _source(written)
         urls = (
             repository_name(text_at(other.body, "spec", "url"))
             for other in self._written
             if (other.kind, other.name) == (source[0], source[2]) and not is_side_branch(other)
         )
         return (
-            found.name == _FLUX_SYSTEM
+            written.name == _FLUX_SYSTEM
             or self.stand_in().names_source(*source)
             or not self._checkout.remotes.isdisjoint(urls)
         )
 
-    def _reach(self, found: Resource) -> set[str]:
-        artifact = self._checkout.artifact
-        if found.key[:2] == FLUX_KUSTOMIZATION:
-            return self._reach_of(_path(found)) if self._is_own(found) else set()
-        reached: set[str] = set()
-        for source in argo.sources_of(found):
-            folder = folder_of(text_at(source, "path"))
-            if self._is_own_folder(folder) and artifact.kustomizations_in(folder):
-                reached |= self._reach_of(folder)
-            elif self._is_own_folder(folder):
-                listed = argo.listed_files(artifact, folder, source)
-                reached.update(posixpath.normpath(f"{folder}/{name}") for name in listed)
-        return reached
+    def _reach(self, written: Resource) -> set[str]:
+        if written.key[:2] == FLUX_KUSTOMIZATION:
+            return self._reach_of(_path(written)) if self._is_own(written) else set()
+        return {
+            name
+            for source in argo.sources_of(written)
+            if repository_name(text_at(source, "repoURL")) in self._argo_addresses
+            for name in self._argo_reach(source)
+        }
 
     def _reach_of(self, folder: str) -> set[str]:
         if folder not in self._reaches:
@@ -213,12 +236,12 @@ class RootFinder:
 
     def _not_applied_by_each_other(self, candidates: Sequence[Resource]) -> list[Resource]:
         reached: set[str] = set()
-        for found in candidates:
-            reached |= self._reach(found) - {self._name(found)}
-        return [found for found in candidates if self._name(found) not in reached]
+        for written in candidates:
+            reached |= self._reach(written) - {self._name(written)}
+        return [written for written in candidates if self._name(written) not in reached]
 
-    def _name(self, found: KubeObject) -> str:
-        return self._checkout.name_of(found.file) if found.file else ""
+    def _name(self, written: KubeObject) -> str:
+        return self._checkout.name_of(written.file) if written.file else ""
 
     def _mentions(self, name: str, *marks: bytes) -> bool:
         data = self._checkout.read_name(name) or b""
@@ -231,13 +254,13 @@ class RootFinder:
                     yield self._parser.value(document), Origin(self._checkout.root / name, document)
 
 
-def _path(found: KubeObject) -> str:
-    return folder_of(text_at(found.body, "spec", "path"))
+def _path(written: KubeObject) -> str:
+    return folder_of(text_at(written.body, "spec", "path"))
 
 
-def _source(found: KubeObject) -> SourceName:
-    reference = map_at(found.body, "spec", "sourceRef")
-    namespace = text_at(reference, "namespace") or found.namespace
+def _source(written: KubeObject) -> SourceName:
+    reference = map_at(written.body, "spec", "sourceRef")
+    namespace = text_at(reference, "namespace") or written.namespace
     return text_at(reference, "kind"), namespace, text_at(reference, "name")
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from vendor_crds.audit import protection
 from vendor_crds.audit.auditing import Audit, audit
-from vendor_crds.cluster.repository import build_working_tree
 from vendor_crds.commands import building
 from vendor_crds.files.transaction import write_files
 from vendor_crds.findings import Finding, Report, Table, count, shown, some, tally
+from vendor_crds.judging.consent import Consent
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.sources.paths import repository_root
 from vendor_crds.sources.scan import existing_paths
@@ -21,13 +21,15 @@ _CHART_STATES = {True: "installs them too", False: "has them off", None: "may, b
 def run(args: Namespace) -> Report:
     paths = existing_paths(args.paths)
     root = repository_root(paths[0] if paths[0].is_dir() else paths[0].parent)
+    grants = building.grants(args)
     with building.toolbox(args) as tools:
-        revision = build_working_tree(root, tools, cluster=args.cluster)
-        result = audit(revision, paths)
+        revision = building.build_working_tree(root, tools, cluster=args.cluster)
+        result = audit(revision, Consent(revision, grants), paths)
         fixes = _fixes(result) if args.fix else {}
         if fixes:
             write_files(root, fixes)
-            result = audit(build_working_tree(root, tools, cluster=args.cluster), paths)
+            revision = building.build_working_tree(root, tools, cluster=args.cluster)
+            result = audit(revision, Consent(revision, grants), paths)
     details = [f"Added the protecting patch to {shown(file)}." for file in fixes]
     report = (
         _report(result, details, verbose=args.verbose)

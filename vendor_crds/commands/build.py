@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from vendor_crds.cluster.repository import build_working_tree
 from vendor_crds.commands import building
 from vendor_crds.findings import Failure, Report, count, shown, tally
 from vendor_crds.judging import reporting
-from vendor_crds.judging.reporting import Decisions
+from vendor_crds.judging.consent import Consent
+from vendor_crds.judging.finishing import finished, in_cluster
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import JsonObject, text_at
 from vendor_crds.model import secrets, unknowns
@@ -17,17 +17,17 @@ from vendor_crds.model.resources import Resource
 
 
 def run(args: Namespace) -> Report:
+    grants = building.grants(args)
     with building.toolbox(args) as tools:
-        revision = build_working_tree(building.root_of(), tools, cluster=args.cluster)
+        revision = building.build_working_tree(building.root_of(), tools, cluster=args.cluster)
     clusters = revision.clusters
     if len(clusters) > 1 and args.format != "json":
         names = ", ".join(cluster.name for cluster in clusters)
         raise Failure("usage", f"there are several clusters: {names}", "Pick one with --cluster.")
     findings = [skipped.finding for skipped in revision.skipped]
     for cluster in clusters:
-        found = reporting.about_builds(cluster, Decisions(revision, cluster.name))
-        findings += reporting.in_cluster(found, cluster)
-    findings = reporting.finished(findings)
+        findings += in_cluster(reporting.about_builds(cluster), cluster.name)
+    findings = finished(findings, Consent(revision, grants))
     built = count(sum(len(cluster.resources) for cluster in clusters), "object")
     report = Report(f"Built {built}: {tally(findings) or 'no gap'}.", findings)
     if args.format == "json":

@@ -8,12 +8,13 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from vendor_crds.cluster import named_paths
-from vendor_crds.cluster.repository import build_working_tree
+from vendor_crds.cluster import named_paths, snapshots
+from vendor_crds.cluster.revision import build
 from vendor_crds.controllers.toolbox import Toolbox, open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
 from vendor_crds.findings import Failure, shown
+from vendor_crds.judging.consent import Grant
 from vendor_crds.model.revision import Revision
 from vendor_crds.report.output import show_progress
 
@@ -22,6 +23,24 @@ def toolbox(args: Namespace) -> AbstractContextManager[Toolbox]:
     network = Network(args.mirrors, args.timeout, args.jobs)
     progress = partial(show_progress, verb="Building")
     return open_toolbox(network, offline=args.offline, show_progress=progress)
+
+
+def grants(args: Namespace) -> list[Grant]:
+    return [Grant.of(args.accept, "by `--accept`")]
+
+
+def build_working_tree(
+    root: Path, tools: Toolbox, named: Sequence[Path] = (), cluster: str | None = None
+) -> Revision:
+    revision = build(snapshots.of_working_tree(root, named), tools, only=cluster)
+    require_cluster(cluster, revision)
+    return revision
+
+
+def require_cluster(name: str | None, *revisions: Revision) -> None:
+    known = sorted({known for revision in revisions for known in revision.roots})
+    if name is not None and name not in known:
+        raise Failure("usage", f"there is no cluster `{name}`", f"Use one of: {', '.join(known)}.")
 
 
 def root_of(paths: Sequence[Path] = ()) -> Path:

@@ -1,18 +1,19 @@
-"""Say what a change does to each cluster's CRDs and to the objects that use them."""
+"""Say whether a change is safe for each cluster's CRDs and for the objects that use them."""
 
 from __future__ import annotations
 
+import shlex
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
-from vendor_crds.artifacts.git_change import open_change
-from vendor_crds.cluster import named_paths
-from vendor_crds.cluster.repository import build_base_and_head
+from vendor_crds.artifacts.git_change import Trailer, open_change
+from vendor_crds.cluster import named_paths, snapshots
+from vendor_crds.cluster.revision import build
 from vendor_crds.commands import building
-from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files import git
-from vendor_crds.findings import Failure, Report
-from vendor_crds.model.revision import Revision
+from vendor_crds.findings import Failure, Finding, Report
+from vendor_crds.judging.consent import Consent, Grant
 from vendor_crds.settings import SETTINGS_NAME
 from vendor_crds.sources.scan import existing_paths
 from vendor_crds.upgrade.comparison import compare
@@ -23,30 +24,58 @@ def run(args: Namespace) -> Report:
         remedy = "Give --base, or both --old and --new."
         raise Failure("usage", "these flags do not go together", remedy)
     paths = existing_paths(args.manifests) if args.manifests else []
-    build = _old_and_new if args.old else _base_and_head
-    with building.toolbox(args) as tools:
-        base, head = build(args, paths, tools)
-    report = compare(base, head, paths, allow_removal=args.allow_removal)
-    return report._replace(is_strict=args.strict)
+    judge = _old_and_new if args.old else _base_and_head
+    report = judge(args, paths, building.grants(args))
+    return report._replace(is_strict=args.strict, command=_command_line(args))
 
 
-def _base_and_head(args: Namespace, paths: list[Path], tools: Toolbox) -> tuple[Revision, Revision]:
+def _base_and_head(args: Namespace, paths: list[Path], grants: list[Grant]) -> Report:
     root = git.require_root(Path.cwd(), "comparing with a revision")
     # The settings count even if git ignores them.
     inside = [path for path in (*paths, root / SETTINGS_NAME) if path.is_relative_to(root)]
-    with open_change(root, args.base, inside) as change:
-        revisions = build_base_and_head(change, tools, paths, args.cluster)
-    base, head = (building.with_outside(revision, root, paths, tools) for revision in revisions)
-    return base, head
+    with open_change(root, args.base, inside) as change, building.toolbox(args) as tools:
+        before, after = snapshots.of_change(change, paths)
+        base = build(before, tools, only=args.cluster)
+        head = build(after, tools, only=args.cluster, over=base)
+        building.require_cluster(args.cluster, base, head)
+        base, head = (building.with_outside(one, root, paths, tools) for one in (base, head))
+    trailers, problems = _read_trailers(change.trailers)
+    consent = Consent(head, [*grants, *trailers], base=base, allow_removal=args.allow_removal)
+    report = compare(base, head, consent, paths)
+    named = [f"`{value}` {grant.where}" for grant in trailers for value in grant.options("accept")]
+    return report._replace(
+        findings=[*report.findings, *problems], consent=[*named, *consent.brought_by_the_change()]
+    )
 
 
-def _old_and_new(args: Namespace, paths: list[Path], tools: Toolbox) -> tuple[Revision, Revision]:
+def _read_trailers(trailers: Sequence[Trailer]) -> tuple[list[Grant], list[Finding]]:
+    """A mistyped one is only a warning, since a commit that is pushed cannot be corrected."""
+    grants, problems = [], []
+    for commit, value in trailers:
+        try:
+            grants.append(Grant.of([value.strip()], f"in a trailer of commit {commit}"))
+        except Failure as failure:
+            cause = f"a trailer of commit {commit} has no effect: {failure.finding.cause}"
+            problems.append(Finding("warning", "option-invalid", cause, failure.finding.remedy))
+    return grants, problems
+
+
+def _old_and_new(args: Namespace, paths: list[Path], grants: list[Grant]) -> Report:
     places = existing_paths([args.old, args.new])
-    old, new = (named_paths.read_crds(place, tools) for place in places)
-    if not old.has_crds and not new.has_crds:
-        raise building.no_crds(places)
-    root = building.root_of(paths)
-    manifests = building.manifests_only(root, paths, tools, args.cluster)
+    with building.toolbox(args) as tools:
+        old, new = (named_paths.read_crds(place, tools) for place in places)
+        if not old.has_crds and not new.has_crds:
+            raise building.no_crds(places)
+        manifests = building.manifests_only(building.root_of(paths), paths, tools, args.cluster)
     manifests = named_paths.without(manifests, old.files | new.files)
     base, head = (named_paths.with_crds(manifests, [crds], whole=True) for crds in (old, new))
-    return base, head
+    consent = Consent(head, grants, base=base, allow_removal=args.allow_removal)
+    return compare(base, head, consent, paths)
+
+
+def _command_line(args: Namespace) -> str:
+    """With the flags that decide what is compared, and what is accepted already."""
+    flags = [(name, getattr(args, name)) for name in ("base", "old", "new", "cluster")]
+    flags += ((name, value) for name in ("manifests", "accept") for value in getattr(args, name))
+    words = [word for name, value in flags if value for word in (f"--{name}", value)]
+    return shlex.join(["vendor-crds", "diff", *words, *["--allow-removal"] * args.allow_removal])

@@ -6,10 +6,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from vendor_crds.cluster import named_paths
-from vendor_crds.cluster.repository import build_working_tree
 from vendor_crds.commands import building
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.findings import Report
+from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.validating import validate
 from vendor_crds.model.revision import Revision
 from vendor_crds.sources.scan import existing_paths
@@ -21,13 +21,14 @@ def run(args: Namespace) -> Report:
     if not args.paths and paths == [root]:
         paths = []
     build = _with_named_crds if args.crds else _with_own_crds
+    grants = building.grants(args)
     with building.toolbox(args) as tools:
         revision = build(args, root, paths, tools)
-    return validate(revision, paths)
+    return validate(revision, Consent(revision, grants), paths)
 
 
 def _with_own_crds(args: Namespace, root: Path, paths: list[Path], tools: Toolbox) -> Revision:
-    revision = build_working_tree(root, tools, paths, args.cluster)
+    revision = building.build_working_tree(root, tools, paths, args.cluster)
     if not any(cluster.crds or cluster.bootstrap or cluster.gaps for cluster in revision.clusters):
         raise building.no_crds([root])
     return building.with_outside(revision, root, paths, tools)
@@ -36,6 +37,6 @@ def _with_own_crds(args: Namespace, root: Path, paths: list[Path], tools: Toolbo
 def _with_named_crds(args: Namespace, root: Path, paths: list[Path], tools: Toolbox) -> Revision:
     places = existing_paths(args.crds)
     crds = [named_paths.read_crds(place, tools) for place in places]
-    if not any(found.has_crds for found in crds):
+    if not any(named.has_crds for named in crds):
         raise building.no_crds(places)
     return named_paths.with_crds(building.manifests_only(root, paths, tools, args.cluster), crds)

@@ -3,46 +3,69 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from vendor_crds.artifacts.parsing import Parser, placed
 from vendor_crds.controllers.kustomization import substitution
 from vendor_crds.controllers.kustomization.substitution import Variables
-from vendor_crds.controllers.scope import Output, digest
+from vendor_crds.controllers.possible_files import possible_files
+from vendor_crds.controllers.recorder import Output, Recorder
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import JsonObject, map_at, merged
 from vendor_crds.kustomize import plain, secret_values
 from vendor_crds.kustomize.building import Build
-from vendor_crds.kustomize.copying import Hole, is_build_failure
 from vendor_crds.kustomize.plain import Built
+from vendor_crds.kustomize.scratch_copy import Hole, ScratchCopy, is_build_failure
 from vendor_crds.model import secrets, unknowns
-from vendor_crds.model.gaps import Gap, GapKind
+from vendor_crds.model.gaps import Gap, GapKind, Reads
 from vendor_crds.model.resources import Owner, Resource
 
 # The fields of a Flux Kustomization or an Application that decide what is built.
 _BUILD_FIELDS = ("path", "patches", "components", "targetNamespace", "source", "sources")
+# The fields of a kustomization that can copy a value from one object into another.
+_COPYING_FIELDS = ("replacements", "vars", "transformers")
 
 
 def output_of(
     owner: Owner,
     build: Build,
-    parser: Parser,
+    recorder: Recorder,
+    possible_reads: Callable[[], Reads],
     variables: Variables | None = None,
-    inputs: str = "",
 ) -> Output:
-    """`inputs` is a digest of what goes into the build besides its files."""
-    scratch, failure = build.scratch, build.failure
+    """`possible_reads` is asked if the build stopped before it had met all its files."""
+    resources, failure = resources_of(owner, build, recorder.tools.parser, variables)
+    scratch, reads = build.scratch, recorder.reads()
+    gaps = [_gap_of(hole, owner, scratch, recorder) for hole in scratch.holes]
+    if failure:
+        defined_at = owner.definition.origin if owner.definition else Origin()
+        origin = scratch.kustomizations.get(0, defined_at)
+        kind = _kind_of_build(failure, owner, scratch)
+        gap = Gap.of(owner, failure, kind, origin, possible_reads() if scratch.failures else reads)
+        if kind == "as-written":
+            # A patch changes objects, and brings no new kind.
+            gap = replace(gap, kinds=frozenset(resource.key[:2] for resource in resources))
+        gaps.append(gap)
+    return Output(owner, resources, gaps, reads)
+
+
+def resources_of(
+    owner: Owner, build: Build, parser: Parser, variables: Variables | None = None
+) -> tuple[list[Resource], Failure | None]:
+    """The objects after substitution, and the failure of the build or of that."""
+    failure = build.failure
     missed = owner.definition.missed_patches if owner.definition else None
     if failure:
-        words = re.findall(r"[\w-]+", b" ".join(scratch.edits).decode(errors="replace"))
+        words = re.findall(r"[\w-]+", b" ".join(build.scratch.edits).decode(errors="replace"))
         missed = frozenset(words) | (missed or frozenset())
     resources = []
     is_final = missed is None and _is_final(owner)
     hidden = owner.definition.secrets if owner.definition else frozenset()
-    hidden |= secret_values.copied_by_kustomize(scratch) if build.has_run else frozenset()
+    hidden |= secret_values.copied_by_kustomize(build.scratch) if build.has_run else frozenset()
     for built in build.objects:
         resource = _unsubstituted(built, owner, missed, hidden, is_final=is_final)
         if variables and plain.has_variables(built.text) and not substitution.is_exempt(resource):
@@ -50,59 +73,53 @@ def output_of(
             try:
                 resource = substitution.substituted(resource, text, variables, parser)
             except Failure as error:
-                found = error.finding
-                # The cause quotes the text around the fault.
-                cause = "substitution fails in it" if secrets.is_secret(resource) else found.cause
-                named = Failure(found.rule, f"{resource.label}: {cause}", found.remedy)
-                failure = failure or placed(named, built.origin)
+                failure = failure or _in_object(error, resource)
                 resource = _unsubstituted(built, owner, frozenset(), hidden, is_final=False)
                 resource = replace(resource, is_substituted=True)
-                if found.rule == "limit-exceeded":
+                if error.finding.rule == "limit-exceeded":
                     # Each further object could cost as much again.
                     variables, missed, is_final = None, frozenset(), False
         resources.append(_as_applied(resource))
     if variables and resources:
         failure = failure or substitution.invalid_name(variables)
-    gaps = [_gap_of(hole, owner, digest(scratch.edits, inputs)) for hole in scratch.holes]
-    if failure:
-        kind = "unavailable" if scratch.holes else kind_of(failure, owner)
-        if failure.finding.rule == "program-missing":
-            kind = "as-written"
-        elif not owner.is_applied and _is_template(
-            scratch.listed.get(failure.finding.file or Path())
-        ):
-            kind = "unavailable"
-        defined_at = owner.definition.origin if owner.definition else Origin()
-        origin = scratch.kustomizations.get(0, defined_at)
-        causes = [other.finding.cause for other in scratch.failures]
-        gap = Gap.of(owner, failure, kind, origin, digest(scratch.digest, causes, inputs))
-        if kind == "as-written":
-            # A patch changes objects, and brings no new kind.
-            gap = replace(gap, kinds=frozenset(resource.key[:2] for resource in resources))
-        gaps.append(gap)
-    return Output(owner, resources, gaps, scratch.checkout_files)
+    return resources, failure
 
 
-def _is_template(text: bytes | None) -> bool:
-    return text is not None and (b"{{" in text or b"{%" in text)
+def _in_object(failure: Failure, resource: Resource) -> Failure:
+    problem = failure.finding
+    # The cause quotes the text around the fault.
+    cause = "substitution fails in it" if secrets.is_secret(resource) else problem.cause
+    named = Failure(problem.rule, f"{resource.label}: {cause}", problem.remedy)
+    return placed(named, resource.origin)
 
 
-def _gap_of(hole: Hole, owner: Owner, inputs: str) -> Gap:
-    # A network's error differs from one attempt to the next. A submodule's names its commit.
-    finding = hole.failure.finding
-    cause = finding.cause if finding.rule == "not-built" else ""
-    inputs = digest(hole.entry, cause, inputs)
-    return Gap.of(owner, hole.failure, "unavailable", hole.origin, inputs)
+def _gap_of(hole: Hole, owner: Owner, scratch: ScratchCopy, recorder: Recorder) -> Gap:
+    reads, checkout = recorder.reads(), recorder.checkout
+    if hole.only_adds and scratch.features.isdisjoint(_COPYING_FIELDS):
+        # The other objects of the build have no effect on its own.
+        listed = set(map(checkout.name_of, scratch.listed))
+        files = {name: content for name, content in reads.files.items() if name not in listed}
+        reads = replace(reads, files=files, downloads={})
+    reads |= possible_files(checkout, *hole.paths)
+    return replace(Gap.of(owner, hole.failure, "unavailable", hole.origin, reads), part=hole.entry)
+
+
+def _kind_of_build(failure: Failure, owner: Owner, scratch: ScratchCopy) -> GapKind:
+    if failure.finding.rule == "program-missing":
+        return "as-written"
+    text = scratch.listed.get(failure.finding.file or Path(), b"")
+    # What applies a folder that git shows no owner of may render its templates first.
+    is_template = not owner.is_applied and (b"{{" in text or b"{%" in text)
+    return "unavailable" if scratch.holes or is_template else kind_of(failure, owner)
 
 
 def kind_of(failure: Failure, owner: Owner) -> GapKind:
-    """Flux would fail too only if it is given what we were given."""
+    """Whether Flux would fail too. That is certain only if it is given what we were given."""
     if definition := owner.definition:
         unknown_fields = {step for value in definition.unknown_paths for step in value.path[1:2]}
         if definition.is_as_written or not unknown_fields.isdisjoint(_BUILD_FIELDS):
             return "unavailable"
-    is_refused = is_build_failure(failure) or failure.finding.rule == "limit-exceeded"
-    return "failed" if is_refused else "unavailable"
+    return "failed" if is_build_failure(failure) else "unavailable"
 
 
 def _unsubstituted(
@@ -130,7 +147,7 @@ def _as_applied(resource: Resource) -> Resource:
 
 
 def _is_final(owner: Owner) -> bool:
-    """Is all that happens to its objects on the way known? Then `${X}` is just that text."""
+    """Whether git shows all that happens to its objects, so that `${X}` is just that text."""
     kinds = [ancestor.kind for ancestor in owner.lineage()]
     is_rooted = len(kinds) > 1 and kinds[-1] in ("Outside", "FluxInstance")
     return is_rooted and "Application" not in kinds

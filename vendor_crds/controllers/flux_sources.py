@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from vendor_crds.artifacts import artifact_generator
@@ -11,12 +10,22 @@ from vendor_crds.artifacts.artifact import Artifact, join
 from vendor_crds.artifacts.remotes import is_side_branch, repository_name
 from vendor_crds.artifacts.sourceignore import as_archived
 from vendor_crds.controllers import path_pattern
-from vendor_crds.controllers.scope import Scope, digest
+from vendor_crds.controllers.scope import Scope
 from vendor_crds.downloads.downloader import GitRef, OciRef
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import Json, JsonObject, dig, list_at, map_at, text_at, texts_at
+from vendor_crds.kube.values import (
+    Json,
+    JsonObject,
+    dig,
+    digest,
+    list_at,
+    map_at,
+    text_at,
+    texts_at,
+)
+from vendor_crds.kustomize.references import submodule_failure
 from vendor_crds.model import unknowns
-from vendor_crds.model.resources import Resource
+from vendor_crds.model.resources import OwnSource, Resource
 
 _DEEPEST = 5
 
@@ -39,12 +48,15 @@ def fetch_source(
     source = scope.find(asker, kind, name, namespace)
     spec = map_at(source.body, "spec") if source else {}
     if scope.root.names_source(kind, namespace, name) or _has_own_address(source, scope, folder):
-        scope.own_sources += filter(None, [source])
+        if source:
+            target = [repository_name(text_at(spec, "url")), map_at(spec, "ref")]
+            scope.own_sources.append(OwnSource(source, target))
         return Fetched(_archived(scope.checkout.artifact, source, scope, depth))
     if source is None and kind == "ExternalArtifact":
-        for generator in path_pattern.generators(asker, namespace, scope):
-            if wanted := _discovered(generator, scope, depth).get(name):
-                return _generated(generator, wanted, scope, depth)
+        for generator in scope.matching("ArtifactGenerator", "*", namespace or "*"):
+            has_pattern = text_at(generator.body, "spec", "pathPattern")
+            if has_pattern and (wanted := _discovered(generator, scope, depth).get(name)):
+                return _generated(scope.use(generator), wanted, scope, depth)
     if source is None:
         raise missing_source(kind, namespace, name)
     if source.kind == "ArtifactGenerator":
@@ -55,11 +67,11 @@ def fetch_source(
     dependency = repository_name(url).partition("/")[2]
     if source.kind == "GitRepository":
         git_ref = GitRef(*(_text(ref, key) for key in GitRef._fields))
-        artifact = _archived(scope.tools.downloads.git(url, git_ref), source, scope, depth)
+        artifact = _archived(scope.downloads.git(url, git_ref), source, scope, depth)
         return Fetched(artifact, dependency, git_ref.tag or next(filter(None, git_ref), None))
     if source.kind == "OCIRepository":
         oci = oci_ref(ref)
-        artifact = scope.tools.downloads.oci(
+        artifact = scope.downloads.oci(
             url,
             oci,
             media_type=text_at(spec, "layerSelector", "mediaType"),
@@ -70,42 +82,17 @@ def fetch_source(
     raise Failure("not-built", f"its source is the {source.label}", remedy)
 
 
-def own_paths(reference: Json, asker: Resource, scope: Scope, paths: Iterable[str]) -> list[str]:
-    """The checkout's paths that may end up at these `paths` of a source which cannot be had.
-
-    It asks for every source on the way, so that each one counts in the scope's digest.
-    """
-    found, seen = [], set()
-    pending = [(reference, asker, path) for path in paths]
-    while pending:
-        reference, asker, path = pending.pop()
-        kind, name = text_at(reference, "kind"), text_at(reference, "name")
-        namespace = text_at(reference, "namespace") or asker.namespace
-        if (kind, namespace, name, path) in seen:
-            continue
-        seen.add((kind, namespace, name, path))
-        source = scope.find(asker, kind, name, namespace)
-        if scope.root.names_source(kind, namespace, name) or _has_own_address(source, scope, path):
-            found.append(path)
-        if source:
-            pending += _ingredients(source, name)
-        elif kind == "ExternalArtifact":
-            for generator in path_pattern.generators(asker, namespace, scope):
-                pending += _ingredients(generator, name)
-    return found
+def folder_of(path: str) -> str:
+    """Flux keeps a path inside its source, however many `..` it has."""
+    return posixpath.normpath(f"/{path.lstrip('/')}")[1:]
 
 
-def _ingredients(source: Resource, name: str) -> Iterator[tuple[Json, Resource, str]]:
-    """Each other source that the artifact `name` takes files from, with their folder there."""
-    spec = map_at(source.body, "spec")
-    for item in list_at(spec, "include"):
-        yield _git_reference(item), source, join("", text_at(item, "fromPath").lstrip("/"))
-    references = {text_at(reference, "alias"): reference for reference in list_at(spec, "sources")}
-    for item in list_at(spec, "artifacts"):
-        if text_at(item, "name") == name or spec.get("pathPattern"):
-            for copied in (text_at(copy, "from") for copy in list_at(item, "copy")):
-                if reference := references.get(copied[1:].partition("/")[0]):
-                    yield reference, source, join("", path_pattern.fixed_folder(copied))
+def require_folder(artifact: Artifact, folder: str) -> None:
+    if failure := submodule_failure(artifact, folder):
+        raise failure
+    if not artifact.is_folder(folder):
+        remedy = "Correct the path. Flux gets no file that git or .sourceignore ignores."
+        raise Failure("build-failed", f"its source has no folder `{folder}`", remedy)
 
 
 def oci_ref(ref: JsonObject) -> OciRef:
@@ -117,11 +104,11 @@ def missing_source(kind: str, namespace: str, name: str) -> Failure:
     return Failure("not-built", cause, "Check the name, or add the source to the cluster.")
 
 
-def require_known(found: Resource, *fields: str) -> None:
+def require_known(resource: Resource, *fields: str) -> None:
     """Fails if one of these fields of its spec is left to a variable that git does not show."""
     for key in fields:
-        if unknowns.is_marked(repr(dig(found.body, "spec", key))):
-            cause = f"`spec.{key}` of {found.label} holds a variable that only the cluster knows"
+        if unknowns.is_marked(repr(dig(resource.body, "spec", key))):
+            cause = f"`spec.{key}` of {resource.label} holds a variable that only the cluster knows"
             remedy = "Give it a stand-in under `substitute` in vendor-crds.toml."
             raise Failure("not-built", cause, remedy)
 
@@ -133,14 +120,10 @@ def _text(mapping: JsonObject, key: str) -> str:
 def _has_own_address(source: Resource | None, scope: Scope, folder: str) -> bool:
     if source is None or source.kind != "GitRepository":
         return False
-    own = {*scope.checkout.remotes, *scope.root.addresses}
     # A tenant may keep folders of its own on a branch of this repository.
     if is_side_branch(source) and not scope.checkout.artifact.is_folder(folder):
         return False
-    for kind, namespace, name in scope.root.sources:
-        if named := scope.find(source, kind, name, namespace):
-            own.add(repository_name(text_at(named.body, "spec", "url")))
-    return repository_name(text_at(source.body, "spec", "url")) in own - {""}
+    return repository_name(text_at(source.body, "spec", "url")) in scope.own_addresses
 
 
 def _archived(whole: Artifact, source: Resource | None, scope: Scope, depth: int) -> Artifact:

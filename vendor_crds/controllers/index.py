@@ -2,54 +2,84 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
 
-from vendor_crds.controllers import path_pattern
-from vendor_crds.controllers.scope import Reference, Served
 from vendor_crds.helm.capabilities import api_versions
 from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
 
-_REFERRED_TO = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", FLUX_KUSTOMIZATION[0])
+_GROUPS = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", FLUX_KUSTOMIZATION[0])
+_KINDS = (("", "ConfigMap"), ("", "Secret"), ("fluxcd.controlplane.io", "ResourceSetInputProvider"))
+
+
+class Reference(NamedTuple):
+    destination: str
+    kind: str
+    namespace: str
+    name: str
+
+
+class Served(NamedTuple):
+    """An entry that a CRD adds to a chart's Capabilities."""
+
+    api_version: str
+    # The label of the release whose templates render the CRD, if any.
+    release: str
 
 
 class Index:
-    def __init__(self) -> None:
-        self._by_name: defaultdict[tuple[str, str, str], list[Resource]] = defaultdict(list)
-        self._path_patterns: Counter[tuple[str, str]] = Counter()
+    def __init__(self, resources: Iterable[Resource] = ()) -> None:
+        # By destination and kind, then by name.
+        self._objects: defaultdict[tuple[str, str], dict[str, list[Resource]]] = defaultdict(dict)
         self._served: defaultdict[tuple[str, str], set[Served]] = defaultdict(set)
+        self.add(resources)
 
     def add(self, resources: Iterable[Resource]) -> None:
         for resource in resources:
-            group, kind, _, name = resource.key
+            destination = resource.owner.destination
             if resource.is_crd:
-                served = self._served[resource.owner.destination, resource.crd.group]
                 is_templated = resource.placement not in ("", "crds")
                 release = resource.owner.label if is_templated else ""
-                served.update(Served(name, release) for name in api_versions(resource.crd))
-            elif group in _REFERRED_TO or (not group and kind in ("ConfigMap", "Secret")):
-                destination = resource.owner.destination
-                self._by_name[destination, kind, name].append(resource)
-                if kind == "ArtifactGenerator" and text_at(resource.body, "spec", "pathPattern"):
-                    number = self._path_patterns[destination, resource.namespace]
-                    self._path_patterns[destination, resource.namespace] += 1
-                    key = (destination, kind, path_pattern.index_name(number))
-                    self._by_name[key].append(resource)
-                elif kind == "ArtifactGenerator":
-                    for artifact in list_at(resource.body, "spec", "artifacts"):
-                        key = (destination, "ExternalArtifact", text_at(artifact, "name"))
-                        self._by_name[key].append(resource)
+                served = (Served(name, release) for name in api_versions(resource.crd))
+                self._served[destination, resource.crd.group].update(served)
+            elif resource.group in _GROUPS or resource.key[:2] in _KINDS:
+                for kind, name in _known_as(resource):
+                    self._objects[destination, kind].setdefault(name, []).append(resource)
 
     def find(self, reference: Reference) -> Resource | None:
         destination, kind, namespace, name = reference
-        named = self._by_name.get((destination, kind, name), [])
-        exact = (found for found in named if found.namespace == namespace)
+        named = self._objects.get((destination, kind), {}).get(name, [])
+        exact = (resource for resource in named if resource.namespace == namespace)
         # An object that was not built may lack the namespace that Kustomize would give it.
         loose = (
-            found for found in named if found.is_as_written or not found.namespace or not namespace
+            resource
+            for resource in named
+            if resource.is_as_written or not resource.namespace or not namespace
         )
         return next(exact, None) or next(loose, None)
 
+    def matching(self, pattern: Reference) -> Iterator[Resource]:
+        """Its kind, namespace and name are globs."""
+        for (destination, kind), by_name in self._objects.items():
+            if destination == pattern.destination and fnmatchcase(kind, pattern.kind):
+                names = [pattern.name] if "*" not in pattern.name else by_name
+                for name in (name for name in names if fnmatchcase(name, pattern.name)):
+                    for resource in by_name.get(name, ()):
+                        if not resource.namespace or fnmatchcase(
+                            resource.namespace, pattern.namespace
+                        ):
+                            yield resource
+
     def served(self, destination: str, group: str) -> Iterable[Served]:
         return self._served.get((destination, group), ())
+
+
+def _known_as(resource: Resource) -> Iterator[tuple[str, str]]:
+    """An ArtifactGenerator also stands for the ExternalArtifacts that it names."""
+    yield resource.kind, resource.name
+    if resource.kind == "ArtifactGenerator" and not text_at(resource.body, "spec", "pathPattern"):
+        for artifact in list_at(resource.body, "spec", "artifacts"):
+            yield "ExternalArtifact", text_at(artifact, "name")

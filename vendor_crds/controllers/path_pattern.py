@@ -5,29 +5,14 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from itertools import count
 
 from vendor_crds.artifacts.artifact import Artifact
-from vendor_crds.controllers.scope import Scope
+from vendor_crds.controllers.templates import fixed_folder
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import JsonObject, list_at, text_at
-from vendor_crds.model.resources import Resource
 
 _CAPTURE = re.compile(r"\{(\w+)\}")
 _WILDCARD = re.compile(r"[{*?\[]")
-
-
-def index_name(number: int) -> str:
-    """Its artifacts have no fixed names, so it is found by its number in its namespace."""
-    return f"pathPattern {number}"
-
-
-def generators(asker: Resource, namespace: str, scope: Scope) -> Iterator[Resource]:
-    for number in count():
-        generator = scope.find(asker, "ArtifactGenerator", index_name(number), namespace)
-        if generator is None:
-            return
-        yield generator
 
 
 def alias_of(spec: JsonObject) -> str:
@@ -41,7 +26,7 @@ def artifacts(spec: JsonObject, source: Artifact) -> Iterator[JsonObject]:
     if any(_WILDCARD.search(step) and not _CAPTURE.fullmatch(step) for step in steps):
         remedy = "Let each capture stand for a whole folder, or accept the gap in vendor-crds.toml."
         raise Failure("not-built", f"vendor-crds cannot follow the pattern `{pattern}`", remedy)
-    paths = (name.split("/") for name in source.below(fixed_folder(pattern)))
+    paths = (name.split("/") for name in source.below(fixed_folder("/".join(steps))))
     for folder in sorted({tuple(path[: len(steps)]) for path in paths if len(path) > len(steps)}):
         pairs = list(zip(steps, folder, strict=True))
         if all(step == name or _CAPTURE.fullmatch(step) for step, name in pairs):
@@ -55,16 +40,3 @@ def _filled(item: JsonObject, captures: dict[str, str]) -> JsonObject:
 
     filled: JsonObject = json.loads(_CAPTURE.sub(value, json.dumps(item)))
     return filled
-
-
-def copied_folders(generator: Resource) -> Iterator[str]:
-    """The folders in which a change may reach one of its artifacts."""
-    for item in list_at(generator.body, "spec", "artifacts"):
-        yield from (fixed_folder(text_at(copy, "from")) for copy in list_at(item, "copy"))
-
-
-def fixed_folder(pattern: str) -> str:
-    """`apps` for `@repo/apps/{app}/base`."""
-    path = pattern.partition("/")[2]
-    fixed = _WILDCARD.split(path)[0]
-    return fixed.strip("/") if fixed == path else fixed.rpartition("/")[0]

@@ -1,93 +1,116 @@
-"""What a controller has at hand while it builds one owner, and what it answers with."""
+"""What a controller has at hand while it builds one owner: files, downloads and its cluster."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
-from hashlib import sha256
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
-from vendor_crds.kube.values import Json
-from vendor_crds.model.gaps import Gap
-from vendor_crds.model.resources import Owner, Resource
+from vendor_crds.artifacts.remotes import repository_name
+from vendor_crds.controllers.index import Index, Reference, Served
+from vendor_crds.controllers.recorder import Recorder, Workshop
+from vendor_crds.kube.values import text_at
+from vendor_crds.model.resources import Owner, OwnSource, Resource
+from vendor_crds.model.root import Root
 from vendor_crds.settings import ClusterSettings
 
-if TYPE_CHECKING:
-    from vendor_crds.artifacts.checkout import Checkout
-    from vendor_crds.controllers.toolbox import Toolbox
-    from vendor_crds.model.root import Root
 
+class Scope(Recorder):
+    """It remembers each answer, since the owner is built again if one of them changes.
 
-class Reference(NamedTuple):
-    destination: str
-    kind: str
-    namespace: str
-    name: str
+    `indexes` hold the cluster's objects as far as they are built, the most recent first.
+    """
 
-
-class Served(NamedTuple):
-    """An entry that a CRD adds to a chart's Capabilities."""
-
-    api_version: str
-    # The label of the release whose templates render the CRD, if any.
-    release: str
-
-
-class Output(NamedTuple):
-    owner: Owner
-    resources: Sequence[Resource] = ()
-    gaps: Sequence[Gap] = ()
-    # The files of the checkout that went into it.
-    files: Collection[Path] = ()
-
-
-@dataclass
-class Scope:
-    tools: Toolbox
-    checkout: Checkout
-    root: Root
-    settings: ClusterSettings
-    resolve: Callable[[Reference], Resource | None]
-    # Gives the API versions of a destination's CRDs in one group.
-    resolve_group: Callable[[str, str], frozenset[Served]]
-    # True while the charts that bring CRDs are still being rendered.
-    is_early: bool = False
-    is_postponed: bool = False
-    # Every object that was asked for. If an answer changes, the owner has to be built again.
-    asked: dict[Reference, Resource | None] = field(default_factory=dict)
-    asked_groups: dict[tuple[str, str], frozenset[Served]] = field(default_factory=dict)
-    # The Flux sources that the checkout has stood in for.
-    own_sources: list[Resource] = field(default_factory=list)
+    def __init__(
+        self,
+        workshop: Workshop,
+        definition: Resource,
+        root: Root,
+        settings: ClusterSettings,
+        indexes: Sequence[Index],
+        *,
+        is_early: bool = False,
+    ) -> None:
+        self.definition, self.owner = definition, Owner.defined_by(definition)
+        super().__init__(workshop, self.owner, root.path)
+        self.root, self.settings = root, settings
+        self.own_sources: list[OwnSource] = []
+        self._indexes = indexes
+        # True while the charts that bring CRDs are still being rendered.
+        self._is_early = is_early
+        self._is_postponed = False
+        self._found: dict[Reference, Resource | None] = {}
+        self._matched: dict[Reference, list[Resource]] = {}
+        self._served: dict[tuple[str, str], frozenset[Served]] = {}
+        self._note_objects([definition])
 
     def find(self, asker: Resource, kind: str, name: str, namespace: str = "") -> Resource | None:
         """An object of the asker's cluster, by default in the asker's namespace."""
         reference = Reference(asker.owner.destination, kind, namespace or asker.namespace, name)
-        if reference not in self.asked:
-            self.asked[reference] = self.resolve(reference)
-        return self.asked[reference]
+        if reference not in self._found:
+            self._found[reference] = answer = find(reference, self._indexes)
+            self._note_objects([answer] if answer else [])
+        return self._found[reference]
+
+    def matching(self, kind: str, name: str, namespace: str = "*") -> list[Resource]:
+        """The objects of the owner's own cluster that match these globs. It does not read them."""
+        pattern = Reference(self.definition.owner.destination, kind, namespace, name)
+        if pattern not in self._matched:
+            self._matched[pattern] = _matching(pattern, self._indexes)
+        return self._matched[pattern]
+
+    def use(self, resource: Resource) -> Resource:
+        """Read one of the objects that `matching` gave."""
+        self._note_objects([resource])
+        return resource
 
     def served(self, destination: str, groups: Iterable[str]) -> list[Served]:
         """What the cluster's CRDs add to a chart's Capabilities."""
-        answers = {(destination, group): self.resolve_group(destination, group) for group in groups}
-        self.asked_groups |= answers
-        return [name for names in answers.values() for name in names]
+        keys = [(destination, group) for group in groups]
+        self._served |= {key: _served(*key, self._indexes) for key in keys}
+        return [entry for key in keys for entry in self._served[key]]
+
+    @property
+    def found(self) -> list[Resource]:
+        """The objects that were looked up by name."""
+        return [resource for resource in self._found.values() if resource]
+
+    @cached_property
+    def own_addresses(self) -> set[str]:
+        """The names under which the cluster knows this repository. Empty if none is known."""
+        destination = self.definition.owner.destination
+        references = [Reference(destination, *source) for source in self.root.sources]
+        self._found |= {reference: find(reference, self._indexes) for reference in references}
+        sources = filter(None, map(self._found.get, references))
+        urls = (repository_name(text_at(source.body, "spec", "url")) for source in sources)
+        return {*self.checkout.remotes, *self.root.addresses, *urls} - {""}
 
     def postpone(self) -> bool:
         """Ask to be built after the other charts. False if their turn is over already."""
-        self.is_postponed = self.is_early
-        return self.is_postponed
+        self._is_postponed = self._is_early
+        return self._is_postponed
 
-    def digest(self, *inputs: Json) -> str:
-        """Of these inputs, and of the objects that were asked for."""
-        found = [resource and content_of(resource) for resource in self.asked.values()]
-        return digest(*inputs, found)
+    def is_current(self, indexes: Sequence[Index]) -> bool:
+        """Whether these indexes give the same answers as the build got."""
+        return (
+            not self._is_postponed
+            and all(_same([find(key, indexes)], [then]) for key, then in self._found.items())
+            and all(_same(_matching(key, indexes), then) for key, then in self._matched.items())
+            and all(_served(*key, indexes) == then for key, then in self._served.items())
+        )
 
 
-def content_of(resource: Resource) -> Json:
-    return {key: value for key, value in resource.body.items() if key != "metadata"}
+def find(reference: Reference, indexes: Sequence[Index]) -> Resource | None:
+    return next(filter(None, (index.find(reference) for index in indexes)), None)
 
 
-def digest(*inputs: Json) -> str:
-    return sha256(json.dumps(inputs, sort_keys=True, default=repr).encode()).hexdigest()
+def _matching(pattern: Reference, indexes: Sequence[Index]) -> list[Resource]:
+    matches = {match.key: match for index in reversed(indexes) for match in index.matching(pattern)}
+    return [matches[key] for key in sorted(matches)]
+
+
+def _served(destination: str, group: str, indexes: Sequence[Index]) -> frozenset[Served]:
+    return frozenset(entry for index in indexes for entry in index.served(destination, group))
+
+
+def _same(ours: Sequence[Resource | None], theirs: Sequence[Resource | None]) -> bool:
+    return [one and one.body for one in ours] == [one and one.body for one in theirs]

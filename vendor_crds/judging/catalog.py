@@ -57,9 +57,9 @@ class Catalog:
 
 
 def yields_to_others(copy: Resource) -> bool:
-    """Is this copy not known to overwrite the one that is there?"""
+    """Whether this copy of a CRD may leave the one on the cluster as it is."""
     if release := copy.owner.release:
-        return copy.placement == "crds" and not release.updates_crds
+        return copy.placement == "crds" and release.updates_crds != "always"
     return bool(copy.update_opt_out)
 
 

@@ -15,7 +15,7 @@ from vendor_crds.validation.schema import Violation
 
 
 def is_undecided(violation: Violation, unknown_paths: Iterable[UnknownValue]) -> bool:
-    """Could the object that reaches the cluster be free of this violation?"""
+    """Whether an unknown value could make the object free of this violation."""
     return any(_may_cure(violation, unknown) for unknown in unknown_paths)
 
 
@@ -39,10 +39,10 @@ def _may_cure(violation: Violation, unknown: UnknownValue) -> bool:
 
 
 def is_doubtful(violation: Violation, resource: Resource) -> bool:
-    return is_undecided(violation, resource.unknown_paths) or _may_be_patched(violation, resource)
+    return is_undecided(violation, resource.unknown_paths) or may_be_patched(violation, resource)
 
 
-def _may_be_patched(violation: Violation, resource: Resource) -> bool:
+def may_be_patched(violation: Violation, resource: Resource) -> bool:
     """An object that stands as written lacks its patches, and one of them names this field."""
     names = [step for step in violation.path if isinstance(step, str)]
     words = resource.missed_patches
@@ -56,7 +56,7 @@ def _may_be_patched(violation: Violation, resource: Resource) -> bool:
 def may_apply_client_side(resource: Resource) -> bool:
     """Helm then drops an unknown field or a null, where server-side apply would fail."""
     release = resource.owner.release
-    return release is not None and not release.is_server_side
+    return release is not None and release.upgrade_mode != "server-side"
 
 
 def finding_for(violation: Violation, resource: Resource, crd: Crd, remedy: str = "") -> Finding:
@@ -67,8 +67,13 @@ def finding_for(violation: Violation, resource: Resource, crd: Crd, remedy: str 
     quotes_value = violation.rule in ("value-invalid", "cel-failed", "type-mismatch", "list-key")
     if quotes_value and secrets.holds(value_at(resource.body, violation.extent), resource.secrets):
         violation = violation._replace(cause="a value that comes from a Secret is refused")
-    found = at_field(resource, violation, Finding(level, violation.rule, violation.cause, remedy))
-    return found._replace(crd=crd.name)
+    finding = at_field(resource, violation, Finding(level, violation.rule, violation.cause, remedy))
+    return of_crd(finding, crd)
+
+
+def of_crd(finding: Finding, crd: Crd) -> Finding:
+    """Tie a finding to a CRD, by whose name and in whose kustomizations it can be accepted."""
+    return finding._replace(crd=crd.name, via=crd.object.origin.via)
 
 
 def at_field(resource: Resource, violation: Violation, finding: Finding) -> Finding:
@@ -81,10 +86,12 @@ def at_object(resource: Resource, finding: Finding, *path: str | int) -> Finding
     inside = resource.origin.inside
     subject = f"{resource.label} in {inside}" if inside else resource.label
     return finding._replace(
-        cause=secrets.hidden_in_text(finding.cause, resource.secrets),
         file=resource.file,
         line=resource.line_of(*path),
-        subject=secrets.hidden_in_text(subject, resource.secrets),
+        subject=subject,
+        names=(resource.qualified_name,),
+        via=resource.origin.via,
+        manifest=None if resource.is_crd else resource.manifest,
     )
 
 
@@ -95,7 +102,13 @@ def judging(resource: Resource) -> Iterator[None]:
         yield
     except Failure as failure:
         if failure.finding.file is None:
-            failure.finding = at_object(resource, failure.finding)
+            # It ends the run, and so takes another way out than findings do.
+            placed = at_object(resource, failure.finding)
+            cause, subject = (
+                secrets.hidden_in_text(text, resource.secrets)
+                for text in (placed.cause, placed.subject)
+            )
+            failure.finding = placed._replace(cause=cause, subject=subject)
         raise
 
 

@@ -1,4 +1,4 @@
-"""An account of how many objects were checked, and of what was not."""
+"""Counting how many objects were checked, and of what was not."""
 
 from __future__ import annotations
 
@@ -36,13 +36,6 @@ _PHRASES: dict[Reason, tuple[str, str]] = {
 }
 
 
-def identity(resource: Resource) -> Hashable:
-    """The same for one object that several clusters receive."""
-    origin = resource.origin
-    line = origin.document and origin.document.line
-    return resource.key, origin.file, line, origin.position, origin.inside
-
-
 class Coverage:
     """It starts with the parts of a revision that hold no object to check."""
 
@@ -58,12 +51,12 @@ class Coverage:
         self._not_checked["unapplied"].update(resource.file for resource in revision.unapplied)
 
     def add(self, resource: Resource) -> None:
-        self._checked.add(identity(resource))
+        self._checked.add(resource.manifest)
         if resource.unknown_paths:
             self.skip("placeholder", resource)
 
     def skip(self, reason: Reason, resource: Resource) -> None:
-        self._not_checked[reason].add(identity(resource))
+        self._not_checked[reason].add(resource.manifest)
 
     @property
     def checked(self) -> int:

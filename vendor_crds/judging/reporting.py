@@ -1,69 +1,39 @@
-"""What `diff`, `validate`, `audit` and `build` say alike: gaps, and what the user has accepted."""
+"""What `diff`, `validate`, `audit` and `build` say alike about builds, gaps and the settings."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from vendor_crds.files.kustomizations import NAMES
-from vendor_crds.findings import Finding, Level, across_clusters, some
-from vendor_crds.kube.objects import Origin
-from vendor_crds.model import secrets, unknowns
+from vendor_crds.findings import Finding, Level, some
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.rules import Rule
-from vendor_crds.settings import SETTINGS_NAME
 
 
-class Decisions:
-    """The `accept` and `allow-removal` that hold for one cluster."""
-
-    def __init__(self, revision: Revision, cluster: str) -> None:
-        self._declarations = revision.declarations
-        self._settings = revision.settings.options_for(cluster)
-
-    def accepts(self, rule: Rule, name: str, origin: Origin) -> bool:
-        own = self._declarations.options_of(origin)
-        return own.accepts(rule, name) or self._settings.accepts(rule, name)
-
-    def weigh(self, finding: Finding, origin: Origin, names: Sequence[str] = ()) -> Finding:
-        """`origin` is that of the CRD or the gap, whose kustomizations may accept the finding."""
-        weighed = self._declarations.options_of(origin).weigh(finding, names)
-        if weighed is finding:
-            weighed = self._settings.weigh(finding, names, SETTINGS_NAME)
-        return finding if weighed is finding else weighed._replace(is_undecided=False)
-
-    def weigh_gap(self, finding: Finding, gap: Gap) -> Finding:
-        definition = gap.owner.definition
-        via = (*(definition.origin.via if definition else ()), *gap.origin.via)
-        return self.weigh(finding, Origin(via=via), [gap.owner.name])
-
-
-def gap_finding(gap: Gap, level: Level, rule: Rule = "not-built", consequence: str = "") -> Finding:
+def gap_finding(gap: Gap, level: Level, rule: Rule = "not-built") -> Finding:
     definition = gap.owner.definition
-    hidden = definition.secrets if definition else ()
-    cause = f"{consequence}: {gap.reason}" if consequence else gap.reason
-    cause, subject = (secrets.hidden_in_text(text, hidden) for text in (cause, gap.owner.label))
-    place = (gap.origin.file, gap.origin.line_of())
-    return Finding(level, rule, cause, gap.remedy, *place, subject=subject)
+    via = (*(definition.origin.via if definition else ()), *gap.origin.via)
+    finding = Finding(level, rule, gap.reason, gap.remedy, gap.origin.file, gap.origin.line_of())
+    return finding._replace(subject=gap.owner.label, names=(gap.owner.name,), via=via)
 
 
-def about_builds(cluster: Cluster, decisions: Decisions) -> Iterator[Finding]:
+def about_builds(cluster: Cluster) -> Iterator[Finding]:
     """For one revision: an error where Flux fails too, and a warning for any other gap."""
     for gap in cluster.gaps:
         # A kustomization that nothing is known to apply may be a fragment, but not so its files.
         is_in_manifest = gap.origin.file is not None and gap.origin.file.name not in NAMES
         is_listed = gap.owner.kind == "Path" and is_in_manifest
         if gap.kind == "failed" and (gap.owner.is_applied or is_listed):
-            yield decisions.weigh_gap(gap_finding(gap, "error", "build-failed"), gap)
+            yield gap_finding(gap, "error", "build-failed")
         else:
-            yield decisions.weigh_gap(gap_finding(gap, "warning"), gap)
-    for owner, resources in with_unset_variables(cluster).items():
+            yield gap_finding(gap, "warning")
+    for resources in with_unset_variables(cluster).values():
         names = {name for resource in resources for name in resource.unset_variables}
-        finding = unset_variables(resources[0], names)._replace(level="warning")
-        yield decisions.weigh(finding, resources[0].origin, [owner.name])
+        yield unset_variables(resources[0], names)._replace(level="warning")
 
 
 def with_unset_variables(cluster: Cluster) -> dict[Owner, list[Resource]]:
@@ -84,35 +54,30 @@ def unset_variables(resource: Resource, names: Iterable[str]) -> Finding:
         "Set it under `postBuild`, write `$${...}`, or annotate the object with "
         "`kustomize.toolkit.fluxcd.io/substitute: disabled`."
     )
-    place = (resource.file, resource.line_of())
-    return Finding("error", "build-failed", cause, remedy, *place, subject=resource.owner.label)
+    finding = Finding("error", "build-failed", cause, remedy, resource.file, resource.line_of())
+    owner = resource.owner
+    return finding._replace(subject=owner.label, names=(owner.name,), via=resource.origin.via)
 
 
-def in_cluster(findings: Iterable[Finding], cluster: Cluster) -> list[Finding]:
-    names = (cluster.name,) if cluster.has_root else ()
-    return [finding._replace(clusters=names) for finding in findings]
-
-
-def unmatched_tables(revision: Revision, but: Collection[str] = ()) -> Iterator[Finding]:
+def tables_without_effect(revision: Revision) -> Iterator[Finding]:
     """A mistyped `[clusters.NAME]` must not look as if it were in effect."""
-    settings = revision.settings
-    for name in (name for name in revision.unmatched_tables if name not in but):
-        path = settings.cluster(name).path
-        if path is None:
+    for name, table in revision.settings.clusters.items():
+        if name not in revision.roots and table.path is None:
             cause = f"[clusters.{name}] has no effect, since there is no cluster of that name"
             remedy = "Give it a `path`, or use a name that `vendor-crds build --format json` lists."
-        else:
-            cause = f"the cluster `{name}` was not built, since `{path}` is no folder with files"
-            remedy = "Correct its `path`, or remove the table."
-        finding = Finding("warning", "settings-invalid", cause, remedy, settings.file)
-        yield finding._replace(is_undecided=path is not None)
+            yield _about_table(name, cause, remedy, revision)
 
 
-def finished(findings: Iterable[Finding]) -> list[Finding]:
-    """Merged across clusters, and with each unknown value spelled as its variable."""
-    return across_clusters(
-        finding._replace(
-            cause=unknowns.readable(finding.cause), subject=unknowns.readable(finding.subject)
-        )
-        for finding in findings
+def clusters_not_found(revision: Revision) -> Iterator[Finding]:
+    for name, table in revision.settings.clusters.items():
+        if name not in revision.roots and table.path is not None:
+            cause = (
+                f"the cluster `{name}` was not built, since `{table.path}` is no folder with files"
+            )
+            yield _about_table(name, cause, "Correct its `path`, or remove the table.", revision)
+
+
+def _about_table(name: str, cause: str, remedy: str, revision: Revision) -> Finding:
+    return Finding(
+        "warning", "settings-invalid", cause, remedy, revision.settings.file, names=(name,)
     )

@@ -5,11 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from vendor_crds.findings import Failure, Finding, Report, count, has_errors, shown
+from vendor_crds.findings import (
+    Failure,
+    Finding,
+    Report,
+    count,
+    manifests_with_errors,
+    shown,
+)
 from vendor_crds.judging import certainty, reporting
 from vendor_crds.judging.catalog import Catalog
-from vendor_crds.judging.coverage import Coverage, identity
-from vendor_crds.judging.reporting import Decisions
+from vendor_crds.judging.consent import Consent
+from vendor_crds.judging.coverage import Coverage
+from vendor_crds.judging.finishing import finished, in_cluster
 from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.resources import Resource
@@ -18,35 +26,29 @@ from vendor_crds.validation.crd_validity import refusals
 from vendor_crds.validation.judge import judge
 
 
-def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
+def validate(revision: Revision, consent: Consent, paths: Sequence[Path] = ()) -> Report:
     """With `paths`, only the objects that are written or built there."""
     coverage = Coverage(revision)
     findings = [*revision.declarations.problems, *_about_skipped(revision, paths)]
-    findings += reporting.unmatched_tables(revision)
-    refused = set()
+    findings += (
+        *reporting.tables_without_effect(revision),
+        *reporting.clusters_not_found(revision),
+    )
     for cluster in revision.clusters:
         catalog = Catalog(cluster, revision.declarations)
-        decisions = Decisions(revision, cluster.name)
-        found = list(reporting.about_builds(cluster, decisions))
-        found = [finding for finding in found if _concerns(finding, paths)]
+        own = [finding for finding in reporting.about_builds(cluster) if _concerns(finding, paths)]
         for resource in cluster.resources:
             if paths and not resource.is_within(paths):
                 continue
-            if resource.is_crd:
-                # A loose CRD that nobody names may well be a fixture.
-                if paths or resource.owner.kind != "Loose":
-                    with certainty.judging(resource):
-                        found += _judge_crd(resource, decisions)
-                continue
             with certainty.judging(resource):
-                problems = list(_judge(resource, cluster, catalog, decisions, coverage))
-            if has_errors(problems):
-                refused.add(identity(resource))
-            found += problems
-        findings += reporting.in_cluster(found, cluster)
-    findings = reporting.finished(findings)
+                if not resource.is_crd:
+                    own += _judge(resource, cluster, catalog, coverage)
+                elif paths or resource.owner.kind != "Loose":  # A loose CRD may be a fixture.
+                    own += _judge_crd(resource)
+        findings += in_cluster(own, cluster.name)
+    findings = finished(findings, consent)
     return Report(
-        _verdict(coverage, len(refused), findings),
+        _verdict(coverage, findings),
         findings,
         details=coverage.as_lines(),
         data=coverage.as_data(),
@@ -56,7 +58,7 @@ def validate(revision: Revision, paths: Sequence[Path] = ()) -> Report:
 
 def _about_skipped(revision: Revision, paths: Sequence[Path]) -> Iterator[Finding]:
     """A file that the user names is meant as a manifest."""
-    for reason, finding in revision.skipped:
+    for reason, finding, _ in revision.skipped:
         is_named = reason == "unreadable" and finding.file in paths and finding.line is not None
         yield finding._replace(level="error", rule="unreadable") if is_named else finding
 
@@ -69,7 +71,7 @@ def _concerns(finding: Finding, paths: Sequence[Path]) -> bool:
 
 
 def _judge(
-    resource: Resource, cluster: Cluster, catalog: Catalog, decisions: Decisions, coverage: Coverage
+    resource: Resource, cluster: Cluster, catalog: Catalog, coverage: Coverage
 ) -> Iterator[Finding]:
     yield from (finding for _, finding in unserved_health_checks(resource, catalog))
     copies = catalog.serving(resource)
@@ -88,17 +90,16 @@ def _judge(
             elif certainty.is_doubtful(violation, resource):
                 yield certainty.doubt(violation, resource)
             else:
-                finding = certainty.finding_for(violation, resource, copy.crd)
-                yield decisions.weigh(finding, copy.origin)
+                yield certainty.finding_for(violation, resource, copy.crd)
 
 
-def _judge_crd(copy: Resource, decisions: Decisions) -> Iterator[Finding]:
+def _judge_crd(copy: Resource) -> Iterator[Finding]:
     is_known = all(unknown.path[-1] == "description" for unknown in copy.unknown_paths)
     for problem in refusals(copy.crd) if is_known and not copy.is_as_written else ():
         cause = f"the API server will refuse this CRD: it {problem}"
         remedy = "Pin another version, or fix it with a patch."
         finding = Finding("error", "crd-invalid", cause, remedy, crd=copy.name)
-        yield decisions.weigh(certainty.at_object(copy, finding), copy.origin)
+        yield certainty.at_object(copy, finding)
 
 
 def _require_one_file(copies: Sequence[Resource]) -> None:
@@ -138,7 +139,8 @@ def misspelt_kind(resource: Resource, catalog: Catalog) -> Iterator[Finding]:
         yield certainty.at_object(resource, finding, "kind")
 
 
-def _verdict(coverage: Coverage, refused: int, findings: Sequence[Finding]) -> str:
+def _verdict(coverage: Coverage, findings: Sequence[Finding]) -> str:
+    refused = manifests_with_errors(findings)
     sentences = ["There is no object to check."]
     if coverage.checked:
         checked = f"Checked {count(coverage.checked, 'object')}"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
+from hashlib import sha256
 from typing import Any
 
 Json = Any
@@ -67,3 +69,31 @@ def merged(base: JsonObject, overrides: JsonObject) -> JsonObject:
         both_maps = isinstance(value, dict) and isinstance(base.get(key), dict)
         result[key] = merged(base[key], value) if both_maps else value
     return result
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+
+
+def texts_in(value: Json) -> Iterator[str]:
+    """Every key and scalar, at any depth."""
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from texts_in(item)
+    elif text := as_text(value):
+        yield text
+
+
+def mappings_in(value: Json) -> Iterator[JsonObject]:
+    if isinstance(value, dict):
+        yield value
+    if isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from mappings_in(child)
+
+
+def digest(*values: Json) -> str:
+    return sha256(json.dumps(values, sort_keys=True, default=repr).encode()).hexdigest()

@@ -17,29 +17,18 @@ from typing import TYPE_CHECKING
 from vendor_crds import limits
 from vendor_crds.artifacts.artifact import join
 from vendor_crds.artifacts.parsing import placed
-from vendor_crds.artifacts.reach import files_digest
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Origin, unwrap
 from vendor_crds.kube.values import JsonObject, list_at, text_at
 from vendor_crds.kube.yamlio import Document
 from vendor_crds.kustomize import file_fields, kustomization, tracing
-from vendor_crds.kustomize.references import Place, References, submodule_failure
+from vendor_crds.kustomize.references import Place, References
 from vendor_crds.kustomize.scratch_copy import PREFIX, Hole, Input, ScratchCopy, is_build_failure
 from vendor_crds.programs.sandbox import exceeded
 
 if TYPE_CHECKING:
     from vendor_crds.downloads.downloader import Downloads
-
-__all__ = [
-    "Copier",
-    "Hole",
-    "Input",
-    "Place",
-    "ScratchCopy",
-    "is_build_failure",
-    "submodule_failure",
-]
 
 _DEEPEST = 100
 _CORRECT = "Correct the kustomization."
@@ -76,11 +65,7 @@ class Copier:
             self._kustomization(place, edit)
         except Failure as failure:
             if failure.finding.rule == "limit-exceeded":
-                return ScratchCopy(
-                    failures=[failure],
-                    checkout_files=self._scratch.checkout_files,
-                    uncopied=files_digest(place.artifact, [place.folder]),
-                )
+                return ScratchCopy(failures=[failure], checkout_files=self._scratch.checkout_files)
             self._scratch.failures.append(failure)
         return self._scratch
 
@@ -155,16 +140,17 @@ class Copier:
             entries = body[key] if isinstance(body[key], list) else [body[key]]
             for index, entry in enumerate(entries):
                 here = place._replace(anchor=place.anchor.at(key, index)) if is_written else place
-                with self._noting(here.anchor, str(entry)):
+                start = place if key in kustomization.ENTRY_FIELDS else None
+                only_adds = key in ("resources", "bases")
+                with self._noting(here.anchor, str(entry), start, only_adds=only_adds):
                     if not isinstance(body[key], list) or not isinstance(entry, str):
                         raise Failure("build-failed", f"`{key}` is not a list of paths", _CORRECT)
                     result[key] += copy_of(entry, here, home)
         if charts := [result.pop(key) for key in kustomization.HELM_FIELDS if key in result]:
             remedy = "Flux does not run Helm from Kustomize either; use a HelmRelease."
             failure = Failure("not-built", "it inflates a chart through Kustomize", remedy)
-            paths = (join(place.folder, name) for name in kustomization.helm_paths(body))
-            entry = json.dumps([charts, files_digest(place.artifact, paths)])
-            self._scratch.holes.append(Hole(entry, failure, place.anchor))
+            paths = [join(place.folder, name) for name in kustomization.helm_paths(body)]
+            self._scratch.holes.append(Hole(json.dumps(charts), failure, place.anchor, paths, True))
         for key in ("patches", "patchesJson6902", "patchesStrategicMerge", "replacements"):
             self._scratch.edits += [json.dumps(item).encode() for item in list_at(body, key)]
         return self._with_files(result, "Kustomization", place, home)
@@ -176,7 +162,7 @@ class Copier:
             if is_inline:
                 content = reference.encode()
             else:
-                with self._noting(place.anchor, reference):
+                with self._noting(place.anchor, reference, place):
                     content, _ = self._references.file(reference, place)
             if use == "secret":
                 self._scratch.secrets.append(content)
@@ -237,8 +223,18 @@ class Copier:
         return self._build_configs(scratch)
 
     @contextmanager
-    def _noting(self, origin: Origin, entry: str = "") -> Iterator[None]:
-        """Go on after a failure, except one of a limit, which ends the whole build."""
+    def _noting(
+        self,
+        origin: Origin,
+        entry: str = "",
+        place: Place | None = None,
+        *,
+        only_adds: bool = False,
+    ) -> Iterator[None]:
+        """Go on after a failure, except one of a limit, which ends the whole build.
+
+        `entry` is a path from `place`. With no place it is a plugin, which may read any file.
+        """
         try:
             with _blaming(origin):
                 yield
@@ -248,7 +244,8 @@ class Copier:
             if is_build_failure(failure):
                 self._scratch.failures.append(failure)
             else:
-                self._scratch.holes.append(Hole(entry, failure, origin))
+                path = join(place.folder, entry) if place else ""
+                self._scratch.holes.append(Hole(entry, failure, origin, [path], only_adds))
 
     def _number(self, label: str | Path) -> int:
         number = len(self._scratch.labels)

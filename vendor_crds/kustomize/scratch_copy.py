@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
@@ -29,6 +30,10 @@ class Hole(NamedTuple):
     entry: str
     failure: Failure
     origin: Origin
+    # The files and folders that it may read. "" is the whole artifact.
+    paths: Sequence[str] = ()
+    # It only adds objects, as a base does. A component or a plugin may change the others too.
+    only_adds: bool = False
 
 
 @dataclass
@@ -53,8 +58,6 @@ class ScratchCopy:
     holes: list[Hole] = field(default_factory=list)
     # Why Kustomize would fail. Copying goes on around these, to learn what else there is.
     failures: list[Failure] = field(default_factory=list)
-    # Past a limit nothing is copied. This is a digest of the user's files that would have been.
-    uncopied: str = ""
 
     def label(self, number: int, default: str) -> str:
         label = self.labels.get(number, default)
@@ -62,7 +65,7 @@ class ScratchCopy:
 
     @cached_property
     def digest(self) -> str:
-        whole = sha256(self.uncopied.encode())
+        whole = sha256()
         for name, content in self.files.items():
             whole.update(b"%s %d " % (name.encode(), len(content)))
             whole.update(content)
@@ -70,5 +73,5 @@ class ScratchCopy:
 
 
 def is_build_failure(failure: Failure) -> bool:
-    """Would Flux fail on it too? Otherwise the fault may lie with where we run."""
+    """Whether Flux would fail on it too. Any other failure may be this machine's."""
     return failure.finding.rule in ("build-failed", "file-missing", "path-unsafe", "unreadable")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import readable_objects
-from vendor_crds.kube.values import map_at
+from vendor_crds.kube.values import as_text, map_at, mappings_in, text_at
 from vendor_crds.kustomize.scratch_copy import ScratchCopy
-from vendor_crds.model.secrets import as_text, data_of, hidden_in_text, is_secret
+from vendor_crds.model.secrets import hidden_in_text, is_secret, readable_values
 
 # Kustomize quotes whole objects and patches in some errors.
 _GO_DUMP = re.compile(
@@ -26,7 +27,19 @@ def copied_by_kustomize(scratch: ScratchCopy) -> frozenset[str]:
     )
     if not is_replacing and "vars" not in scratch.features:
         return frozenset()
-    return frozenset(filter(None, _secret_values(scratch)))
+    values = set(_secret_values(scratch))
+    # A replacement with a `delimiter` copies only a part of a value.
+    for delimiter in _delimiters(scratch):
+        values.update([part for value in values for part in value.split(delimiter)])
+    return frozenset(filter(None, values))
+
+
+def _delimiters(scratch: ScratchCopy) -> set[str]:
+    documents = (
+        one for edit in scratch.edits if b"delimiter" in edit for one in yamlio.split(edit)
+    )
+    edits = [yamlio.load(document, repeats=True) for document in documents]
+    return {text_at(mapping, "delimiter") for mapping in mappings_in(edits)} - {""}
 
 
 def without_secrets(errors: str, scratch: ScratchCopy) -> str:
@@ -42,6 +55,6 @@ def _secret_values(scratch: ScratchCopy) -> Iterator[str]:
         for line in content.decode(errors="replace").splitlines():
             yield line.partition("=")[2] or line
     for text in (*(document.text for document in scratch.inputs.values()), *scratch.edits):
-        for found in filter(is_secret, readable_objects(text, None, b"Secret")):
-            yield from filter(None, data_of(found).values())
-            yield from map(as_text, map_at(found.body, "data").values())
+        for secret in filter(is_secret, readable_objects(text, None, b"Secret")):
+            yield from readable_values(secret)
+            yield from map(as_text, map_at(secret.body, "data").values())

@@ -27,6 +27,8 @@ class Cluster:
     interim: Mapping[OwnerId, frozenset[Key]] = field(default_factory=dict)
     # The CRDs of kustomizations that no cluster applies. They are not among `resources`.
     bootstrap: tuple[Resource, ...] = ()
+    # The names of the repository's files that its builds have read.
+    files: frozenset[str] = frozenset()
 
     @cached_property
     def crds(self) -> list[Resource]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import dig, texts_at
 from vendor_crds.model.resources import KEEP, Owner, Resource
@@ -12,13 +14,33 @@ ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
 _OPERATOR = "fluxcd.controlplane.io"
 
 
-def flux_setting(found: KubeObject, name: str) -> str:
+@dataclass(frozen=True)
+class Stays:
+    """The object stays on the cluster."""
+
+
+@dataclass(frozen=True)
+class Deleted:
+    why: str
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Git does not show what applies the object, and that may delete it."""
+
+    why: str
+
+
+Fate = Stays | Deleted | Unknown
+
+
+def flux_setting(resource: KubeObject, name: str) -> str:
     """Flux reads its settings from labels and annotations alike."""
-    return str(found.marks.get(f"{FLUX}/{name}")).lower()
+    return str(resource.marks.get(f"{FLUX}/{name}")).lower()
 
 
-def is_kept(found: KubeObject) -> bool:
-    return str(found.annotations.get(KEEP)).strip().lower() == "keep"
+def is_kept(resource: KubeObject) -> bool:
+    return str(resource.annotations.get(KEEP)).strip().lower() == "keep"
 
 
 def argo_options(resource: Resource) -> set[str]:
@@ -27,7 +49,7 @@ def argo_options(resource: Resource) -> set[str]:
 
 
 def prunes(owner: Owner) -> bool:
-    """Does it delete what leaves its build? What git does not show is assumed to."""
+    """Whether it deletes what leaves its build. An owner that git does not show is taken to."""
     if owner.kind == "Kustomization":
         return owner.spec.get("prune") is True
     if owner.kind == "Application":
@@ -36,7 +58,7 @@ def prunes(owner: Owner) -> bool:
 
 
 def cascades(owner: Owner) -> bool:
-    """Does deleting it delete what it has applied?"""
+    """Whether deleting it deletes what it has applied."""
     if owner.definition is None:
         return False
     if owner.kind == "Application":
@@ -53,8 +75,10 @@ def cascades(owner: Owner) -> bool:
 
 
 def is_spared(resource: Resource, *, by_cascade: bool = False) -> bool:
-    """Do its marks keep its owner from deleting it?"""
+    """Whether its owner leaves it alone when it deletes its other objects."""
     kind = resource.owner.kind
+    if kind == "Application" and resource.is_crd:
+        return True  # Argo CD puts no tracking mark on a CRD, and passes over it in a cascade.
     if kind == "Application":
         option = "Delete" if by_cascade else "Prune"
         return not argo_options(resource).isdisjoint((f"{option}=false", f"{option}=confirm"))
@@ -74,6 +98,4 @@ def is_forced(resource: Resource) -> bool:
 def protecting_mark(owner: Owner) -> str:
     if owner.kind == "HelmRelease":
         return f"{KEEP}: keep"
-    if owner.kind == "Application":
-        return f"{ARGO_OPTIONS}: Prune=false,Delete=false"
     return f"{_OPERATOR if owner.kind == 'ResourceSet' else FLUX}/prune: disabled"

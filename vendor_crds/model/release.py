@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+# Unless the HelmRelease sets it, it depends on the Flux that first installed the release.
+ApplyMode = Literal["server-side", "client-side", "unknown"]
+# Whether the cluster gets a CRD's new definition. `maybe` is when git does not show it.
+Updated = Literal["always", "never", "maybe"]
 
 
 class Release(NamedTuple):
-    """What a HelmRelease installs."""
-
     # From the chart itself, or as written if that is out of reach.
     chart: str
     version: str | None
@@ -17,8 +20,8 @@ class Release(NamedTuple):
     # What Flux does with the chart's crds/: Skip, Create or CreateReplace.
     install_policy: str
     upgrade_policy: str
-    # None when git does not show it: it depends on the Flux that first installed the release.
-    is_server_side: bool | None
+    install_mode: ApplyMode
+    upgrade_mode: ApplyMode
     is_rendered: bool = False
     chart_digest: str = ""
     # A digest of all that makes Flux upgrade it.
@@ -29,8 +32,14 @@ class Release(NamedTuple):
         return self.install_policy == self.upgrade_policy == "Skip"
 
     @property
-    def updates_crds(self) -> bool | None:
-        """Does an upgrade overwrite a CRD from crds/? `Create` does so only server-side."""
-        if self.upgrade_policy == "Create":
-            return self.is_server_side
-        return self.upgrade_policy == "CreateReplace"
+    def updates_crds(self) -> Updated:
+        """Whether an upgrade overwrites a CRD that is in the chart's crds/."""
+        return overwrites(self.upgrade_policy, self.upgrade_mode)
+
+
+def overwrites(policy: str, mode: ApplyMode) -> Updated:
+    """Whether a policy for crds/ overwrites a CRD that exists. `Create` does so server-side."""
+    if policy == "Create" and mode == "unknown":
+        return "maybe"
+    is_overwritten = policy == "CreateReplace" or (policy, mode) == ("Create", "server-side")
+    return "always" if is_overwritten else "never"

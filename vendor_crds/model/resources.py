@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,13 +10,16 @@ from typing import Literal, NamedTuple
 
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import Key, KubeObject
-from vendor_crds.kube.values import FieldPath, JsonObject, map_at, text_at
+from vendor_crds.kube.values import FieldPath, Json, JsonObject, map_at, text_at
 from vendor_crds.model.release import Release
 
+GroupKind = tuple[str, str]
+
+CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
 FLUX_KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
 KEEP = "helm.sh/resource-policy"
 # The groups and kinds of the objects that apply further objects.
-OWNER_KINDS: Mapping[tuple[str, str], OwnerKind] = {
+OWNER_KINDS: Mapping[GroupKind, OwnerKind] = {
     FLUX_KUSTOMIZATION: "Kustomization",
     ("helm.toolkit.fluxcd.io", "HelmRelease"): "HelmRelease",
     ("fluxcd.controlplane.io", "ResourceSet"): "ResourceSet",
@@ -51,6 +54,14 @@ ResourceId = tuple[str, Key]
 Placement = Literal["", "templates", "crds", "hook", "install"]
 
 
+class OwnSource(NamedTuple):
+    """A Flux source, or an Argo CD Application, for whose files the checkout has stood in."""
+
+    definition: Resource
+    # The repository and the ref that it names.
+    target: Json
+
+
 @dataclass(frozen=True, eq=False)
 class Owner:
     """What applies objects to a cluster, and may delete them."""
@@ -63,8 +74,8 @@ class Owner:
     # The other cluster that it applies to, through `kubeConfig` or Argo CD's `destination`.
     destination: str = ""
     release: Release | None = None
-    # Its Flux sources that mean this repository, and so were read from the checkout.
-    own_sources: tuple[Resource, ...] = ()
+    # Its sources that mean this repository, and so were read from the checkout.
+    own_sources: tuple[OwnSource, ...] = ()
 
     @classmethod
     def defined_by(cls, definition: Resource) -> Owner:
@@ -76,9 +87,10 @@ class Owner:
             text_at(spec, "destination", "server").rstrip("/"),
         )
         other = next((name for name in destinations if name not in ("", *_IN_CLUSTER)), "")
-        name = "/".join(filter(None, (definition.namespace, definition.name)))
         kind = OWNER_KINDS[definition.key[:2]]
-        return cls(kind, name, definition, other or definition.owner.destination)
+        return cls(
+            kind, definition.qualified_name, definition, other or definition.owner.destination
+        )
 
     @property
     def id(self) -> OwnerId:
@@ -92,7 +104,7 @@ class Owner:
 
     @property
     def is_applied(self) -> bool:
-        """Does git show that it applies its objects?"""
+        """Whether git shows that it applies its objects."""
         return self.definition is not None
 
     @property
@@ -144,6 +156,18 @@ class Resource(KubeObject):
     def id(self) -> ResourceId:
         return self.owner.destination, self.key
 
+    @property
+    def qualified_name(self) -> str:
+        """NAMESPACE/NAME, or the name alone."""
+        return "/".join(filter(None, (self.key.namespace, self.name)))
+
+    @property
+    def manifest(self) -> Hashable:
+        """The same for one object that several clusters receive."""
+        origin = self.origin
+        line = origin.document and origin.document.line
+        return self.key, origin.file, line, origin.position, origin.inside
+
     @cached_property
     def crd(self) -> Crd:
         return Crd(self)
@@ -158,6 +182,6 @@ class Resource(KubeObject):
         return ""
 
     def is_within(self, paths: Sequence[Path]) -> bool:
-        """Is it written below one of these paths, or built by a kustomization that is?"""
+        """Whether it is written below one of these paths, or built by a kustomization that is."""
         places = [self.origin.file, *self.origin.via]
         return any(place.is_relative_to(path) for place in places if place for path in paths)

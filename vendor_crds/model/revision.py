@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 from vendor_crds.findings import Finding
 from vendor_crds.kube.objects import Origin
 from vendor_crds.model.cluster import Cluster
-from vendor_crds.model.resources import Resource
+from vendor_crds.model.resources import OwnerId, Resource
+from vendor_crds.model.root import Root
 from vendor_crds.options import Options
 from vendor_crds.settings import Settings
 
@@ -32,10 +33,10 @@ class Pin(NamedTuple):
     # The vendored files, and the HelmRelease that it follows as PATH and NAME, if any.
     files: frozenset[Path]
     follows: tuple[Path, str] | None
-    # Why the vendored files are not what it pins. None when no lock is there to tell.
-    unsynced: str | None
-    # A digest of the files, which tells whether they followed a pin that has no lock.
-    content: str
+    # Why the vendored files are known not to be what it pins.
+    why_unsynced: str
+    # Without a lock, only the files' content tells whether they have followed a bump.
+    unlocked_content: Sequence[bytes | None] = ()
 
 
 class Declarations(NamedTuple):
@@ -51,10 +52,6 @@ class Declarations(NamedTuple):
     # Files that the user gave as upstream's, with `--old` or `--new`.
     bundles: frozenset[Path] = frozenset()
 
-    def options_of(self, origin: Origin) -> Options:
-        found = (self.options[file] for file in origin.via if file in self.options)
-        return Options(tuple(option for options in found for option in options.given))
-
     def manifests_of(self, origin: Origin) -> list[Path]:
         return [path for file in origin.via for path in self.manifests.get(file, ())]
 
@@ -64,6 +61,7 @@ class Skipped(NamedTuple):
 
     reason: Literal["patch", "template", "unreadable"]
     finding: Finding
+    content: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +76,18 @@ class Revision:
     skipped: tuple[Skipped, ...] = ()
     # The names of the repository's files.
     files: Collection[str] = ()
-    # Of a base: the files that would be judged, but that the head's new `exclude` hides.
-    hidden: Sequence[str] = ()
-    # The tables of the settings that stand for no cluster.
-    unmatched_tables: Sequence[str] = ()
+    # The files that a cluster uses, but that the change's new `exclude` hides.
+    hidden: Collection[str] = ()
+    # By name, also of the clusters that `--cluster` leaves out.
+    roots: Mapping[str, Root] = field(default_factory=dict)
+    # The references that each owner has downloaded, by the folder of its root and by its id.
+    downloads: Mapping[tuple[str, OwnerId], Collection[str]] = field(default_factory=dict)
+
+    @cached_property
+    def secrets(self) -> frozenset[str]:
+        """Every text in its objects that comes from a Secret."""
+        resources = (resource for cluster in self.clusters for resource in cluster.resources)
+        return frozenset[str]().union(*{resource.secrets for resource in resources})
 
     def has_file(self, file: Path) -> bool:
         root = self.settings.file.parent

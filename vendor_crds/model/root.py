@@ -23,6 +23,8 @@ class Root:
     sources: frozenset[SourceName] = frozenset()
     addresses: frozenset[str] = frozenset()
     name: str = ""
+    # No cluster was found, and the repository's files stand in for one.
+    is_stand_in: bool = False
 
     def names_source(self, kind: str, namespace: str, name: str) -> bool:
         """Kustomize often sets the namespace, so one that is not written matches any."""

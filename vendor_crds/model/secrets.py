@@ -1,52 +1,73 @@
-"""Reading Secrets and ConfigMaps, and keeping a Secret's values out of all that is printed."""
+"""Reading Secrets and ConfigMaps, and keeping a Secret's values out of all that is printed.
+
+What is secret is decided by where it came from. A build that uses a Secret is made a second time
+with a mask in its place, and every text that then differs is a secret too.
+"""
 
 from __future__ import annotations
 
 import base64
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable
+from typing import NamedTuple
 
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
+from vendor_crds.kube.values import Json, JsonObject, as_text, map_at, text_at, texts_in
 
 HIDDEN = "**hidden**"
 
-_ENCRYPTED = "ENC["
 # A shorter value would be found inside all sorts of text.
 _SHORTEST_PART = 4
-_SECRET_KIND = re.compile(r"""kind["']?: *["']?Secret\b""")
+_SECRET_KIND = re.compile(r"""kind\\*["']?: *\\*["']?Secret\b""")
+_SECRET_DATA = re.compile(r"""\b(?:data|stringData)\\*["']?:""")
 
 
-def is_secret(found: KubeObject) -> bool:
-    return (found.group, found.kind) == ("", "Secret")
+class Encrypted(NamedTuple):
+    """A value that git holds, but not as text that can be read."""
+
+    ciphertext: str
 
 
-def data_of(found: KubeObject) -> dict[str, str | None]:
-    """The keys of a ConfigMap or a Secret. None stands for a value that is encrypted."""
-    data = {key: as_text(value) for key, value in map_at(found.body, "data").items()}
-    decoded: dict[str, str | None] = dict(data)
-    if is_secret(found):
-        decoded = {key: _from_base64(value) for key, value in data.items()}
-        decoded |= {key: as_text(value) for key, value in map_at(found.body, "stringData").items()}
-    return {
-        key: None if text is None or _ENCRYPTED in text else text for key, text in decoded.items()
-    }
+def is_secret(resource: KubeObject) -> bool:
+    return (resource.group, resource.kind) == ("", "Secret")
 
 
-def as_text(value: Json) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+def data_of(resource: KubeObject) -> dict[str, str | Encrypted]:
+    """The keys of a ConfigMap or a Secret."""
+    read = _from_base64 if is_secret(resource) else _from_text
+    data = {key: read(as_text(value)) for key, value in map_at(resource.body, "data").items()}
+    for key, value in map_at(resource.body, "stringData").items() if is_secret(resource) else ():
+        data[key] = _from_text(as_text(value))
+    return data
 
 
-def _from_base64(text: str) -> str | None:
+def readable_values(resource: KubeObject) -> list[str]:
+    return [value for value in data_of(resource).values() if value and isinstance(value, str)]
+
+
+def _from_text(text: str) -> str | Encrypted:
+    return Encrypted(text) if "ENC[" in text else text
+
+
+def _from_base64(text: str) -> str | Encrypted:
     try:
-        return base64.b64decode("".join(text.split()), validate=True).decode()
+        return _from_text(base64.b64decode("".join(text.split()), validate=True).decode())
     except ValueError:
-        return None
+        return Encrypted(text)
+
+
+def derived(body: Json, harmless: Container[str], secrets: Collection[str]) -> set[str]:
+    """The texts that give a secret away in another spelling: cut, quoted, encoded or hashed.
+
+    `harmless` are the texts of the same build with a mask for each secret.
+    """
+    changed = (text for text in texts_in(body) if text not in harmless)
+    return {text for text in changed if hidden_in_text(text, secrets) not in harmless}
 
 
 def holds(value: Json, secrets: Collection[str]) -> bool:
-    """Does a value, or anything inside it, give one of these away?"""
+    """Whether a value, or anything inside it, gives one of these away."""
     return bool(secrets) and hidden(value, secrets) != value
 
 
@@ -71,26 +92,25 @@ def hidden_in_text(text: str, secrets: Iterable[str]) -> str:
     return text
 
 
-def texts_in(value: Json) -> Iterator[str]:
-    """Every key and scalar, at any depth."""
-    if isinstance(value, dict):
-        yield from value
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from texts_in(item)
-    elif text := as_text(value):
-        yield text
-
-
-def printable_body(found: KubeObject, secrets: Collection[str]) -> JsonObject:
-    return map_at(_without_secret_data(hidden(found.body, secrets) if secrets else found.body))
+def printable_body(resource: KubeObject, secrets: Collection[str]) -> JsonObject:
+    body = hidden(resource.body, secrets) if secrets else resource.body
+    if is_secret(resource) and resource.annotations:
+        # Tools that apply a Secret often note its data there, in a form of their own.
+        own = hidden(map_at(body, "metadata", "annotations"), readable_values(resource))
+        annotations = {
+            key: HIDDEN if _SECRET_DATA.search(as_text(value)) else value
+            for key, value in own.items()
+        }
+        body = body | {"metadata": body["metadata"] | {"annotations": annotations}}
+    return map_at(_without_secret_data(body))
 
 
 def _without_secret_data(value: Json) -> Json:
-    """Also of a Secret inside another object, such as a ResourceSet or a chart's values."""
+    """Also of a Secret inside another object, as a mapping or as text."""
     if isinstance(value, list):
         return [_without_secret_data(item) for item in value]
+    if isinstance(value, str) and _SECRET_KIND.search(value) and _SECRET_DATA.search(value):
+        return HIDDEN
     if not isinstance(value, dict):
         return value
     if "patch" in value and _patches_a_secret(value):
@@ -105,7 +125,7 @@ def _without_secret_data(value: Json) -> Json:
 
 
 def _patches_a_secret(entry: JsonObject) -> bool:
-    """An item of `patches`. Its text may hold the values that it sets."""
+    """Whether the text of an item of `patches` may hold a Secret's values."""
     text, kind = as_text(entry["patch"]), text_at(entry, "target", "kind")
     if "Secret" in kind.split("|") or _SECRET_KIND.search(text):
         return True

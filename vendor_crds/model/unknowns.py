@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from hashlib import sha256
 
 from vendor_crds.kube.values import FieldPath, Json
 from vendor_crds.model.resources import UnknownValue
 
 # Unlike `${NAME}`, this stays plain text through YAML, templates and further substitution.
-_MARKER = re.compile(r"__unknown_(\w*?)__", re.IGNORECASE)
+_MARKER = re.compile(r"__unknown_(\w*?)(?:_x[0-9a-f]{5})?__", re.IGNORECASE)
 _CERTAIN = re.compile(rf"{_MARKER.pattern}|^ENC\[.*", re.IGNORECASE)
 # Where git does not show what applies an object, any tool may still fill these in: Flux's and
 # Kustomize's variables, templates, and Argo CD's vault plugin.
@@ -20,8 +21,15 @@ _POSSIBLE = re.compile(
 )
 
 
-def marker(variable: str) -> str:
-    return f"__unknown_{re.sub('_+', '_', variable).strip('_')}__"
+def marker(variable: str, ciphertext: str = "") -> str:
+    """An encrypted value's marker changes with it, and so does every object that holds it."""
+    stamp = f"_x{sha256(ciphertext.encode()).hexdigest()[:5]}" if ciphertext else ""
+    return f"__unknown_{re.sub('_+', '_', variable).strip('_')}{stamp}__"
+
+
+def variables_in(text: str) -> frozenset[str]:
+    """The markers, placeholders and ciphertexts in a value."""
+    return frozenset(match[0] for match in _POSSIBLE.finditer(text))
 
 
 def readable(text: str) -> str:
@@ -29,9 +37,9 @@ def readable(text: str) -> str:
     return _MARKER.sub(r"${\1}", text) if "__" in text else text
 
 
-def as_name(text: str) -> str:
-    """For a release's name or namespace, in which Helm refuses a marker's underscores."""
-    return _MARKER.sub("unknown", text)
+def replaced(text: str, stand_in: str = "unknown") -> str:
+    """With a stand-in for each marker. The default suits a name, where `_` is refused."""
+    return _MARKER.sub(stand_in, text)
 
 
 def is_marked(text: str) -> bool:

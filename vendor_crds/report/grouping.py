@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -50,25 +49,21 @@ def fold_by_crd(notices: Iterable[Finding]) -> tuple[dict[str, str], list[Findin
     """One phrase for each CRD's harmless changes, unless they are few. And the other notices."""
     changes, others = defaultdict(list), []
     for notice in notices:
-        is_change = notice.rule in (*_COUNTED, *_QUOTED) and notice.impact in (None, "unused")
+        is_foldable = notice.rule in _COUNTED or (notice.rule in _QUOTED and notice.gist)
+        is_change = is_foldable and notice.impact in (None, "unused")
         if notice.crd and is_change:
             changes[notice.crd].append(notice)
         else:
             others.append(notice)
-    every_change = [notice for found in changes.values() for notice in found]
+    every_change = [notice for own in changes.values() for notice in own]
     if len(every_change) <= _FEW_CHANGES:
         return {}, [*every_change, *others]
-    return {crd: _phrase(found) for crd, found in changes.items()}, others
+    return {crd: _phrase(own) for crd, own in changes.items()}, others
 
 
 def _phrase(notices: list[Finding]) -> str:
-    # One that is about the CRD as a whole, and no single field, has done its own counting.
-    whole = [notice for notice in notices if notice.subject.startswith(str(notice.crd))]
-    counted = Counter(
-        notice.rule for notice in notices if notice.rule in _COUNTED and notice not in whole
-    )
-    # What follows a colon or a full stop is detail, such as the names of the new fields.
-    parts = [re.split(r": |\. ", notice.cause)[0] for notice in whole]
+    parts = [notice.gist for notice in notices if notice.gist]
+    counted = Counter(notice.rule for notice in notices if not notice.gist)
     for rule, number in counted.items():
         noun, rest = _COUNTED[rule]
         parts.append(f"{count(number, noun)} {rest}")

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 
 from vendor_crds.findings import Finding, Report, shown
+from vendor_crds.report import accepting
 from vendor_crds.report.escaping import inert, printable, workflow_data, workflow_property
 from vendor_crds.report.grouping import groups, tag, with_clusters_named
 
@@ -21,17 +22,21 @@ def as_json(report: Report) -> str:
             "crd": finding.crd,
             "file": finding.file and shown(finding.file),
             "line": finding.line,
-            "message": finding.message,
+            "message": "\n".join(
+                filter(None, (finding.message, accepting.command_for([finding], report)))
+            ),
             "clusters": list(finding.clusters),
         }
         for finding in dict.fromkeys(report.findings)
     ]
-    whole = {"summary": report.verdict, "findings": findings, **(report.data or {})}
+    consent = {"consent": report.consent} if report.command else {}
+    whole = {"summary": report.verdict, **consent, "findings": findings, **(report.data or {})}
     return json.dumps(whole, indent=2).replace("##[", "#\\u0023[") + "\n"
 
 
 def as_workflow_commands(report: Report) -> str:
-    lines = [*_annotations(with_clusters_named(report)), inert(printable(report.verdict))]
+    consent = (f"::notice::{workflow_data(line)}" for line in accepting.consent_lines(report))
+    lines = [*consent, *_annotations(with_clusters_named(report)), inert(printable(report.verdict))]
     return "\n".join(lines) + "\n"
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from vendor_crds.findings import Finding, Report, Table, count, some
+from vendor_crds.report import accepting
 from vendor_crds.report.escaping import code, inert, markdown
 from vendor_crds.report.grouping import groups, place, tag, with_advice_once, with_clusters_named
 
@@ -36,6 +37,7 @@ def _blocks(report: Report) -> Iterator[str]:
     levels = {finding.level for finding in report.findings}
     mark = "❌" if report.exit_status else "⚠️" if "warning" in levels else "✅"
     yield f"{mark} **{markdown(report.verdict)}**"
+    yield from (f"> {markdown(line)}" for line in accepting.consent_lines(report))
     if report.table and report.table.rows:
         yield _table(report.table)
     folds = defaultdict(list)
@@ -49,7 +51,8 @@ def _blocks(report: Report) -> Iterator[str]:
         if first.level != section:
             section = first.level
             yield f"### {section.capitalize()}s"
-        yield from _group(group)
+        yield from _group(group, report)
+    yield from map(markdown, accepting.trailer_lines(report))
     for title, members in folds.items():
         yield _fold(f"{title} ({sum(map(len, members))})", [_item(group) for group in members])
     if report.details:
@@ -66,10 +69,11 @@ def _where(finding: Finding) -> str:
     return f"{code(place(finding)) if finding.file else ''} {markdown(finding.subject)}".strip()
 
 
-def _group(group: list[Finding]) -> Iterator[str]:
+def _group(group: list[Finding], report: Report) -> Iterator[str]:
     first = group[0]
     places = [f"- {_where(finding)}" for finding in group if _where(finding)]
-    remedy = f"<br>{markdown(first.remedy)}" if first.remedy else ""
+    advice = filter(None, (first.remedy, accepting.command_for(group, report)))
+    remedy = "".join(f"<br>{markdown(line)}" for line in advice)
     yield "\n".join([f"**{tag(first)}**: {markdown(first.cause)}{remedy}", *places[:_PLACES_SHOWN]])
     if rest := places[_PLACES_SHOWN:]:
         yield _fold(count(len(rest), "more place"), rest)

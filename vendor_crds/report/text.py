@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vendor_crds.findings import Finding, Report, Table, count, some
+from vendor_crds.report import accepting
 from vendor_crds.report.escaping import inert, printable
 from vendor_crds.report.grouping import (
     fold_by_crd,
@@ -53,22 +54,25 @@ class Style(NamedTuple):
 
 
 def render(report: Report, style: Style) -> str:
-    blocks = [list(block) for block in _findings(with_clusters_named(report), style)]
+    consent = [line for text in accepting.consent_lines(report) for line in style.fold(text)]
+    blocks = [[style.paint(line, "warning") for line in consent]] if consent else []
+    blocks += (list(block) for block in _findings(with_clusters_named(report), style))
     if report.table and report.table.rows:
         blocks.append(list(_table(report.table, style)))
     role = "warning" if any(finding.is_undecided for finding in report.findings) else "ok"
     if report.exit_status:
         role = "error"
-    details = [line for detail in report.details for line in style.fold(detail)]
+    notes = (*accepting.trailer_lines(report), *report.details)
+    details = [line for detail in notes for line in style.fold(detail)]
     blocks.append([*details, *(style.paint(line, role) for line in style.fold(report.verdict))])
     return inert("\n\n".join("\n".join(block) for block in blocks)) + "\n"
 
 
 def _findings(report: Report, style: Style) -> Iterator[Iterator[str]]:
     findings = dict.fromkeys(report.findings)
-    notices = [found for found in findings if found.level == "notice" and not style.verbose]
-    in_full = groups(found for found in findings if found.level != "notice" or style.verbose)
-    yield from (_group(group, style) for group in with_advice_once(in_full))
+    notices = [one for one in findings if one.level == "notice" and not style.verbose]
+    in_full = groups(one for one in findings if one.level != "notice" or style.verbose)
+    yield from (_group(group, report, style) for group in with_advice_once(in_full))
     if notices:
         yield _notices(notices, style)
 
@@ -98,7 +102,7 @@ def _notices(notices: list[Finding], style: Style) -> Iterator[str]:
         yield style.paint("--verbose shows each change.", "dim")
 
 
-def _group(group: list[Finding], style: Style) -> Iterator[str]:
+def _group(group: list[Finding], report: Report, style: Style) -> Iterator[str]:
     first = group[0]
     heading = style.paint(first.level, first.level) + style.paint(f" [{tag(first)}]", "dim")
     places = [
@@ -114,6 +118,8 @@ def _group(group: list[Finding], style: Style) -> Iterator[str]:
     yield from style.fold(first.cause, "  ")
     if first.remedy:
         yield from style.fold(first.remedy, "  ")
+    if command := accepting.command_for(group, report):
+        yield from (style.paint(line, "dim") for line in style.fold(command, "  "))
 
 
 def _table(table: Table, style: Style) -> Iterator[str]:

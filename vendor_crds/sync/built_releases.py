@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vendor_crds.artifacts import checkout
-from vendor_crds.cluster.revision import RevisionBuilder
-from vendor_crds.controllers.scope import Output
+from vendor_crds.cluster import snapshots
+from vendor_crds.cluster.revision import build
 from vendor_crds.controllers.toolbox import open_toolbox
 from vendor_crds.fetch.network import Network
-from vendor_crds.files.trees import WorkTree, join
+from vendor_crds.files.trees import join
 from vendor_crds.findings import Finding
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.crd import is_dns_subdomain
 from vendor_crds.kube.release_name import release_name
 from vendor_crds.kube.values import map_at, text_at, texts_at
 from vendor_crds.model import followed
+from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.resources import Resource
-from vendor_crds.settings import read_settings
+from vendor_crds.model.revision import Revision
 from vendor_crds.sources.pins import Pin
 from vendor_crds.sources.project import Project
 from vendor_crds.sync.flags import Flags
-
-# What each cluster's Flux Kustomizations build, by the cluster's name.
-Clusters = Mapping[str, Sequence[Output]]
 
 
 class BuiltRelease(NamedTuple):
@@ -36,19 +33,12 @@ class BuiltRelease(NamedTuple):
     findings: list[Finding]
 
 
-def build_clusters(root: Path, syncing: Sequence[Project], flags: Flags) -> Clusters:
+def build_clusters(root: Path, syncing: Sequence[Project], flags: Flags) -> Revision:
     """No chart is rendered and nothing is downloaded, since the release is in this repository."""
-    settings = read_settings(WorkTree(), root)
     network = Network(flags.mirrors, flags.timeout, flags.jobs)
+    drafts = {project.file: _buildable(project) for project in syncing}
     with open_toolbox(network, offline=True, show_progress=lambda *_: None) as tools:
-        drafts = {project.file: _buildable(project) for project in syncing}
-        files = checkout.working_tree(root, drafts=drafts).without(settings.exclusion())
-        builder = RevisionBuilder(files, settings, tools)
-        builder.find_clusters()
-        for name, reconciler in builder.reconcilers.items():
-            reconciler.configure(settings.cluster(name))
-            reconciler.settle()
-        return {name: list(found.outputs) for name, found in builder.reconcilers.items()}
+        return build(snapshots.of_working_tree(root, drafts=drafts), tools, charts=False)
 
 
 def _buildable(project: Project) -> bytes:
@@ -60,19 +50,15 @@ def _buildable(project: Project) -> bytes:
     return yamlio.dump(body)
 
 
-def built_release(kustomization: Path, pin: Pin, clusters: Clusters) -> BuiltRelease:
-    served = {
-        name: outputs
-        for name, outputs in clusters.items()
-        if any(kustomization in output.files for output in outputs)
-    }
+def built_release(kustomization: Path, pin: Pin, revision: Revision) -> BuiltRelease:
+    root, clusters = revision.settings.file.parent, revision.clusters
+    served = [one for one in clusters if any(root / name == kustomization for name in one.files)]
     # CRDs that no cluster applies may be meant for any of them.
     copies = list(_copies(kustomization, pin, served))
     copies = copies or list(_copies(kustomization, pin, clusters))
     releases = [release for release, _ in copies]
     findings = [finding for _, finding in copies if finding]
-    outputs = (output for outputs in clusters.values() for output in outputs)
-    failed = {gap.owner.id for output in outputs for gap in output.gaps if gap.kind == "failed"}
+    failed = {gap.owner.id for one in clusters for gap in one.gaps if gap.kind == "failed"}
     if releases and failed.isdisjoint(release.owner.id for release in releases):
         name = _agreed({release_name(release) for release in releases})
         namespace = _agreed({_namespace(release, pin) for release in releases})
@@ -87,19 +73,19 @@ def built_release(kustomization: Path, pin: Pin, clusters: Clusters) -> BuiltRel
 
 
 def _copies(
-    kustomization: Path, pin: Pin, clusters: Clusters
+    kustomization: Path, pin: Pin, clusters: Sequence[Cluster]
 ) -> Iterator[tuple[Resource, Finding | None]]:
     """The release in each cluster, with a warning if it has another version there."""
     address = pin.source.address
     file = join(kustomization.parent, address.location)
-    for cluster, outputs in clusters.items():
-        resources = [resource for output in outputs for resource in output.resources]
+    for cluster in clusters:
+        resources = cluster.resources
         for release in resources:
             if not followed.is_followed(release, file, address.member):
                 continue
             warning = None
             if version := followed.other_version(release, resources, pin.address.version):
-                cause = f"cluster {cluster} gets its chart at {version}, unlike these CRDs"
+                cause = f"cluster {cluster.name} gets its chart at {version}, unlike these CRDs"
                 warning = Finding("warning", "version-skew", cause, followed.ALIGN_VERSIONS)
             yield release, warning
 

@@ -6,10 +6,17 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from vendor_crds.cluster.repository import committed_crds
+from vendor_crds.artifacts.git_change import open_change
+from vendor_crds.cluster import snapshots
+from vendor_crds.cluster.revision import build
+from vendor_crds.controllers.toolbox import open_toolbox
+from vendor_crds.fetch.network import Network
+from vendor_crds.files import git
 from vendor_crds.findings import Failure
 from vendor_crds.model import deletion
 from vendor_crds.model.resources import Resource
+from vendor_crds.programs.sandbox import cores
+from vendor_crds.settings import read_settings
 
 _AND_ITS_OBJECTS = "and with it every object of its kind"
 
@@ -18,8 +25,17 @@ def fates(kustomization: Path, names: Collection[str]) -> dict[str, str]:
     """For each CRD, words that can follow a semicolon. It builds, offline and without charts."""
     crds: list[Resource] = []
     with suppress(Failure):
-        crds = [crd for crd in committed_crds(kustomization) if kustomization in crd.origin.via]
+        crds = [crd for crd in _committed_crds(kustomization) if kustomization in crd.origin.via]
     return {name: _fate([crd for crd in crds if crd.name == name]) for name in names}
+
+
+def _committed_crds(kustomization: Path) -> list[Resource]:
+    root = git.require_root(kustomization, "reading the last commit")
+    offline = open_toolbox(Network((), 1, cores()), offline=True, show_progress=lambda *_: None)
+    with open_change(root, None) as change, offline as tools:
+        snapshot = snapshots.of_files(change.base, read_settings(change.base, root))
+        clusters = build(snapshot, tools, charts=False).clusters
+    return [crd for cluster in clusters for crd in cluster.crds if crd.owner.is_applied]
 
 
 def _fate(copies: list[Resource]) -> str:

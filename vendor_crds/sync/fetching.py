@@ -19,7 +19,7 @@ from vendor_crds.sync.flags import Flags
 from vendor_crds.sync.upstream.fetcher import Progress, fetch_all
 
 if TYPE_CHECKING:
-    from vendor_crds.sync.built_releases import Clusters
+    from vendor_crds.model.revision import Revision
     from vendor_crds.sync.upstream.filters import Fetched
 
 
@@ -88,7 +88,7 @@ class _Releases:
         self.findings: list[Finding] = []
         self._projects = projects
         self._flags = flags
-        self._clusters: dict[Path, Clusters] = {}
+        self._revisions: dict[Path, Revision] = {}
 
     def as_built(self, request: Request | None, project: Project, pin: Pin) -> Request | None:
         """The request with the name and namespace that its release has on the cluster."""
@@ -97,9 +97,9 @@ class _Releases:
         from vendor_crds.sync.built_releases import build_clusters, built_release
 
         root = repository_root(project.file.parent)
-        if root not in self._clusters:
-            self._clusters[root] = build_clusters(root, self._projects, self._flags)
-        release = built_release(project.file, pin, self._clusters[root])
+        if root not in self._revisions:
+            self._revisions[root] = build_clusters(root, self._projects, self._flags)
+        release = built_release(project.file, pin, self._revisions[root])
         place = (project.file, pin.source.line, pin.label)
         self.findings += (project.options.weigh(found).at(*place) for found in release.findings)
         return request._replace(release=release.name, namespace=release.namespace)

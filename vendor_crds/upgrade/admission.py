@@ -36,8 +36,7 @@ def findings(change: ClusterChange) -> Iterator[Finding]:
             if message := _refusal(policy, old, new):
                 cause = f"the cluster's {policy.label} will refuse it: {message}"
                 remedy = "Remove that policy's binding in an earlier commit, and let that apply."
-                found = about(new.crd, "crd-invalid", "rejected", cause, remedy)
-                yield change.decisions.weigh(found, new.origin)
+                yield about(new.crd, "crd-invalid", "rejected", cause, remedy)
         for policy in coming:
             if _refusal(policy, new, old):
                 cause = f"{policy.label} will refuse a rollback of this bump"

@@ -30,11 +30,11 @@ def findings(update: CrdUpdate, kube_version: str) -> Iterator[Finding]:
         for version in new.versions
         if old is None or old.schema(version) != new.schema(version)
     }
-    rules = [rule for found in changed.values() for rule in found]
+    rules = [rule for own in changed.values() for rule in own]
     if any(rule.rule.needs or rule.message.needs for rule in rules):
         yield from _newer_library(old, new, rules, kube_version)
-    for version, found in changed.items():
-        share = _share_of_budget(found)
+    for version, own in changed.items():
+        share = _share_of_budget(own)
         if _CLOSE < share <= 1 and not (old and share <= _earlier_share(old, version)):
             cause = (
                 f"in {version}, the estimated cost of CEL rules is {share:.1%} of a budget on "
@@ -71,7 +71,7 @@ def _newer_library(
     earlier = [rule for schema in schemas for rule in compiled_rules(schema)]
     # A server goes on taking the expressions that it has stored already.
     stored = frozenset(part.text for rule in earlier for part in (rule.rule, rule.message))
-    rule = max(rules, key=lambda found: _newest_need(found, stored))
+    rule = max(rules, key=lambda one: _newest_need(one, stored))
     need = _newest_need(rule, stored)
     cause = f"{rule} uses {need.feature}, which needs Kubernetes 1.{need.minor}"
     if kube_version:

@@ -6,13 +6,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
-from vendor_crds.judging.catalog import Catalog
-from vendor_crds.judging.reporting import Decisions
+from vendor_crds.judging.catalog import Catalog, yields_to_others
 from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.deletion import Fate, Stays
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import OwnerId, Resource
 from vendor_crds.model.revision import Revision
+from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.pruning import Pruning
+
+
+class Departure(NamedTuple):
+    """An object of the base that leaves its owner's build, or is deleted although it does not."""
+
+    resource: Resource
+    fate: Fate
 
 
 class ClusterChange:
@@ -21,24 +31,53 @@ class ClusterChange:
         self.before = before
         # The head as it was built. `after` also has what stays because a build did not succeed.
         self.built = built
-        self.decisions = Decisions(head, built.name)
+        self._updates: dict[tuple[Resource | None, Resource], CrdUpdate] = {}
+
+    @cached_property
+    def _earlier_gaps(self) -> Mapping[tuple[OwnerId, str], list[Gap]]:
+        grouped = defaultdict(list)
+        for gap in self.before.gaps:
+            grouped[gap.owner.id, gap.part].append(gap)
+        return grouped
+
+    def earlier_gaps(self, gap: Gap) -> Sequence[Gap]:
+        """The base's gaps for the same part of the same owner."""
+        return self._earlier_gaps.get((gap.owner.id, gap.part), ())
 
     @cached_property
     def new_gaps(self) -> list[Gap]:
-        """Those that the change makes, or whose inputs it alters."""
-        return _not_among(self.built.gaps, self.before.gaps)
+        """The gaps that the change makes, or that read or may read something that it alters."""
+        return [
+            gap
+            for gap in self.built.gaps
+            if not any(
+                (earlier.kind, earlier.reads) == (gap.kind, gap.reads)
+                for earlier in self.earlier_gaps(gap)
+            )
+        ]
 
     @cached_property
     def closed_gaps(self) -> list[Gap]:
-        """Those of the base, where the head has none or has no such owner."""
-        still_open = {gap.owner.id for gap in self.new_gaps}
-        gone = _not_among(self.before.gaps, self.built.gaps)
-        return [gap for gap in gone if gap.owner.id not in still_open]
+        """The base's gaps that the head does not have, unless a new one has taken their place."""
+        parts = {(gap.owner.id, gap.part) for gap in self.built.gaps}
+        replaced = {gap.owner.id for gap in self.new_gaps if not gap.is_partial}
+        return [
+            gap
+            for gap in self.before.gaps
+            if (gap.owner.id, gap.part) not in parts and gap.owner.id not in replaced
+        ]
+
+    def _hides_objects(self, gap: Gap) -> bool:
+        """Whether objects of the base may be missing at the head only because of this gap."""
+        if gap.kind in ("as-written", "partial"):
+            return False
+        # A part that is missing on both sides takes nothing out of the comparison.
+        return not (gap.part and self.earlier_gaps(gap))
 
     @cached_property
     def newly_failed(self) -> list[Gap]:
-        """A build that was not known to work at the base is not the change's to answer for."""
-        doubtful = {gap.owner.id for gap in self.before.gaps if gap.kind != "partial"}
+        """The builds that the change breaks: those that were known to work at the base."""
+        doubtful = {gap.owner.id for gap in self.before.gaps if not gap.is_partial}
         return [
             gap
             for gap in self.new_gaps
@@ -48,9 +87,12 @@ class ClusterChange:
 
     @cached_property
     def after(self) -> Cluster:
-        """A failed build applies and deletes nothing. What is out of reach is no removal."""
+        """What the cluster holds after the change.
+
+        A failed build applies and deletes nothing, and what is out of reach is no removal.
+        """
         failed = {gap.owner.id for gap in self.newly_failed}
-        stalled = {gap.owner.id for gap in self.new_gaps if gap.kind in ("failed", "unavailable")}
+        stalled = {gap.owner.id for gap in self.new_gaps if self._hides_objects(gap)}
         if not stalled:
             return self.built
         owners = [
@@ -60,8 +102,8 @@ class ClusterChange:
         ]
         sound = {owner.id for owner in owners} - stalled
         applying = {owner.id for owner in owners} - failed
-        resources = [found for found in self.built.resources if found.owner.id in applying]
-        present = {(found.owner.id, found.key) for found in resources}
+        resources = [one for one in self.built.resources if one.owner.id in applying]
+        present = {(one.owner.id, one.key) for one in resources}
         waiting = {
             owner.id: owner
             for owner in self.before.owners
@@ -69,9 +111,9 @@ class ClusterChange:
             if not stalled.isdisjoint(ancestor.id for ancestor in owner.lineage())
         }
         resources += (
-            found
-            for found in self.before.resources
-            if found.owner.id in waiting and (found.owner.id, found.key) not in present
+            one
+            for one in self.before.resources
+            if one.owner.id in waiting and (one.owner.id, one.key) not in present
         )
         owners += (owner for owner in waiting.values() if owner.id not in applying | failed)
         lent = {(copy.owner.id, copy.key) for copy in self.built.bootstrap}
@@ -99,6 +141,44 @@ class ClusterChange:
         """The same object at the base, which is what the cluster holds."""
         return counterpart(resource, self.before.by_id.get(resource.id, ()))
 
+    @cached_property
+    def crd_updates(self) -> list[CrdUpdate]:
+        """The CRDs that are new or changed."""
+        before, after = self.before, self.after
+        lent = defaultdict(list)
+        for copy in before.bootstrap:
+            lent[copy.name].append(copy)
+        updates = []
+        for new in (*after.crds, *after.bootstrap):
+            if new.owner.kind == "Bootstrap" and new.id in after.by_id:
+                continue  # The cluster has its own.
+            if yields_to_others(new) and not all(map(yields_to_others, after.by_id[new.id])):
+                continue  # Another owner keeps the CRD as it wants it.
+            old = counterpart(new, before.by_id.get(new.id) or lent[new.name])
+            updates.append(self._update(old, new))
+        return [update for update in updates if update.is_change]
+
+    def updates_for(self, resource: Resource, earlier: Resource | None) -> list[CrdUpdate]:
+        """An object's CRDs, before and after. A CRD that leaves git still judges it as it was."""
+        old = self.old_crds.copies_for(earlier or resource)
+        serving = self.new_crds.serving(resource) or self.old_crds.serving(resource)
+        return [self._update(counterpart(new, old), new) for new in serving]
+
+    def _update(self, old: Resource | None, new: Resource) -> CrdUpdate:
+        if (old, new) not in self._updates:
+            self._updates[old, new] = CrdUpdate(old, new)
+        return self._updates[old, new]
+
+    @cached_property
+    def pruning(self) -> Pruning:
+        return Pruning(self.before, self.after)
+
+    @cached_property
+    def departures(self) -> list[Departure]:
+        objects = (*self.before.resources, *self.before.bootstrap)
+        fates = (Departure(resource, self.pruning.fate_of(resource)) for resource in objects)
+        return [one for one in fates if one.fate != Stays() or self.pruning.leaves(one.resource)]
+
 
 def counterpart(resource: Resource, candidates: Sequence[Resource]) -> Resource | None:
     """The one of the same owner, or else of the same file, or else the first."""
@@ -109,15 +189,8 @@ def counterpart(resource: Resource, candidates: Sequence[Resource]) -> Resource 
     return min(candidates, key=distance, default=None)
 
 
-def _not_among(gaps: Sequence[Gap], others: Sequence[Gap]) -> list[Gap]:
-    inputs: Mapping[OwnerId, set[str]] = defaultdict(set)
-    for other in others:
-        inputs[other.owner.id].add(other.inputs)
-    return [gap for gap in gaps if gap.inputs not in inputs[gap.owner.id]]
-
-
 def cluster_changes(base: Revision, head: Revision) -> tuple[list[ClusterChange], list[Cluster]]:
-    """And the clusters that the head no longer has."""
+    """Each cluster of the head with its earlier self, and the clusters that only the base has."""
     pairs = dict(_paired(list(base.clusters), list(head.clusters)))
     changes = [
         ClusterChange(base, head, pairs.get(after) or Cluster(after.name), after)

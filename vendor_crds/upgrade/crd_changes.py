@@ -1,10 +1,11 @@
-"""What changed in a CRD outside its schemas. A new rule is one function and one line in RULES."""
+"""What changed in a CRD outside its schemas. A new rule is one function and one line below."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 
 from vendor_crds.findings import Finding, Impact, Level, some
+from vendor_crds.judging.certainty import of_crd
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import JsonObject, dig, map_at, merged, text_at
 from vendor_crds.model.resources import Resource
@@ -20,11 +21,12 @@ _KNOWN_IN_VERSION |= {"deprecationWarning", "additionalPrinterColumns", "selecta
 _RECREATE = "Stay on the old version, or back up every object and recreate the CRD by hand."
 
 
-def about(crd: Crd, rule: Rule, impact: Impact | None, cause: str, remedy: str = "") -> Finding:
+def about(
+    crd: Crd, rule: Rule, impact: Impact | None, cause: str, remedy: str = "", *, gist: str = ""
+) -> Finding:
     place = (crd.object.file, crd.object.line_of())
-    return Finding(
-        _LEVELS.get(impact, "error"), rule, cause, remedy, *place, crd.name, impact, crd.name
-    )
+    finding = Finding(_LEVELS.get(impact, "error"), rule, cause, remedy, *place, impact=impact)
+    return of_crd(finding, crd)._replace(subject=crd.name, gist=gist or cause)
 
 
 def comparable(crd: Crd) -> JsonObject:
@@ -92,20 +94,24 @@ def versions_changed(old: Crd, new: Crd) -> Iterator[Finding]:
                 f"{name} is removed while objects are stored in it, which the API server refuses"
             )
             yield about(new, "version-removed", "rejected", cause, steps)
-        elif name not in new.versions:
+        elif name in new.served and _is_deprecated(new, name) and not _is_deprecated(old, name):
+            gist = f"{name} is now deprecated"
+            cause = f"{gist}. {text_at(new.versions[name], 'deprecationWarning')}".strip()
+            yield about(new, "version-deprecated", None, cause, gist=gist)
+    if added := [name for name in new.served if name not in old.served]:
+        yield about(new, "version-added", None, f"now also serves {some(added)}")
+
+
+def maybe_stored(old: Crd, new: Crd) -> Iterator[Finding]:
+    """Only the cluster knows whether objects are still stored in a version that is removed."""
+    for name in old.versions:
+        if name not in new.versions and name != old.storage:
             cause = f"{name} is removed, which is refused if it was ever the storage version"
             remedy = (
                 "Check that `kubectl get crd NAME -o jsonpath={.status.storedVersions}` lacks it, "
                 f"and that no object's managedFields name {name}."
             )
             yield about(new, "version-removed", "risk", cause, remedy)
-        elif name in new.served and _is_deprecated(new, name) and not _is_deprecated(old, name):
-            warning = text_at(new.versions[name], "deprecationWarning")
-            yield about(
-                new, "version-deprecated", None, f"{name} is now deprecated. {warning}".strip()
-            )
-    if added := [name for name in new.served if name not in old.served]:
-        yield about(new, "version-added", None, f"now also serves {some(added)}")
 
 
 def _is_deprecated(crd: Crd, version: str) -> bool:
@@ -206,5 +212,6 @@ RULES: tuple[Callable[[Crd, Crd], Iterator[Finding]], ...] = (
     storage_changed,
     conversion_changed,
     subresources_changed,
-    unclassified,
 )
+# What these find cannot be settled from git.
+DOUBTS: tuple[Callable[[Crd, Crd], Iterator[Finding]], ...] = (maybe_stored, unclassified)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from vendor_crds.findings import Finding, count, some
+from vendor_crds.findings import Finding, Impact, count, some
 from vendor_crds.kube.values import FieldPath
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import crd_changes, schema_changes
@@ -36,7 +36,7 @@ class CrdUpdate:
 
     @cached_property
     def schema_changes(self) -> dict[str, list[Change]]:
-        """For each version that both have, and that is in use."""
+        """The changes of each version that both CRDs have, and that is served or stored."""
         if self.old is None or not self.is_change:
             return {}
         old, new = self.old.crd, self.new.crd
@@ -48,17 +48,20 @@ class CrdUpdate:
 
     @cached_property
     def accepts_less(self) -> bool:
-        """Of what a manifest can say. `status` is the operator's to write."""
+        """Whether the new CRD may refuse a manifest that the old one accepted.
+
+        Changes under `status` do not count, since manifests do not set it.
+        """
         if self.old is None or not self.is_change:
             return False
-        changes = (change for found in self.schema_changes.values() for change in found)
+        changes = (change for own in self.schema_changes.values() for change in own)
         return not set(self.old.crd.served) <= set(self.new.crd.served) or any(
             change.is_incompatible and change.path[:1] != ("status",) for change in changes
         )
 
     @property
     def descriptions(self) -> int:
-        changes = (change for found in self.schema_changes.values() for change in found)
+        changes = (change for own in self.schema_changes.values() for change in own)
         return sum(change.kind == "description" for change in changes)
 
     @cached_property
@@ -83,18 +86,41 @@ class CrdUpdate:
             yield from crd_changes.unserved(self.old.crd, self.new.crd, except_for=unserved)
         yield from self._about_schemas(hurt)
 
-    def _about_schemas(self, hurt: Collection[tuple[str, FieldPath]]) -> Iterator[Finding]:
-        crd = self.new.crd
+    def doubts(self) -> Iterator[Finding]:
+        """The changes that no rule classifies, or whose effect only the cluster knows."""
+        if self.old is None or not self.is_change:
+            return
+        for rule in crd_changes.DOUBTS:
+            yield from rule(self.old.crd, self.new.crd)
+        for change, versions in self._versions_by_change(()).items():
+            if change.kind == "unclassified":
+                remedy = "No rule judges this keyword; review it."
+                yield self._about_field(change, versions, "risk")._replace(remedy=remedy)
+
+    def _versions_by_change(
+        self, hurt: Collection[tuple[str, FieldPath]]
+    ) -> dict[Change, list[str]]:
         versions = defaultdict(list)
         for version, changes in self.schema_changes.items():
             for change in changes:
                 is_told = any(used == version and change.covers(path) for used, path in hurt)
                 if not (is_told and change.is_incompatible):
                     versions[change].append(version)
+        return versions
+
+    def _about_field(self, change: Change, versions: list[str], impact: Impact | None) -> Finding:
+        assert change.kind != "description"
+        crd = self.new.crd
+        subject = f"{crd.kind} {'/'.join(versions)} `{schema_path(change.path)}`"
+        return about(crd, change.kind, impact, change.detail)._replace(subject=subject, gist="")
+
+    def _about_schemas(self, hurt: Collection[tuple[str, FieldPath]]) -> Iterator[Finding]:
+        crd, versions = self.new.crd, self._versions_by_change(hurt)
         added = [change.path for change in versions if change.kind == "field-added"]
         if added:
             listed = some((f"`{schema_path(path)}`" for path in sorted(added, key=len)), 8)
-            yield about(crd, "field-added", None, f"{count(len(added), 'new field')}: {listed}")
+            gist = count(len(added), "new field")
+            yield about(crd, "field-added", None, f"{gist}: {listed}", gist=gist)
         # No manifest sets `status`, so its changes are only counted.
         in_status = {
             change
@@ -105,13 +131,6 @@ class CrdUpdate:
             cause = f"{count(len(in_status), 'incompatible change')} under `status`"
             yield about(crd, "schema-tightened", "unused", cause)
         for change, names in versions.items():
-            kind, detail = change.kind, change.detail
-            if kind == "description" or kind == "field-added" or change in in_status:
-                continue
-            if kind == "unclassified":
-                remedy = "No rule judges this keyword; review it."
-                finding = about(crd, kind, "risk", detail, remedy)
-            else:
-                finding = about(crd, kind, "unused" if change.is_incompatible else None, detail)
-            subject = f"{crd.kind} {'/'.join(names)} `{schema_path(change.path)}`"
-            yield finding._replace(subject=subject)
+            is_told = change.kind in ("description", "field-added", "unclassified")
+            if not is_told and change not in in_status:
+                yield self._about_field(change, names, "unused" if change.is_incompatible else None)

@@ -1,4 +1,4 @@
-"""What the change does to the parts that could not be built, and to those that no longer build."""
+"""The rules for the gaps on the account, and for the builds that the change breaks."""
 
 from __future__ import annotations
 
@@ -7,43 +7,49 @@ from collections.abc import Iterator, Sequence
 
 from vendor_crds.findings import Finding, count, some
 from vendor_crds.judging import reporting
-from vendor_crds.judging.reporting import Decisions, gap_finding
-from vendor_crds.kube.objects import Origin
-from vendor_crds.model.cluster import Cluster
+from vendor_crds.judging.reporting import gap_finding
+from vendor_crds.kube.values import Json
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import Resource
+from vendor_crds.upgrade.account import Account
 from vendor_crds.upgrade.change import ClusterChange
 
 _WHY = "`vendor-crds validate` says why."
+_LOOK_AT_THE_CLUSTER = (
+    "Compare what it holds on the cluster, as `flux tree` lists it, with `vendor-crds build`."
+)
 
 
-def findings(change: ClusterChange, narrowed: Sequence[Resource]) -> Iterator[Finding]:
+def findings(
+    change: ClusterChange, account: Account, narrowed: Sequence[Resource]
+) -> Iterator[Finding]:
     """`narrowed` are the CRDs that accept less than they did."""
-    decisions = change.decisions
-    for gap in change.new_gaps:
-        if gap in change.newly_failed:
-            failed = gap_finding(gap, "error", "build-failed")._replace(impact="breaks")
-            yield decisions.weigh_gap(failed, gap)
-        else:
-            yield _undecided(gap, f"it changes, and {_state(gap)}", decisions)
-    for gap in change.closed_gaps:
-        is_repaired = gap.kind in ("failed", "partial") and gap.owner.id in change.built.owner_by_id
-        is_harmless = gap.owner.kind == "Bootstrap" or gap.kinds == frozenset()
-        if not is_repaired and not is_harmless:
-            yield _undecided(gap, "what it held before the change could not be built", decisions)
-    untouched = []
-    for gap in (gap for gap in change.built.gaps if gap not in change.new_gaps):
-        if names := sorted({copy.name for copy in narrowed if _may_use(gap, copy)}):
+    failed, new, untouched = set(change.newly_failed), set(change.new_gaps), []
+    for gap in change.built.gaps:
+        if gap in failed:
+            account.settle(gap)
+            yield gap_finding(gap, "error", "build-failed")._replace(impact="breaks")
+        elif gap in new and not _only_images_change(gap, change):
+            account.settle(
+                gap, but=[_doubt(gap, f"{_what_changes(gap, change)}, and {_state(gap)}")]
+            )
+        elif names := sorted({copy.name for copy in narrowed if _may_use(gap, copy)}):
             # Without each gap's own reason, a hundred unreachable charts read as one warning.
             cause = f"it {_state(gap)}, and may use {some(names, 3)}, which will accept less"
-            finding = gap_finding(gap, "warning")._replace(
-                cause=cause, remedy=_WHY, is_undecided=True
+            account.settle(
+                gap, but=[gap_finding(gap, "warning")._replace(cause=cause, remedy=_WHY)]
             )
-            yield decisions.weigh_gap(finding, gap)
         else:
-            untouched.append(gap)
-    if untouched:
-        labels = list(dict.fromkeys(gap.owner.label for gap in untouched))
+            account.settle(gap)
+            untouched.append(gap.owner.label)
+    for gap in change.closed_gaps:
+        # Nothing is pruned from a folder that no cluster applies.
+        held_nothing = gap.kinds == frozenset() or gap.owner.kind == "Bootstrap"
+        doubt = _doubt(gap, "git does not show what it has left on the cluster. Before the change")
+        account.settle(
+            gap, but=[] if held_nothing else [doubt._replace(remedy=_LOOK_AT_THE_CLUSTER)]
+        )
+    if labels := list(dict.fromkeys(untouched)):
         cause = (
             f"the change does not touch {count(len(labels), 'part')} that could not be built: "
             f"{some(labels, 3)}"
@@ -52,40 +58,55 @@ def findings(change: ClusterChange, narrowed: Sequence[Resource]) -> Iterator[Fi
     yield from _newly_unset_variables(change)
 
 
+def _doubt(gap: Gap, lead: str) -> Finding:
+    return gap_finding(gap, "warning")._replace(cause=f"{lead}: {gap.reason}")
+
+
 def _state(gap: Gap) -> str:
-    return "could be built only in part" if gap.kind == "partial" else "could not be built"
+    return "could be built only in part" if gap.is_partial else "could not be built"
+
+
+def _what_changes(gap: Gap, change: ClusterChange) -> str:
+    earlier, definition = change.earlier_gaps(gap), gap.owner.definition
+    changed = gap.reads.differences(earlier[0].reads) if earlier else []
+    if not changed or (definition and definition.label in changed):
+        return "it changes"
+    return f"it may read what changes ({some(changed, 3)})"
+
+
+def _only_images_change(gap: Gap, change: ClusterChange) -> bool:
+    """Hidden values decide which objects a chart renders. The name of an image does not."""
+
+    def decisive(one: Gap) -> Json:
+        release, definition = one.owner.release, one.owner.definition
+        objects = dict(one.reads.objects)
+        if definition and definition.label in objects:
+            objects[definition.label] = _without_images(objects[definition.label])
+        return release and release.chart_digest, one.reads.files, objects
+
+    earlier = change.earlier_gaps(gap)
+    return gap.kind == "values-hidden" and decisive(gap) in map(decisive, earlier)
+
+
+def _without_images(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _without_images(child) for key, child in value.items() if key != "image"}
+    return [_without_images(item) for item in value] if isinstance(value, list) else value
 
 
 def _may_use(gap: Gap, copy: Resource) -> bool:
     is_elsewhere = copy.owner.is_applied and copy.owner.destination != gap.owner.destination
-    return not is_elsewhere and gap.may_hold(copy.crd)
-
-
-def _undecided(gap: Gap, consequence: str, decisions: Decisions) -> Finding:
-    finding = gap_finding(gap, "warning", consequence=consequence)._replace(is_undecided=True)
-    return decisions.weigh_gap(finding, gap)
+    return not is_elsewhere and gap.may_hold(copy.crd.group, copy.crd.kind)
 
 
 def _newly_unset_variables(change: ClusterChange) -> Iterator[Finding]:
     known: defaultdict[object, set[str]] = defaultdict(set)
-    for resource in (found for found in change.before.resources if found.unset_variables):
-        known[resource.owner.id].update(resource.unset_variables)
-        # An object that moves to another owner brings its variables along.
-        known[resource.id].update(resource.unset_variables)
+    for resource in change.before.resources:
+        if resource.unset_variables:
+            known[resource.owner.id].update(resource.unset_variables)
+            # An object that moves to another owner brings its variables along.
+            known[resource.id].update(resource.unset_variables)
     for owner, resources in reporting.with_unset_variables(change.after).items():
         for resource in resources:
             if names := resource.unset_variables - known[owner.id] - known[resource.id]:
-                finding = reporting.unset_variables(resource, names)._replace(impact="breaks")
-                yield change.decisions.weigh(finding, resource.origin, [owner.name])
-
-
-def vanished(cluster: Cluster, decisions: Decisions) -> Finding:
-    cause = "its root is gone from the repository, so git no longer shows what it applies"
-    remedy = (
-        "If the cluster still runs, point its Flux elsewhere first. If it is retired, add "
-        f'`accept = ["not-built:{cluster.name}"]` to vendor-crds.toml.'
-    )
-    finding = Finding(
-        "warning", "not-built", cause, remedy, subject=f"Cluster {cluster.name}", is_undecided=True
-    )
-    return decisions.weigh(finding, Origin(), [cluster.name])
+                yield reporting.unset_variables(resource, names)._replace(impact="breaks")

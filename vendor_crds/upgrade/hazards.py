@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from vendor_crds.audit.groups import Hazard, warnings
+from vendor_crds.audit.groups import warnings
 from vendor_crds.audit.hazards import hazards_of
 from vendor_crds.findings import Finding
+from vendor_crds.judging.consent import Consent
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange
 
 
-def new_hazards(change: ClusterChange) -> Iterator[Finding]:
+def new_hazards(change: ClusterChange, consent: Consent) -> Iterator[Finding]:
     now = [
         hazard for hazard in hazards_of(change.after, change.head, change.new_crds) if hazard.crds
     ]
@@ -23,7 +24,7 @@ def new_hazards(change: ClusterChange) -> Iterator[Finding]:
     }
     culprits = {(rule, culprit) for rule, culprit, _ in known}
     # What could not be built at the base may have had the same hazard.
-    unbuilt = {gap.owner.id for gap in change.before.gaps if gap.kind != "partial"}
+    unbuilt = {gap.owner.id for gap in change.before.gaps if not gap.is_partial}
     unbuilt -= {gap.owner.id for gap in change.after.gaps}
     for hazard in now:
         # A further CRD under a setting that is known to be dangerous is no news.
@@ -32,13 +33,15 @@ def new_hazards(change: ClusterChange) -> Iterator[Finding]:
             crd
             for crd in hazard.crds
             if (hazard.rule, hazard.culprit.id, crd.name) not in known
-            if crd.id in change.before.by_id or not is_known or hazard.is_deadlock
+            if crd.id in change.before.by_id or not is_known or hazard.deadlock
             if unbuilt.isdisjoint((crd.owner.id, hazard.culprit.id))
         ]
-        if hazard.is_deadlock and (missing := _missing_at_base(crds, change)):
-            yield from _deadlock(hazard._replace(crds=missing), change)
+        if hazard.deadlock and (missing := _missing_at_base(crds, change)):
+            deadlock = hazard._replace(crds=missing, cause=hazard.deadlock)
+            for finding in warnings(deadlock, consent, change.built.name):
+                yield finding._replace(level="error", impact="breaks")
             crds = [crd for crd in crds if crd not in missing]
-        for finding in warnings(hazard._replace(crds=crds), change.decisions):
+        for finding in warnings(hazard._replace(crds=crds), consent, change.built.name):
             yield finding._replace(impact="risk")
 
 
@@ -46,10 +49,3 @@ def _missing_at_base(crds: list[Resource], change: ClusterChange) -> list[Resour
     """Nothing at the base shows these CRDs on the cluster: no copy, and no object of their kind."""
     known = {*change.old_crds.by_kind, *change.before.by_kind}
     return [crd for crd in crds if (crd.crd.group, crd.crd.kind) not in known]
-
-
-def _deadlock(hazard: Hazard, change: ClusterChange) -> Iterator[Finding]:
-    cause = hazard.cause.replace("fails on a new cluster", "never becomes ready")
-    for finding in warnings(hazard._replace(cause=cause), change.decisions):
-        level = "error" if finding.level == "warning" else finding.level
-        yield finding._replace(level=level, impact="breaks")

@@ -29,13 +29,16 @@ class Effects:
     errors: list[Finding] = field(default_factory=list)
     # The fields that the errors are about.
     paths: list[FieldPath] = field(default_factory=list)
-    # What could not be judged.
+    # What could not be judged, and so rules out `safe`. And the other warnings and notices.
     doubts: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+    # The faults that an unknown value may cure.
+    undecided: list[Violation] = field(default_factory=list)
     has_unchecked_rules: bool = False
 
 
 def effects(update: CrdUpdate, resource: Resource, earlier: Resource | None) -> Effects:
-    """Only what the change is to blame for. `earlier` is the same object at the base."""
+    """The faults of an object that the change is to blame for. `earlier` is it at the base."""
     old, new = update.old.crd if update.old else None, update.new.crd
     is_edited = earlier is None or earlier.body != resource.body
     result, harms = Effects(), []
@@ -43,17 +46,17 @@ def effects(update: CrdUpdate, resource: Resource, earlier: Resource | None) -> 
         if violation.rule == "not-checked" and update.is_rejected:
             continue  # The rule itself is at fault, and the CRD's own error says so.
         if violation.rule == "not-checked":
+            matters = is_edited or update.accepts_less
             unchecked = certainty.unchecked_rule(violation, resource)
-            result.doubts.append(unchecked._replace(is_undecided=is_edited or update.accepts_less))
+            (result.doubts if matters else result.notes).append(unchecked)
             result.has_unchecked_rules = True
-        elif certainty.is_undecided(violation, resource.unknown_paths) or (
-            is_edited and certainty.is_doubtful(violation, resource)
-        ):
-            result.doubts.append(certainty.doubt(violation, resource))
+        elif certainty.is_undecided(violation, resource.unknown_paths):
+            result.undecided.append(violation)
+        elif is_edited and certainty.may_be_patched(violation, resource):
+            result.notes.append(certainty.doubt(violation, resource))
         elif violation.rule == "null-value" and certainty.may_apply_client_side(resource):
-            result.doubts.append(
-                certainty.finding_for(violation, resource, new)._replace(impact="risk")
-            )
+            finding = certainty.finding_for(violation, resource, new)
+            result.notes.append(finding._replace(impact="risk"))
         else:
             harms.append(_classify(violation, old, new, resource, earlier))
     if old and earlier:
@@ -62,9 +65,9 @@ def effects(update: CrdUpdate, resource: Resource, earlier: Resource | None) -> 
     first_met = min((harm.impact for harm in harms), key=_FIRST_MET.index, default=None)
     # A refused CRD is what the user meets before anything else.
     impact = "rejected" if update.is_rejected else first_met
-    for violation, _, remedy in dict.fromkeys(harms):
-        if resource.placement:
-            remedy = _for_a_chart(violation, new, remedy)
+    for violation, _, remedy, needs_edit in dict.fromkeys(harms):
+        if resource.placement and needs_edit:
+            remedy = _for_a_chart(violation, new)
         finding = certainty.finding_for(violation, resource, new, remedy)
         result.errors.append(finding._replace(level="error", impact=impact))
         result.paths.append(violation.path)
@@ -131,7 +134,7 @@ def _classify(
         remedy = "It applies until this part is edited or the cluster is rebuilt. Correct it now."
         return Harm(violation, "latent", remedy)
     if violation.rule == "type-mismatch" and is_live and is_unchanged:
-        return Harm(violation, "breaks", PATCH_LIVE)
+        return Harm(violation, "breaks", PATCH_LIVE, needs_edit=False)
     return Harm(violation, "breaks", "Correct the manifest in the same change.")
 
 
@@ -146,18 +149,16 @@ def _unserved(violation: Violation, old: Crd | None, new: Crd, resource: Resourc
         )
     cause = f"{new.group}/{version} is removed"
     removed = violation._replace(rule="version-removed", cause=cause)
-    return Harm(removed, "breaks", removal_steps(version, successor(new)))
+    return Harm(removed, "breaks", removal_steps(version, successor(new)), needs_edit=False)
 
 
-def _for_a_chart(violation: Violation, new: Crd, remedy: str) -> str:
+def _for_a_chart(violation: Violation, new: Crd) -> str:
     """A rendered object cannot be edited, and Helm cannot change its version along with the CRD."""
     if violation.rule == "version-unserved":
         return (
             f"First make the chart render {successor(new)}, by a newer version or by its values. "
             "Let that apply, then change the CRD."
         )
-    if violation.rule == "version-removed" or remedy == PATCH_LIVE:
-        return remedy
     return "Correct the release's values, or move the chart and the CRD to versions that fit."
 
 
@@ -170,7 +171,5 @@ def _unknown_values_at_risk(
         if hit and unknown.path not in told:
             cause = f"only the cluster knows this value, and its schema changes: {hit.detail}"
             remedy = "Check it yourself, or give a stand-in under `substitute` in vendor-crds.toml."
-            finding = Finding(
-                "warning", "not-checked", cause, remedy, crd=update.new.name, is_undecided=True
-            )
+            finding = Finding("warning", "not-checked", cause, remedy)
             yield certainty.at_field(resource, Violation("not-checked", unknown.path, ""), finding)

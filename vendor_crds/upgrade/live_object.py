@@ -24,6 +24,8 @@ class Harm(NamedTuple):
     violation: Violation
     impact: Impact
     remedy: str
+    # Whether editing the manifest is the way out. A chart's objects need other advice.
+    needs_edit: bool = True
 
 
 def successor(crd: Crd) -> str | None:
@@ -91,7 +93,7 @@ def harms(old: Crd, new: Crd, resource: Resource, earlier: Resource) -> Iterator
             f"the live object's managedFields name {version}, which is removed in the same change"
         )
         violation = Violation("version-removed", ("apiVersion",), cause)
-        yield Harm(violation, "breaks", removal_steps(version, successor(new)))
+        yield Harm(violation, "breaks", removal_steps(version, successor(new)), needs_edit=False)
         return
     if old.schema(version) != new.schema(version):
         yield from _retyped(old, new, earlier, is_edited=earlier.body != resource.body)
@@ -111,7 +113,7 @@ def _retyped(old: Crd, new: Crd, earlier: Resource, *, is_edited: bool) -> Itera
             cause = (
                 f"in the live object, {'its old default' if is_default else 'it'} {misfit.cause}"
             )
-            yield Harm(misfit._replace(cause=cause), "breaks", PATCH_LIVE)
+            yield Harm(misfit._replace(cause=cause), "breaks", PATCH_LIVE, needs_edit=False)
 
 
 def _unreadable_in_earlier_version(
@@ -122,7 +124,7 @@ def _unreadable_in_earlier_version(
     With no webhook that only relabels them, so it fails on any field which that version lacks.
     """
     release = resource.owner.release
-    if resource.owner.kind == "Application" or (release and release.is_server_side is False):
+    if resource.owner.kind == "Application" or (release and release.upgrade_mode == "client-side"):
         return  # These apply client-side.
     version = earlier.version
     live = coercion.with_defaults(new.schema(old.storage), earlier.body)

@@ -20,13 +20,16 @@ def unsynced(base: Revision, head: Revision) -> Iterator[Finding]:
                 pin.file,
                 pin.line,
                 subject=" ".join(filter(None, pin.dependency)),
-                is_undecided=True,
             )
 
 
 def _why_unsynced(pin: Pin, earlier: Pin | None) -> str:
-    if pin.unsynced is not None:
-        return pin.unsynced
-    if earlier and earlier.dependency != pin.dependency and earlier.content == pin.content:
+    is_bumped = earlier and earlier.dependency != pin.dependency
+    if (
+        earlier
+        and is_bumped
+        and pin.unlocked_content
+        and earlier.unlocked_content == pin.unlocked_content
+    ):
         return "its version has changed, and its files have not"
-    return ""
+    return pin.why_unsynced

@@ -4,56 +4,63 @@ from __future__ import annotations
 
 from vendor_crds.kube.objects import Key
 from vendor_crds.model import deletion
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.deletion import Deleted, Fate, Stays, Unknown
 from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.upgrade import helm_deletion
-from vendor_crds.upgrade.change import ClusterChange
 
 
 class Pruning:
-    """Only what was live at the base protects, since Flux may meet the change in any order."""
+    """The fate of each object of the base.
 
-    def __init__(self, change: ClusterChange) -> None:
-        self._before, self._after = change.before, change.after
+    Only protection that is live already counts, since Flux may meet a change in any order.
+    """
+
+    def __init__(self, before: Cluster, after: Cluster) -> None:
+        self._before, self._after = before, after
         self._deleted_owners: dict[OwnerId, bool] = {}
 
     def leaves(self, resource: Resource) -> bool:
-        """Does its owner's build lack it after the change?"""
+        """Whether its owner's build lacks it after the change."""
         return not self._own_copies(resource)
 
     def _own_copies(self, resource: Resource) -> list[Resource]:
         copies = self._after.by_id.get(resource.id, ())
         return [copy for copy in copies if copy.owner.id == resource.owner.id]
 
-    def deletion_of(self, resource: Resource) -> str:
-        """How it comes to be deleted. Empty if it stays."""
+    def fate_of(self, resource: Resource) -> Fate:
         owner = resource.owner
         is_cascading = self._is_deleted(owner) and deletion.cascades(owner)
         if is_cascading and not deletion.is_spared(resource, by_cascade=True):
-            return f"{owner.label} is deleted, and deletes it"
+            return Deleted(f"{owner.label} is deleted, and deletes it")
         successor = self._after.owner_by_id.get(owner.id)
         if owner.release:
             live, copies = self._before.by_id[resource.id], self._own_copies(resource)
-            return helm_deletion.deletion_of(resource, successor, live, copies) if successor else ""
-        if deletion.is_spared(resource):
-            return ""
+            return (
+                helm_deletion.fate_of(resource, successor, live, copies) if successor else Stays()
+            )
         interim = self._after.interim.get(owner.id)
-        if interim is not None and resource.key not in interim and deletion.prunes(owner):
-            if successor and successor is not owner and not self.leaves(resource):
-                return f"{owner.label} may meet this change before its new spec, and prune it"
-            return f"{owner.label} prunes it"
-        if not self.leaves(resource):
-            return ""
+        is_pruned_early = (
+            interim is not None and resource.key not in interim and deletion.prunes(owner)
+        )
+        if not (is_pruned_early or self.leaves(resource)) or deletion.is_spared(resource):
+            return Stays()
+        if is_pruned_early and successor and successor is not owner and not self.leaves(resource):
+            return Deleted(f"{owner.label} may meet this change before its new spec, and prune it")
         if not owner.is_applied:
-            return "whatever applies it may prune it" if deletion.prunes(owner) else ""
-        if successor and (deletion.prunes(owner) or deletion.prunes(successor)):
-            return f"{owner.label} prunes it"
-        return ""
+            return (
+                Unknown("whatever applies it may prune it") if deletion.prunes(owner) else Stays()
+            )
+        if is_pruned_early or (successor and any(map(deletion.prunes, (owner, successor)))):
+            return Deleted(f"{owner.label} prunes it")
+        return Stays()
 
     def _is_deleted(self, owner: Owner) -> bool:
         if owner.id not in self._deleted_owners:
             # A root applies its own definition, so the question comes back to it.
             self._deleted_owners[owner.id] = False
-            self._deleted_owners[owner.id] = any(map(self.deletion_of, self._holders_of(owner)))
+            fates = map(self.fate_of, self._holders_of(owner))
+            self._deleted_owners[owner.id] = any(fate != Stays() for fate in fates)
         return self._deleted_owners[owner.id]
 
     def _holders_of(self, owner: Owner) -> list[Resource]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from vendor_crds.findings import Finding
-from vendor_crds.judging.certainty import at_object
+from vendor_crds.judging.certainty import at_object, of_crd
 from vendor_crds.kube.values import dig
+from vendor_crds.model.deletion import Stays
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.live_object import successor
-from vendor_crds.upgrade.pruning import Pruning
 
 
 def unreadable_manifests(
@@ -31,7 +31,7 @@ def unreadable_manifests(
         if resource.placement != "templates" or not is_withdrawn:
             continue
         survivor = change.after.owner_by_id.get(owner.id)
-        if survivor is None and not Pruning(change).deletion_of(resource):
+        if survivor is None and change.pruning.fate_of(resource) == Stays():
             continue
         # Its own templates change the CRD only after Helm has read the old manifest.
         is_own = update.new.owner.id == owner.id and update.new.placement == "templates"
@@ -51,7 +51,7 @@ def unreadable_manifests(
         definition = (survivor or owner).definition
         assert definition
         file, line = definition.file, definition.line_of()
-        yield resource, at_object(resource, finding)._replace(file=file, line=line)
+        yield resource, of_crd(at_object(resource, finding), new)._replace(file=file, line=line)
 
 
 def installed_too_early(resource: Resource, change: ClusterChange) -> Iterator[Finding]:
@@ -89,7 +89,7 @@ def refused_adoptions(change: ClusterChange) -> Iterator[Finding]:
             cause = "it exists already, and Helm refuses it for its ownership metadata"
             remedy = f"Remove `{phase}.disableTakeOwnership`."
             finding = Finding("error", "build-failed", cause, remedy, crd=crd.name, impact="breaks")
-            yield change.decisions.weigh(at_object(crd, finding), crd.origin)
+            yield at_object(crd, finding)
 
 
 def _same_release(one: Resource, other: Resource) -> bool:

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.findings import Finding, Impact, Level, shown
-from vendor_crds.judging.certainty import at_object
+from vendor_crds.judging.certainty import at_object, of_crd
 from vendor_crds.model import deletion
+from vendor_crds.model.deletion import Deleted, Fate, Stays
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
-from vendor_crds.options import Options, matches_any
+from vendor_crds.options import matches_any
 from vendor_crds.rules import Rule
 from vendor_crds.settings import SETTINGS_NAME
-from vendor_crds.upgrade.change import ClusterChange
-from vendor_crds.upgrade.pruning import Pruning
+from vendor_crds.upgrade.change import ClusterChange, Departure
 
 
 class Removal(NamedTuple):
@@ -26,28 +26,15 @@ class Removal(NamedTuple):
     users: list[Resource]
 
 
-def removals(change: ClusterChange, *, allow_removal: bool) -> Iterator[Removal]:
-    pruning = Pruning(change)
-    for old in (*change.before.crds, *change.before.bootstrap):
-        how = pruning.deletion_of(old)
-        if not how and not pruning.leaves(old):
-            continue
-        if not old.owner.is_applied and _is_still_there(old, change):
-            continue
-        if not how and old.placement == "crds" and _successor(old, change):
-            continue  # Helm never deletes these, so no order of commits matters.
-        removal = _removal(old, how, change)
-        findings = removal.findings
-        if allow_removal or _is_allowed(old, change):
-            findings = list(map(_allowed, findings))
-        findings = [change.decisions.weigh(finding, old.origin) for finding in findings]
-        yield removal._replace(findings=findings)
-
-
-def _allowed(finding: Finding) -> Finding:
-    if finding.level != "error":
-        return finding
-    return finding._replace(level="warning", remedy="The removal is allowed.")
+def removal_of(departure: Departure, change: ClusterChange) -> Removal | None:
+    """None if nothing happens to the CRD."""
+    old, fate = departure
+    if not old.owner.is_applied and _is_still_there(old, change):
+        return None
+    if fate == Stays() and old.placement == "crds" and _successor(old, change):
+        return None  # Helm never deletes these, so no order of commits matters.
+    removal = _removal(old, fate, change)
+    return removal._replace(findings=[of_crd(finding, old.crd) for finding in removal.findings])
 
 
 def _is_still_there(old: Resource, change: ClusterChange) -> bool:
@@ -87,11 +74,11 @@ def _is_inside(copy: Resource, old: Resource) -> bool:
     return bool(copy.origin.via) and copy.origin.via[0] in old.origin.via
 
 
-def _removal(old: Resource, how: str, change: ClusterChange) -> Removal:
+def _removal(old: Resource, fate: Fate, change: ClusterChange) -> Removal:
     successor = _successor(old, change)
     owner, protect = old.owner, _protect_first(old, successor)
-    if successor and how and owner.is_applied:
-        cause = f"{how}. That deletes every object of its kind, even if the CRD comes back"
+    if successor and isinstance(fate, Deleted):
+        cause = f"{fate.why}. That deletes every object of its kind, even if the CRD comes back"
         if successor.owner.id != owner.id:
             cause = f"it moves to {successor.owner.label}, but {cause}"
         remedy = f"Use two commits. {protect} 3. Then make this change."
@@ -103,6 +90,8 @@ def _removal(old: Resource, how: str, change: ClusterChange) -> Removal:
         remedy = "Check that its protection has reached the cluster before you merge."
         if not owner.is_applied:
             remedy = "The old owner may prune it before the new one applies. Disable pruning first."
+        elif owner.kind == "Application":
+            remedy = "Argo CD deletes no CRD, so no order of commits matters."
         elif not any(map(deletion.is_spared, change.before.by_id[old.id])):
             remedy = (
                 f"Check that {owner.label} on the cluster is as in git, and will not delete it."
@@ -117,8 +106,8 @@ def _removal(old: Resource, how: str, change: ClusterChange) -> Removal:
     ]
     consent = _consent(old, change.head)
     impact: Impact
-    if how:
-        impact, cause = "data-loss", f"{how}, which deletes every object of its kind"
+    if not isinstance(fate, Stays):
+        impact, cause = "data-loss", f"{fate.why}, which deletes every object of its kind"
         remedy = f"To keep them, use two commits. {protect} 3. Then remove it.\n{consent}"
     elif users and not _is_bootstrapped(old, change):
         impact, cause = "latent", "it stays on the cluster, but a rebuilt cluster would lack it"
@@ -163,17 +152,6 @@ def _consent(old: Resource, head: Revision) -> str:
         option = "`# vendor-crds: allow-removal=NAME`"
         return f"If you mean it, add {option} to {shown(surviving[-1])}."
     return f'If you mean it, add `allow-removal = ["NAME"]` to {SETTINGS_NAME}.'
-
-
-def _is_allowed(old: Resource, change: ClusterChange) -> bool:
-    """A kustomization speaks only for the CRDs that it built, also when it leaves with them."""
-    base, head = change.base, change.head
-    own = (
-        (head if head.has_file(file) else base).declarations.options.get(file, Options())
-        for file in old.origin.via
-    )
-    settings = head.settings.options_for(change.built.name)
-    return any(options.allows_removal(old.name) for options in (settings, *own))
 
 
 def _about(

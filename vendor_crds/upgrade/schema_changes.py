@@ -29,7 +29,6 @@ Kind = Literal[
     "unclassified",
 ]
 _WALKED = ("properties", "items", "required")
-_NOW_REQUIRED = "is now required"
 
 
 class Change(NamedTuple):
@@ -38,27 +37,29 @@ class Change(NamedTuple):
     detail: str = ""
     # For a tightening that depends on values below `path`: text that names them, or `*` for any.
     reads: str = ""
+    # The field has to be there, whatever its value.
+    is_about_presence: bool = False
 
     @property
     def is_incompatible(self) -> bool:
         return self.kind in ("field-removed", "schema-tightened")
 
     def may_refuse(self, unknown: UnknownValue) -> bool:
-        """Does it depend on that value whether the object still passes?"""
+        """Whether that value decides if the object still passes."""
         steps = ["[]" if isinstance(step, int) else step for step in unknown.path]
         shared = zip(self.path, steps, strict=False)
         is_on_the_way = all(ours in ("*", theirs) for ours, theirs in shared)
         if self.kind != "schema-tightened" or not is_on_the_way or len(steps) < len(self.path):
             return False
         if len(steps) == len(self.path):
-            return self.detail != _NOW_REQUIRED and not unknown.is_key
+            return not self.is_about_presence and not unknown.is_key
         names = [step for step in steps[len(self.path) :] if step != "[]"]
         if not self.reads or not names or self.reads == "*":
             return bool(self.reads)
         return any(spelling in self.reads for spelling in spellings(names[0]))
 
     def covers(self, field: FieldPath) -> bool:
-        """Is that field of an object this one, or directly inside it?"""
+        """Whether a field of an object is the one that changed, or lies directly inside it."""
         steps = ["[]" if isinstance(step, int) else step for step in field]
         same = all(ours in ("*", theirs) for ours, theirs in zip(self.path, steps, strict=False))
         return same and 0 <= len(steps) - len(self.path) <= 1
@@ -76,7 +77,9 @@ def changes(old: JsonObject, new: JsonObject, path: tuple[str, ...] = ()) -> Ite
     before, after = dict(subschemas(old)), dict(subschemas(new))
     for name in texts_at(new, "required"):
         if name not in texts_at(old, "required") and dig(after, name, "default") is None:
-            yield Change("schema-tightened", (*path, name), _NOW_REQUIRED)
+            yield Change(
+                "schema-tightened", (*path, name), "is now required", is_about_presence=True
+            )
     for step, child in before.items():
         if step in after:
             yield from changes(child, after[step], (*path, step))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from vendor_crds.findings import Finding
-from vendor_crds.judging.certainty import at_object
-from vendor_crds.kube.values import dig
+from vendor_crds.judging.certainty import at_object, of_crd
 from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.release import Updated, overwrites
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.change import ClusterChange
@@ -17,36 +17,34 @@ from vendor_crds.upgrade.impact import Effects, effects
 
 
 class Staleness:
-    """Whether one update reaches the cluster: True, False, or None if git does not show it."""
+    """Whether the update of a CRD reaches the cluster, and what follows if it does not."""
 
     def __init__(self, update: CrdUpdate, change: ClusterChange) -> None:
         self._update = update
-        self.is_applied: bool | None = True
-        owner = update.new.owner
+        self.is_updated: Updated = "always"
+        owner, release = update.new.owner, update.new.owner.release
         self._opt_out = update.new.update_opt_out if update.old and update.is_change else ""
         if self._opt_out:
-            self.is_applied = False
-        if update.new.placement != "crds" or not update.is_change or owner.release is None:
+            self.is_updated = "never"
+        if update.new.placement != "crds" or not update.is_change or release is None:
             return
         before = change.before.owner_by_id.get(owner.id)
         is_install = before is None or bool(helm_deletion.reinstall_reason(before, owner))
         self._phase = "install" if is_install else "upgrade"
-        self._policy = owner.release.install_policy if is_install else owner.release.upgrade_policy
-        if self._policy == "Skip":
-            # A new release that skips on install expects the CRD to be there by other means.
-            self.is_applied = before is None and update.old is None
-        elif self._policy == "Create" and update.old and is_install:
-            is_server_side = dig(owner.spec, "install", "serverSideApply")
-            self.is_applied = is_server_side if isinstance(is_server_side, bool) else None
-        elif self._policy == "Create" and update.old:
-            self.is_applied = owner.release.is_server_side
+        self._policy = release.install_policy if is_install else release.upgrade_policy
+        if update.old:
+            mode = release.install_mode if is_install else release.upgrade_mode
+            self.is_updated = overwrites(self._policy, mode)
+        # A new release that skips on install expects the CRD to be there by other means.
+        elif self._policy == "Skip" and before:
+            self.is_updated = "never"
 
     @property
     def _why(self) -> str:
         label = self._update.new.owner.label
         if self._opt_out:
             return f"with `{self._opt_out}` on the CRD, {label} does not update it"
-        if self.is_applied is None:
+        if self.is_updated == "maybe":
             return (
                 f"{label} updates the CRDs in its crds/ only if it applies server-side, which "
                 "depends on the Flux that first installed it"
@@ -65,12 +63,12 @@ class Staleness:
 
     def effects(self, resource: Resource, earlier: Resource | None) -> Effects:
         updated = effects(self._update, resource, earlier)
-        if self.is_applied:
+        if self.is_updated == "always":
             return updated if updated.errors else self._until_resumed(resource, earlier, updated)
         stale = self._under_the_live_crd(resource, earlier)
         if updated.errors:
             # A rebuilt cluster gets the new CRD under any policy.
-            if self.is_applied is False and not stale.errors:
+            if self.is_updated == "never" and not stale.errors:
                 remedy = (
                     f"It fails on a rebuilt cluster. This one is spared only because {self._why}."
                 )
@@ -80,10 +78,10 @@ class Staleness:
             return updated
         remedy = f"It needs the new CRD, but {self._why}.\n{self._remedy}"
         needs = [error._replace(remedy=remedy) for error in stale.errors]
-        if self.is_applied is False:
+        if self.is_updated == "never":
             updated.errors, updated.paths = needs, stale.paths
         else:
-            updated.doubts += (
+            updated.notes += (
                 need._replace(level="warning", rule="crd-stale", impact="risk") for need in needs
             )
         return updated
@@ -109,8 +107,13 @@ class Staleness:
         missing = Finding("error", "crd-stale", "its CRD is missing", crd=new.name, impact="breaks")
         return Effects([at_object(resource, missing, "kind")], [("kind",)])
 
+    def doubts(self) -> Iterator[Finding]:
+        """What cannot be decided about the CRD itself. None of it matters if it is not applied."""
+        if self.is_updated != "never":
+            yield from self._update.doubts()
+
     def about_the_crd(self, findings: Iterable[Finding]) -> Iterator[Finding]:
-        if self.is_applied:
+        if self.is_updated == "always":
             yield from findings
             return
         for finding in findings:
@@ -137,11 +140,11 @@ def missing_when_rebuilt(change: ClusterChange) -> Iterator[tuple[Resource, Find
         finding = Finding("error", "crd-stale", cause, remedy, crd=crd.name, impact="latent")
         for user in change.after.by_kind.get((crd.crd.group, crd.crd.kind), ()):
             if user.owner.destination == crd.owner.destination:
-                yield user, change.decisions.weigh(at_object(user, finding, "kind"), crd.origin)
+                yield user, of_crd(at_object(user, finding, "kind"), crd.crd)
 
 
 def _is_installed(crd: Resource, cluster: Cluster) -> bool:
-    """Would a new cluster get it, from any owner?"""
+    """Whether a new cluster would get it, from any owner."""
     for copy in cluster.by_id.get(crd.id, ()):
         release = copy.owner.release
         if not (release and copy.placement == "crds" and release.install_policy == "Skip"):

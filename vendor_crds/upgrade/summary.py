@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, get_args
 
 from vendor_crds import versions
-from vendor_crds.findings import Finding, Table, count, has_errors, some, tally
-from vendor_crds.judging.coverage import identity
-from vendor_crds.model.resources import Resource
+from vendor_crds.findings import (
+    Finding,
+    Table,
+    count,
+    has_errors,
+    manifests_with_errors,
+    some,
+    tally,
+)
 from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.review import CrdOutcome, Verb
@@ -23,7 +29,14 @@ class Bump(NamedTuple):
     new: str | None
 
 
-def bump_of(outcome: CrdOutcome, base: Revision, head: Revision) -> Bump:
+def bumps_of(outcomes: Sequence[CrdOutcome], change: ClusterChange) -> dict[Bump, list[CrdOutcome]]:
+    bumps: dict[Bump, list[CrdOutcome]] = {}
+    for outcome in outcomes:
+        bumps.setdefault(_bump_of(outcome, change.base, change.head), []).append(outcome)
+    return bumps | {bump: bumps.get(bump, []) for bump in _chart_bumps(change)}
+
+
+def _bump_of(outcome: CrdOutcome, base: Revision, head: Revision) -> Bump:
     before = outcome.old and base.dependency_of(outcome.old)
     after = outcome.new and head.dependency_of(outcome.new)
     either = after or before
@@ -33,7 +46,7 @@ def bump_of(outcome: CrdOutcome, base: Revision, head: Revision) -> Bump:
     return Bump(either.name, old, after.version if after else head.version_of(either.name))
 
 
-def chart_bumps(change: ClusterChange) -> Iterator[Bump]:
+def _chart_bumps(change: ClusterChange) -> Iterator[Bump]:
     """Each chart that comes, goes, or has other files than before."""
     before, after = (
         {owner.id: owner.release for owner in cluster.owners if owner.release}
@@ -60,7 +73,7 @@ def table(bumps: dict[Bump, list[CrdOutcome]]) -> Table:
             bump.dependency,
             versions.transition(bump.old, bump.new) if bump.old or bump.new else "-",
             _tally_crds(outcomes) or "none",
-            f"{number_of(found for outcome in outcomes for found in outcome.affected):,}",
+            f"{_affected(outcomes):,}",
         ]
         for bump, outcomes in sorted(bumps.items(), key=lambda pair: pair[0].dependency)
     ]
@@ -74,8 +87,8 @@ def _tally_crds(outcomes: Sequence[CrdOutcome]) -> str:
     return ", ".join(f"{verbs[verb]} {verb}" for verb in get_args(Verb) if verbs[verb])
 
 
-def number_of(resources: Iterable[Resource]) -> int:
-    return len(set(map(identity, resources)))
+def _affected(outcomes: Sequence[CrdOutcome]) -> int:
+    return len({resource.manifest for outcome in outcomes for resource in outcome.affected})
 
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
@@ -84,23 +97,23 @@ def verdict_of(findings: Sequence[Finding]) -> Verdict:
     return "unknown" if any(finding.is_undecided for finding in findings) else "safe"
 
 
-def last_line(findings: Sequence[Finding], outcomes: Sequence[CrdOutcome], broken: int) -> str:
+def last_line(findings: Sequence[Finding], outcomes: Sequence[CrdOutcome]) -> str:
     verdict = verdict_of(findings)
     if verdict == "unsafe":
-        return f"Do not merge yet: {some(_harms(findings, broken)) or tally(findings)}."
+        return f"Do not merge yet: {some(_harms(findings)) or tally(findings)}."
     if verdict == "unknown":
         return f"Could not tell whether this is safe: {some(_doubts(findings))}."
     to_review = f"; {tally(findings)} to review" if tally(findings) else ""
     if not outcomes:
         return f"No CRD changed{to_review}."
-    if affected := number_of(found for outcome in outcomes for found in outcome.affected):
+    if affected := _affected(outcomes):
         return f"{count(affected, 'manifest')} affected, as accepted{to_review}."
     if any(finding.rule == "not-checked" for finding in findings):
         return f"Nothing that could be checked breaks{to_review}."
     return f"No manifest here breaks{to_review}."
 
 
-def _harms(findings: Sequence[Finding], broken: int) -> Iterator[str]:
+def _harms(findings: Sequence[Finding]) -> Iterator[str]:
     errors = [finding for finding in findings if finding.level == "error"]
     if refused := {error.crd for error in errors if error.impact == "rejected"}:
         yield f"the API server will refuse {count(len(refused), 'CRD')}"
@@ -110,7 +123,7 @@ def _harms(findings: Sequence[Finding], broken: int) -> Iterator[str]:
         yield f"{count(len(moved), 'CRD')} may be deleted on the way"
     if failed := {error.subject for error in errors if error.rule == "build-failed"}:
         yield f"it breaks {count(len(failed), 'build')}"
-    if broken:
+    if broken := manifests_with_errors(findings):
         yield f"it breaks {count(broken, 'manifest')}"
 
 
@@ -126,4 +139,6 @@ def _doubts(findings: Sequence[Finding]) -> Iterator[str]:
     if pins := subjects["not-synced"]:
         yield f"{count(len(pins), 'pin')} not synced"
     if objects := subjects["not-checked"]:
-        yield f"{count(len(objects), 'manifest')} could not be checked in full"
+        yield f"{count(len(objects), 'manifest')} could not be checked"
+    if changes := subjects["version-removed"] | subjects["unclassified"]:
+        yield f"{count(len(changes), 'change')} to a CRD cannot be judged from git"

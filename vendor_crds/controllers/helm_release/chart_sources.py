@@ -4,27 +4,36 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Mapping
+from functools import partial
 from hashlib import sha256
-from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.artifacts.artifact import Artifact, join
 from vendor_crds.controllers.flux_sources import (
     fetch_source,
+    folder_of,
     missing_source,
     oci_ref,
-    own_paths,
+    require_folder,
     require_known,
 )
-from vendor_crds.controllers.kustomization.flux_kustomization import folder_of, require_folder
-from vendor_crds.controllers.scope import Scope, digest
+from vendor_crds.controllers.scope import Scope
 from vendor_crds.fetch.unpack import Budget
 from vendor_crds.findings import Failure
 from vendor_crds.helm import chart_files
 from vendor_crds.helm.package import read_values
 from vendor_crds.helm.template import Chart
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, merged, text_at, texts_at
+from vendor_crds.kube.values import (
+    Json,
+    JsonObject,
+    digest,
+    list_at,
+    map_at,
+    merged,
+    text_at,
+    texts_at,
+)
 from vendor_crds.model.resources import Resource
 
 _DEEPEST = 10
@@ -68,18 +77,17 @@ def find_source(release: Resource, scope: Scope) -> ChartSource:
     return ChartSource(holder, spec, reference, find(reference, holder))
 
 
-def fetch_chart(found: ChartSource, scope: Scope, used: set[Path]) -> Chart:
-    """The checkout's files that go into it are added to `used`."""
-    holder, spec, reference, source = found
+def fetch_chart(chart_source: ChartSource, scope: Scope) -> Chart:
+    holder, spec, reference, source = chart_source
     require_known(holder, "chart", "chartRef", "version")
     kind, helm = text_at(reference, "kind"), scope.tools.helm
     if kind not in ("HelmRepository", "OCIRepository", "HelmChart"):
-        return _from_artifact(found, scope, used)
+        return _from_artifact(chart_source, scope)
     if source is None:
         namespace = text_at(reference, "namespace") or holder.namespace
         raise missing_source(kind, namespace, text_at(reference, "name"))
     require_known(source, "url", "ref")
-    settings, downloads = map_at(source.body, "spec"), scope.tools.downloads
+    settings, downloads = map_at(source.body, "spec"), scope.downloads
     url, insecure = text_at(settings, "url"), settings.get("insecure") is True
     if kind == "OCIRepository":
         ref, layer = (
@@ -94,31 +102,21 @@ def fetch_chart(found: ChartSource, scope: Scope, used: set[Path]) -> Chart:
     return _with_values_files(chart, spec, lambda name: chart.files().get(name), scope)
 
 
-def own_chart_paths(found: ChartSource, scope: Scope) -> list[str]:
-    """The checkout's paths that may go into a chart which cannot be had."""
-    path = folder_of(text_at(found.spec, "chart"))
-    wanted = [path, *map(folder_of, texts_at(found.spec, "valuesFiles"))]
-    own = own_paths(found.reference, found.holder, scope, wanted)
-    # A source that is out of reach may be this repository under another address.
-    return [*own, path] if path else own
-
-
-def _from_artifact(found: ChartSource, scope: Scope, used: set[Path]) -> Chart:
-    path = folder_of(text_at(found.spec, "chart"))
-    artifact = fetch_source(found.reference, found.holder, scope, folder=path).artifact
-
-    def read(name: str) -> bytes | None:
-        if (file := artifact.files.get(name)) and not file.address:
-            used.add(file.path)
-        return artifact.read(name)
-
+def _from_artifact(chart_source: ChartSource, scope: Scope) -> Chart:
+    path = folder_of(text_at(chart_source.spec, "chart"))
+    artifact = fetch_source(
+        chart_source.reference, chart_source.holder, scope, folder=path
+    ).artifact
+    read = partial(scope.read, artifact)
     if package := read(path):
         chart = scope.tools.helm.packaged(package)
-        return _with_values_files(chart, found.spec, lambda name: chart.files().get(name), scope)
+        return _with_values_files(
+            chart, chart_source.spec, lambda name: chart.files().get(name), scope
+        )
     files = _folder_chart(artifact, _chart_folder(artifact, path), read, scope)
     hashes = {name: sha256(content).hexdigest() for name, content in files.items()}
     return _with_values_files(
-        scope.tools.helm.chart(digest(hashes), lambda: files), found.spec, read, scope
+        scope.tools.helm.chart(digest(hashes), lambda: files), chart_source.spec, read, scope
     )
 
 
@@ -149,9 +147,7 @@ def _folder_chart(
             target = join(folder, url.removeprefix("file://"))
             subchart = _folder_chart(artifact, target, read, scope, depth + 1)
         else:
-            package = scope.tools.downloads.helm_chart(
-                url, name, str(dependency.get("version") or "")
-            )
+            package = scope.downloads.helm_chart(url, name, str(dependency.get("version") or ""))
             subchart = chart_files.unpacked(package, Budget())
         files |= {f"charts/dependency-{number}/{path}": text for path, text in subchart.items()}
     return files

@@ -3,54 +3,53 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 
-from vendor_crds.artifacts.reach import files_digest
 from vendor_crds.controllers.applying import kind_of
-from vendor_crds.controllers.helm_release import switches
-from vendor_crds.controllers.helm_release.chart_sources import (
-    ChartSource,
-    fetch_chart,
-    find_source,
-    own_chart_paths,
-)
-from vendor_crds.controllers.helm_release.helm_values import Values, values_of
+from vendor_crds.controllers.fields import significant
+from vendor_crds.controllers.helm_release import masking
+from vendor_crds.controllers.helm_release.chart_sources import ChartSource, fetch_chart, find_source
+from vendor_crds.controllers.helm_release.helm_values import values_of
+from vendor_crds.controllers.helm_release.partial import partial_gaps
 from vendor_crds.controllers.helm_release.rendering import Renderer
-from vendor_crds.controllers.scope import Output, Scope, digest
-from vendor_crds.findings import Failure, some
+from vendor_crds.controllers.possible_reads import possible_reads
+from vendor_crds.controllers.recorder import Output
+from vendor_crds.controllers.scope import Scope
+from vendor_crds.findings import Failure
 from vendor_crds.kube.release_name import release_name
-from vendor_crds.kube.values import JsonObject, dig, dotted, text_at
-from vendor_crds.model import secrets
-from vendor_crds.model.gaps import Gap, GapKind
-from vendor_crds.model.release import Release
-from vendor_crds.model.resources import Owner, Resource
+from vendor_crds.kube.values import dig, digest, text_at
+from vendor_crds.model.gaps import Gap
+from vendor_crds.model.release import ApplyMode, Release
+from vendor_crds.model.resources import Resource
 
-# These decide when a release is reconciled, and nothing of what it applies.
-_TIMING = ("interval", "timeout", "dependsOn", "suspend", "driftDetection", "maxHistory", "test")
-_MOST_ERROR_CHARACTERS = 600
+_MODES: dict[object, ApplyMode] = {
+    True: "server-side",
+    "enabled": "server-side",
+    False: "client-side",
+    "disabled": "client-side",
+}
 
 
-def reconcile(definition: Resource, scope: Scope) -> Output:
+def reconcile(scope: Scope) -> Output:
+    definition = scope.definition
     source = find_source(definition, scope)
     release = _as_written(definition, source)
-    owner = replace(Owner.defined_by(definition), release=release)
-    used: set[Path] = set()
+    owner = replace(scope.owner, release=release)
     try:
         values = values_of(definition, scope)
         scope.tools.helm.require()
-        chart = fetch_chart(source, scope, used)
+        chart = fetch_chart(source, scope)
     except Failure as failure:
-        is_ours = failure.finding.rule == "limit-exceeded"
-        kind = "unavailable" if is_ours else kind_of(failure, owner)
-        local = files_digest(scope.checkout.artifact, own_chart_paths(source, scope))
-        inputs = scope.digest(_what_counts(owner.spec), local)
-        return Output(owner, gaps=[_gap(owner, failure, kind, inputs)], files=used)
+        kind, reads = kind_of(failure, owner), possible_reads(scope)
+        return Output(owner, gaps=[Gap.of(owner, failure, kind, definition.origin, reads)])
     traits = chart.traits
     if traits.asks_for_api_versions and not traits.mentions_crds and scope.postpone():
         return Output(owner)
-    inputs = digest(_what_counts(owner.spec), chart.digest, values.merged, values.encrypted)
+    spec = significant(definition).get("spec", {}) | {"suspend": None}
     release = release._replace(
-        chart=traits.name, version=traits.version, chart_digest=chart.digest, inputs=inputs
+        chart=traits.name,
+        version=traits.version,
+        chart_digest=chart.digest,
+        inputs=digest(spec, chart.digest, values.merged, values.encrypted),
     )
     owner = replace(
         owner, release=release._replace(is_rendered=True), own_sources=tuple(scope.own_sources)
@@ -58,12 +57,15 @@ def reconcile(definition: Resource, scope: Scope) -> Output:
     renderer = Renderer(owner, definition, release, chart, values, scope)
     try:
         resources = renderer.resources()
+        gaps = list(partial_gaps(renderer, resources))
     except Failure as failure:
         owner = replace(owner, release=release)
-        kind = kind_of(failure, owner) if renderer.is_to_blame(failure) else "unavailable"
-        gap = _gap(owner, _without_secrets(failure, values), kind, inputs)
-        return Output(owner, gaps=[gap], files=used)
-    return Output(owner, resources, _doubts(renderer, resources), used)
+        kind = kind_of(failure, owner) if renderer.cluster_fails_too(failure) else "unavailable"
+        printable = masking.printable(failure, renderer)
+        return Output(
+            owner, gaps=[Gap.of(owner, printable, kind, definition.origin, scope.reads())]
+        )
+    return Output(owner, masking.with_derived_secrets(renderer, resources), gaps)
 
 
 def _as_written(definition: Resource, source: ChartSource) -> Release:
@@ -72,8 +74,7 @@ def _as_written(definition: Resource, source: ChartSource) -> Release:
     install = text_at(spec, "install", "crds") or (
         "Skip" if dig(spec, "install", "skipCRDs") is True else "Create"
     )
-    modes = {"enabled": True, "disabled": False}
-    installed_server_side = dig(spec, "install", "serverSideApply")
+    install_mode = _mode(dig(spec, "install", "serverSideApply"), "unknown")
     return Release(
         source.name,
         source.version,
@@ -83,55 +84,10 @@ def _as_written(definition: Resource, source: ChartSource) -> Release:
         install,
         # The manual says that the default is Skip. The controller's is Create.
         text_at(spec, "upgrade", "crds") or "Create",
-        modes.get(
-            text_at(spec, "upgrade", "serverSideApply"),
-            installed_server_side if isinstance(installed_server_side, bool) else None,
-        ),
+        install_mode,
+        _mode(dig(spec, "upgrade", "serverSideApply"), install_mode),
     )
 
 
-def _what_counts(spec: JsonObject) -> JsonObject:
-    return {key: value for key, value in spec.items() if key not in _TIMING}
-
-
-def _gap(owner: Owner, failure: Failure, kind: GapKind, inputs: str) -> Gap:
-    assert owner.definition
-    return Gap.of(owner, failure, kind, owner.definition.origin, inputs)
-
-
-def _without_secrets(failure: Failure, values: Values) -> Failure:
-    """It is cut short only afterwards, since half a secret would not be recognised."""
-    cause = secrets.hidden_in_text(failure.finding.cause, values.secrets)
-    if len(cause) > _MOST_ERROR_CHARACTERS:
-        # After a chain of includes, Helm gives the reason last.
-        half = _MOST_ERROR_CHARACTERS // 2
-        cause = f"{cause[:half]}\n...\n{cause[-half:]}"
-    return Failure.of(failure.finding._replace(cause=cause))
-
-
-def _doubts(renderer: Renderer, resources: list[Resource]) -> list[Gap]:
-    """The chart did render, but not with all that the cluster will give it."""
-    owner, values, gaps = renderer.owner, renderer.values, []
-    if values.unreadable:
-        cause = f"it was rendered without the values in {some(values.unreadable)}"
-        remedy = "Move the values that are not secret into git, or accept this gap."
-        inputs = digest(values.unreadable, values.encrypted)
-        gap = _gap(owner, Failure("not-built", cause, remedy), "partial", inputs)
-        gaps.append(replace(gap, kinds=frozenset(resource.key[:2] for resource in resources)))
-    if found := switches.find(renderer, resources):
-        named = some([f"`{dotted(path)}`" for path in found.paths])
-        cause = f"its CRDs depend on {named}, whose value only the cluster knows"
-        remedy = (
-            "Write the value in git, or give a stand-in under `substitute` in vendor-crds.toml."
-        )
-        gap = _gap(owner, Failure("not-built", cause, remedy), "partial", found.inputs)
-        gaps.append(replace(gap, kinds=frozenset()))
-    if renderer.schema_failure:
-        complaint = _without_secrets(renderer.schema_failure, values).finding.cause
-        cause = f"its values may not fit the chart's schema; some are unknown. {complaint}"
-        remedy = "Check them, or give stand-ins under `substitute` in vendor-crds.toml."
-        # Helm lists the complaints in no fixed order.
-        inputs = digest(sorted(complaint.splitlines()))
-        gap = _gap(owner, Failure("not-built", cause, remedy), "partial", inputs)
-        gaps.append(replace(gap, kinds=frozenset()))
-    return gaps
+def _mode(setting: object, default: ApplyMode) -> ApplyMode:
+    return _MODES.get(setting, default) if isinstance(setting, bool | str) else default

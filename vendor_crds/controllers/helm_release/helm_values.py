@@ -11,9 +11,10 @@ from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.helm.package import read_values
 from vendor_crds.helm.target_path import set_value
-from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, merged, text_at
+from vendor_crds.kube.values import Json, JsonObject, as_text, list_at, map_at, merged, text_at
 from vendor_crds.model import secrets, unknowns
 from vendor_crds.model.resources import Resource
+from vendor_crds.model.secrets import Encrypted
 
 
 @dataclass
@@ -21,8 +22,9 @@ class Values:
     merged: JsonObject = field(default_factory=dict)
     # The Secrets and ConfigMaps that hold whole files of values, and that git does not show.
     unreadable: list[str] = field(default_factory=list)
-    # What there is of those, so that a change to them shows.
-    encrypted: list[Json] = field(default_factory=list)
+    # Those of them that git holds encrypted. Flux upgrades the release when one changes.
+    encrypted: list[Encrypted] = field(default_factory=list)
+    # The texts in `merged` that come from a Secret.
     secrets: set[str] = field(default_factory=set)
 
     @property
@@ -53,45 +55,43 @@ def _add(values: Values, reference: Json, source: Resource | None, inline: JsonO
     if source and key not in data:
         cause = f"{kind} `{name}` has no key `{key}`"
         raise Failure("build-failed", cause, "Add it, or correct `valuesKey`.")
-    text = data.get(key)
-    if source:
-        values.secrets |= source.secrets
+    text = data.get(key, Encrypted(""))
+    values.secrets |= source.secrets if source else set()
+    is_secret = kind == "Secret" or text in values.secrets
+    added: JsonObject = {}
     if path:
         values.merged = merged(values.merged, inline)
-        is_literal = text is None or reference.get("literal") is True
-        known = unknowns.marker(re.sub(r"\W", "_", key)) if text is None else text
-        set_value(values.merged, path, known, is_literal=is_literal)
-        if text and kind == "Secret":
-            # The chart gets the text without its quotes, braces and escapes.
-            parsed: JsonObject = {}
-            set_value(parsed, path, text, is_literal=is_literal)
-            values.secrets.update([text], _texts_in(parsed))
-    elif text is None:
+        is_literal = isinstance(text, Encrypted) or reference.get("literal") is True
+        if isinstance(text, Encrypted):
+            text, is_secret = unknowns.marker(re.sub(r"\W", "_", key), text.ciphertext), False
+        set_value(values.merged, path, text, is_literal=is_literal)
+        # The chart gets the text without its quotes, braces and escapes.
+        set_value(added, path, text, is_literal=is_literal)
+    elif isinstance(text, Encrypted):
         values.unreadable.append(f"{kind} `{name}`")
-        values.encrypted.append(
-            source and [source.body.get(part) for part in ("data", "stringData")]
-        )
+        values.encrypted.append(text)
     else:
-        added = _read(text, kind, name)
+        added = _read(text, f"{kind} `{name}`", is_secret=is_secret)
         values.merged = merged(values.merged, added)
-        if kind == "Secret":
-            values.secrets.update(_texts_in(added))
+    if is_secret:
+        values.secrets.update(_scalars_in(added))
 
 
-def _read(text: str, kind: str, name: str) -> JsonObject:
+def _read(text: str, source: str, *, is_secret: bool) -> JsonObject:
     try:
-        return read_values(text.encode(), f"{kind} `{name}`", as_helm=True)
+        return read_values(text.encode(), source, as_helm=True)
     except Failure as failure:
-        if kind != "Secret":
+        if not is_secret:
             raise
         # The parser's own message can quote the text.
-        cause = f"the values in Secret `{name}` cannot be read as YAML"
+        cause = f"the values in {source} cannot be read as YAML"
         raise Failure(failure.finding.rule, cause, "Correct them; quotes may be missing.") from None
 
 
-def _texts_in(value: Json) -> Iterator[str]:
+def _scalars_in(value: Json) -> Iterator[str]:
+    """A switch is no secret, and hiding `true` would hide every other switch as well."""
     if isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(child)
-    elif isinstance(value, str) and value:
-        yield value
+            yield from _scalars_in(child)
+    elif not isinstance(value, bool) and (text := as_text(value)):
+        yield text

@@ -22,6 +22,7 @@ from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, merged
 from vendor_crds.kube.yamlio import Document
 from vendor_crds.kustomize import kustomization
 from vendor_crds.kustomize.references import Place
+from vendor_crds.kustomize.scratch_copy import is_build_failure
 from vendor_crds.model import unknowns
 from vendor_crds.model.release import Release
 from vendor_crds.model.resources import Owner, Placement, Resource
@@ -46,20 +47,24 @@ class Renderer:
         return self.scope.settings.kube_version or capabilities.KUBE_VERSION
 
     def resources(self) -> list[Resource]:
-        found = self._parsed(self._as_upgrade())
+        rendered = self._parsed(self._as_upgrade())
         if self.chart.traits.mentions_crds and self._install_may_differ():
-            found += self._only_installed({resource.key for resource in found})
+            rendered += self._only_installed({resource.key for resource in rendered})
         if self.release.skips_crds:
-            found = [resource for resource in found if resource.placement != "crds"]
-        manifest = [resource for resource in found if resource.placement == "templates"]
+            rendered = [resource for resource in rendered if resource.placement != "crds"]
+        manifest = [resource for resource in rendered if resource.placement == "templates"]
         for post_renderer in list_at(self.owner.spec, "postRenderers"):
             manifest = self._post_rendered(manifest, map_at(post_renderer, "kustomize"))
-        others = [resource for resource in found if resource.placement != "templates"]
+        others = [resource for resource in rendered if resource.placement != "templates"]
         return [*map(self._in_namespace, others), *map(self._finished, manifest)]
 
-    def is_to_blame(self, failure: Failure) -> bool:
-        """Would the cluster's Helm fail too? Not if it knows more than ours."""
+    def with_values(self, values: JsonObject) -> Renderer:
+        return replace(self, values=replace(self.values, merged=values), schema_failure=None)
+
+    def cluster_fails_too(self, failure: Failure) -> bool:
+        """Whether the cluster's Helm is sure to fail as well. It may know more than ours."""
         traits = self.chart.traits
+        # Helm tells in no other way than its message which template has failed.
         reads_cluster = any(sign in failure.finding.cause for sign in traits.signs_of_lookup)
         version = capabilities.whole_version(self._kube_version)
         is_wrong_guess = (
@@ -74,9 +79,9 @@ class Renderer:
         if traits.tells_install_from_upgrade:
             try:
                 return self._template("--is-upgrade")
-            except Failure:
+            except Failure as failure:
                 # On an upgrade, many charts insist on finding their earlier passwords.
-                if not traits.signs_of_lookup:
+                if not traits.signs_of_lookup or not is_build_failure(failure):
                     raise
         return self._template()
 
@@ -92,10 +97,10 @@ class Renderer:
     def _template(self, *flags: str, is_install: bool = False) -> list[Rendered]:
         release, spec = self.release, self.owner.spec
         served = capabilities.flags(self._kube_version, self._api_versions(is_install=is_install))
-        options = [f"--namespace={unknowns.as_name(release.namespace)}", *served, *flags]
+        options = [f"--namespace={unknowns.replaced(release.namespace)}", *served, *flags]
 
         def run(*, with_schemas: bool) -> list[Rendered]:
-            name, values = unknowns.as_name(release.name), self.values.merged
+            name, values = unknowns.replaced(release.name), self.values.merged
             return self.scope.tools.helm.template(
                 self.chart, name, values, options, with_schemas=with_schemas
             )
@@ -106,14 +111,17 @@ class Renderer:
         try:
             return run(with_schemas=checks)
         except Failure as failure:
-            if not checks or self.values.is_complete:
+            if not checks or self.values.is_complete or not is_build_failure(failure):
                 raise
             rendered = run(with_schemas=False)
             self.schema_failure = failure
             return rendered
 
     def _api_versions(self, *, is_install: bool) -> set[str] | None:
-        """Only of the groups that it can ask for, so that other CRDs cause no new render."""
+        """What the cluster's CRDs add to Capabilities. None for a chart that never asks.
+
+        Only the groups that it can ask for count, so that other CRDs cause no new render.
+        """
         given = json.dumps(self.values.merged).encode()
         if not self.chart.traits.asks_for_api_versions and b"APIVersions" not in given:
             return None
@@ -130,7 +138,7 @@ class Renderer:
         )
 
     def _parsed(self, documents: Sequence[Rendered]) -> list[Resource]:
-        found = []
+        rendered = []
         for document in documents:
             origin = self._origin(document.template)
             try:
@@ -140,8 +148,8 @@ class Renderer:
             for body, _ in unwrap(value):
                 placement = _placement(document, KubeObject(body, origin))
                 if placement:
-                    found.append(self._resource(body, origin, document.text, placement))
-        return found
+                    rendered.append(self._resource(body, origin, document.text, placement))
+        return rendered
 
     def _resource(
         self, body: JsonObject, origin: Origin, text: bytes, placement: Placement
@@ -171,7 +179,7 @@ class Renderer:
         def edit(_: JsonObject | None) -> JsonObject:
             return kustomization.edited({"resources": list(files)}, edits, artifact, "")
 
-        build = self.scope.tools.kustomize.build(Place(artifact, "", anchor), edit)
+        build = self.scope.kustomize(Place(artifact, "", anchor), edit)
         if build.failure:
             raise build.failure
         return [
@@ -194,10 +202,10 @@ class Renderer:
         return resource
 
 
-def _placement(document: Rendered, found: KubeObject) -> Placement:
+def _placement(document: Rendered, resource: KubeObject) -> Placement:
     """Empty for what is never applied."""
-    if not found.kind or not found.version:
+    if not resource.kind or not resource.version:
         return ""
     if document.is_from_crds_folder:
-        return "crds" if found.is_crd else ""
-    return "hook" if _HOOK in found.annotations else "templates"
+        return "crds" if resource.is_crd else ""
+    return "hook" if _HOOK in resource.annotations else "templates"

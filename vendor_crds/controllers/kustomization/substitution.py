@@ -13,10 +13,11 @@ from vendor_crds.controllers.kustomization import envsubst
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
+from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at, texts_in
 from vendor_crds.kube.yamlio import Document, YamlError
 from vendor_crds.model import secrets, unknowns
 from vendor_crds.model.resources import Resource
+from vendor_crds.model.secrets import Encrypted
 from vendor_crds.programs.sandbox import exceeded
 
 SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
@@ -27,8 +28,7 @@ _MASK = "__from_a_secret__"
 
 @dataclass
 class Variables:
-    # None stands for a value that is encrypted.
-    values: dict[str, str | None] = field(default_factory=dict)
+    values: dict[str, str | Encrypted] = field(default_factory=dict)
     from_secrets: set[str] = field(default_factory=set)
     # A Secret or ConfigMap that is not in git may hold any other variable.
     has_unreadable_source: bool = False
@@ -38,13 +38,19 @@ class Variables:
 
     def look_up(self, name: str) -> str | envsubst.Unknown | None:
         value = self.values.get(name)
-        if value is not None:
+        if isinstance(value, str):
             return value
-        if name not in self.values and not (self.has_unreadable_source and _NAME.fullmatch(name)):
+        if value is None and not (self.has_unreadable_source and _NAME.fullmatch(name)):
             return None
         if name in self.stand_ins:
             return self.stand_ins[name]
-        return envsubst.Unknown(unknowns.marker(name), may_be_unset=name not in self.values)
+        marker = unknowns.marker(name, value.ciphertext if value else "")
+        return envsubst.Unknown(marker, may_be_unset=value is None)
+
+    def secret_value(self, name: str) -> str:
+        """Empty unless the variable comes from a Secret that git shows."""
+        value = self.values.get(name)
+        return value if name in self.from_secrets and isinstance(value, str) else ""
 
 
 def variables_of(definition: Resource, scope: Scope) -> Variables | None:
@@ -71,7 +77,8 @@ def variables_of(definition: Resource, scope: Scope) -> Variables | None:
         if secrets.holds(value, definition.secrets):
             variables.from_secrets.add(name)
     variables.values = {
-        name: value and value.replace("\n", "") for name, value in variables.values.items()
+        name: value.replace("\n", "") if isinstance(value, str) else value
+        for name, value in variables.values.items()
     }
     is_forced = post_build.get("substituteStrategy") == "Always"
     return variables if variables.values or variables.has_unreadable_source or is_forced else None
@@ -85,9 +92,9 @@ def invalid_name(variables: Variables) -> Failure | None:
     return None
 
 
-def is_exempt(found: KubeObject) -> bool:
-    labels = map_at(found.body, "metadata", "labels")
-    return "disabled" in (labels.get(SWITCH), found.annotations.get(SWITCH))
+def is_exempt(resource: KubeObject) -> bool:
+    labels = map_at(resource.body, "metadata", "labels")
+    return "disabled" in (labels.get(SWITCH), resource.annotations.get(SWITCH))
 
 
 def substituted(resource: Resource, text: bytes, variables: Variables, parser: Parser) -> Resource:
@@ -104,13 +111,12 @@ def substituted(resource: Resource, text: bytes, variables: Variables, parser: P
         marked = envsubst.expand(
             template, lambda name: marks.get(name) or variables.look_up(name)
         ).marked
-    values = (variables.values[name] for name in expansion.used & variables.from_secrets)
-    used = set(filter(None, values))
+    used = set(filter(None, map(variables.secret_value, expansion.used)))
     may_quote = not used and not secrets.is_secret(resource)
     body = _read(expansion.text, parser, may_quote)
     marked_body = body if marked == expansion.text else _read(marked, parser, may_quote)
     if used:
-        used |= _made_from(used, body, _masked(template, variables, parser) or resource.body)
+        used |= secrets.derived(body, _harmless(template, variables, parser, resource), used)
     return replace(
         resource,
         body=body,
@@ -121,24 +127,17 @@ def substituted(resource: Resource, text: bytes, variables: Variables, parser: P
     )
 
 
-def _masked(template: str, variables: Variables, parser: Parser) -> JsonObject | None:
-    """The object with a mask for each expression that uses a Secret, if that is still YAML."""
+def _harmless(template: str, variables: Variables, parser: Parser, written: Resource) -> set[str]:
+    """The object's texts with a mask for each expression that uses a Secret."""
 
     def look_up(name: str) -> str | envsubst.Unknown | None:
-        is_secret = name in variables.from_secrets and variables.values[name]
-        return envsubst.Unknown(_MASK) if is_secret else variables.look_up(name)
+        return envsubst.Unknown(_MASK) if variables.secret_value(name) else variables.look_up(name)
 
     try:
-        return _read(envsubst.expand(template, look_up).text, parser, may_quote=False)
+        masked = _read(envsubst.expand(template, look_up).text, parser, may_quote=False)
     except Failure:
-        return None
-
-
-def _made_from(values: set[str], body: JsonObject, masked: JsonObject) -> set[str]:
-    """What gives a Secret's value away in another spelling: cut, in capitals, or read as YAML."""
-    harmless = {text.replace(_MASK, secrets.HIDDEN) for text in secrets.texts_in(masked)}
-    changed = (text for text in secrets.texts_in(body) if text not in harmless)
-    return {text for text in changed if secrets.hidden_in_text(text, values) not in harmless}
+        masked = written.body
+    return {text.replace(_MASK, secrets.HIDDEN) for text in texts_in(masked)}
 
 
 def _read(text: str, parser: Parser, may_quote: bool) -> JsonObject:

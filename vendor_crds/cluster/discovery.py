@@ -1,0 +1,71 @@
+"""Finding a revision's clusters. That takes building, since one root may apply another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from vendor_crds.cluster.reconciler import Reconciler
+from vendor_crds.cluster.roots import RootFinder, names_of
+from vendor_crds.controllers.flux_sources import folder_of
+from vendor_crds.controllers.recorder import Workshop
+from vendor_crds.kube.values import text_at
+from vendor_crds.model.root import Root
+from vendor_crds.parallel import parallel_map
+from vendor_crds.settings import Settings
+
+
+def find_clusters(workshop: Workshop, settings: Settings) -> dict[str, Reconciler]:
+    """Each cluster by its name, built but for its charts.
+
+    If there is none, the repository's files stand in for one.
+    """
+    tools, checkout, base = workshop
+    finder = RootFinder(checkout, tools.parser)
+
+    def reconcile(root: Root) -> Reconciler:
+        # Whoever applies a root that git does not show may apply the sources beside it too.
+        outside = () if root.definition or root.is_stand_in else finder.written
+        return Reconciler(root, workshop, settings.cluster(root.name), outside)
+
+    found = _without_nested(parallel_map(reconcile, finder.declared(settings), tools.network.jobs))
+    found += map(reconcile, finder.undeclared(applied_files(found), has_others=bool(found)))
+    if not found and (last_resort := finder.last_resort()):
+        found.append(reconcile(last_resort))
+    # A root that is no longer found goes on applying its folder until someone acts.
+    applied = applied_files(found)
+    found += [
+        reconcile(root)
+        for root in (base.roots.values() if base else ())
+        if root.definition and checkout.artifact.is_folder(root.path)
+        if not any(other.root.path == root.path or _applies(other, root) for other in found)
+        if applied.isdisjoint(checkout.artifact.below(root.path))
+    ]
+    found = found or [reconcile(finder.stand_in())]
+    named = dict(zip(names_of([reconciler.root for reconciler in found]), found, strict=True))
+    for name, reconciler in named.items():
+        reconciler.configure(settings.cluster(name))
+    return dict(sorted(named.items()))
+
+
+def applied_files(reconcilers: Iterable[Reconciler]) -> set[str]:
+    outputs = (output for reconciler in reconcilers for output in reconciler.outputs)
+    return {name for output in outputs for name in output.reads.files}
+
+
+def _without_nested(reconcilers: list[Reconciler]) -> list[Reconciler]:
+    """A Kustomization that applies itself is no root if another root applies it as well."""
+    kept = list(reconcilers)
+    for candidate in reversed(reconcilers):
+        others = (other for other in kept if other is not candidate)
+        if not candidate.root.name and any(_applies(other, candidate.root) for other in others):
+            kept.remove(candidate)
+    return kept
+
+
+def _applies(reconciler: Reconciler, root: Root) -> bool:
+    return any(
+        output.owner.kind == "Kustomization"
+        and not output.owner.destination
+        and folder_of(text_at(output.owner.spec, "path")) == root.path
+        for output in reconciler.outputs
+    )

@@ -1,0 +1,55 @@
+"""The one way out for findings: consent is applied, secrets are hidden, and repeats are merged."""
+
+from __future__ import annotations
+
+import glob
+from collections.abc import Iterable
+
+from vendor_crds.findings import Finding, Table, across_clusters
+from vendor_crds.judging.consent import NEVER_ACCEPTED, Consent
+from vendor_crds.model import secrets, unknowns
+
+
+def in_cluster(findings: Iterable[Finding], name: str) -> list[Finding]:
+    return [finding._replace(clusters=(name,)) for finding in findings]
+
+
+def finished(findings: Iterable[Finding], consent: Consent) -> list[Finding]:
+    hidden = consent.revision.secrets | consent.base.secrets
+    stand_ins = {cluster.name for cluster in consent.revision.clusters if not cluster.has_root}
+    return across_clusters(
+        finding._replace(
+            cause=_printable(finding.cause, hidden),
+            subject=_printable(finding.subject, hidden),
+            gist=_printable(finding.gist, hidden),
+            remedy=_printable(finding.remedy, hidden),
+            clusters=tuple(name for name in finding.clusters if name not in stand_ins),
+            accept=_to_accept(finding, hidden),
+            names=(),
+            via=(),
+        )
+        for finding in map(consent.apply, findings)
+    )
+
+
+def finished_table(table: Table, consent: Consent) -> Table:
+    hidden = consent.revision.secrets | consent.base.secrets
+    return table._replace(rows=[[_printable(cell, hidden) for cell in row] for row in table.rows])
+
+
+def _printable(text: str, hidden: frozenset[str]) -> str:
+    return unknowns.readable(secrets.hidden_in_text(text, hidden))
+
+
+def _to_accept(finding: Finding, hidden: frozenset[str]) -> tuple[str, ...]:
+    holds_up = finding.level == "error" or finding.is_undecided
+    if not holds_up or finding.fatal or finding.rule in NEVER_ACCEPTED:
+        return ()
+    names = (finding.crd,) if finding.crd else finding.names
+    return tuple(f"{finding.rule}:{_as_glob(name, hidden)}" for name in names or [secrets.HIDDEN])
+
+
+def _as_glob(name: str, hidden: frozenset[str]) -> str:
+    """With `*` for what must not be printed, or is not known."""
+    masked = unknowns.replaced(secrets.hidden_in_text(name, hidden), secrets.HIDDEN)
+    return "*".join(map(glob.escape, masked.split(secrets.HIDDEN))) or "*"

@@ -1,0 +1,125 @@
+"""Changes that bring a cluster other CRDs by a way that no build shows. Each one is a doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from vendor_crds.artifacts.remotes import repository_name
+from vendor_crds.findings import Finding
+from vendor_crds.judging.certainty import at_object
+from vendor_crds.kube.objects import CRD_KIND
+from vendor_crds.kube.values import Json, dig, list_at, text_at, texts_at
+from vendor_crds.model import secrets
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
+from vendor_crds.upgrade.change import ClusterChange
+
+_RBAC = "rbac.authorization.k8s.io"
+_READ_THE_NOTES = "Read the release notes for CRDs and API versions that go."
+_DEFAULT_COMPONENTS = [
+    f"{name}-controller" for name in ("source", "kustomize", "helm", "notification")
+]
+
+
+def _flux_changes(old: Json, new: Json) -> bool:
+    """A patch release or a further controller takes no API away, so it is left to automerge."""
+
+    def release(spec: Json) -> Json:
+        minor = text_at(spec, "distribution", "version").removeprefix("v").split(".")[:2]
+        return minor, repository_name(text_at(spec, "sync", "url")), dig(spec, "sync", "ref")
+
+    before, after = (
+        set(texts_at(spec, "components") or _DEFAULT_COMPONENTS) for spec in (old, new)
+    )
+    return release(old) != release(new) or not before <= after
+
+
+def _differs_in(*fields: str) -> Callable[[Json, Json], bool]:
+    return lambda old, new: any(dig(old, field) != dig(new, field) for field in fields)
+
+
+# The kinds whose controllers install a package, each with whether two specs select different ones.
+_INSTALLERS = {
+    ("fluxcd.controlplane.io", "FluxInstance"): _flux_changes,
+    ("helm.cattle.io", "HelmChart"): _differs_in(
+        "chart", "chartContent", "repo", "version", "set", "valuesContent"
+    ),
+    ("helm.cattle.io", "HelmChartConfig"): _differs_in("valuesContent"),
+    ("pkg.crossplane.io", "Provider"): _differs_in("package"),
+    ("pkg.crossplane.io", "Configuration"): _differs_in("package"),
+    ("operators.coreos.com", "Subscription"): _differs_in("name", "channel", "source"),
+}
+
+
+def of_change(old: Resource | None, new: Resource, change: ClusterChange) -> Iterator[Finding]:
+    if old and _installs_other_crds(old, new):
+        yield _doubt(new, "it changes, and its controller installs CRDs that git does not show")
+    if _embedded_crds(new) - _embedded_crds(old):
+        cause = "it holds new or changed CRDs as text, which something on the cluster may apply"
+    elif new.key[:2] == ("batch", "Job") and _may_write_crds(new, change.after):
+        cause = "it changes, and may apply CRDs that git does not show"
+    else:
+        return
+    # A chart that also ships its CRDs in the usual way is judged by those.
+    if not (new.owner.release and any(crd.owner is new.owner for crd in change.after.crds)):
+        yield _doubt(new, cause)
+
+
+def of_deletion(old: Resource) -> Iterator[Finding]:
+    if old.key[:2] in _INSTALLERS or _defines_a_kind(old):
+        yield _doubt(old, "it is removed, and its controller installs CRDs that git does not show")
+
+
+def of_sources(change: ClusterChange) -> Iterator[Finding]:
+    """The checkout stands in for a source whatever that points at, so both builds are equal."""
+    moved: dict[Resource, None] = {}
+    for owner in change.after.owners:
+        earlier = change.before.owner_by_id.get(owner.id)
+        if earlier and (known := [source.target for source in earlier.own_sources]):
+            new = (source for source in owner.own_sources if source.target not in known)
+            moved |= dict.fromkeys(source.definition for source in new)
+    for definition in moved:
+        cause = "it now gives another `url` or `ref`, but its files were read from this checkout"
+        remedy = "Check out the new ref, and run `vendor-crds diff --base OLD_REF`."
+        yield _doubt(definition, cause, remedy)
+
+
+def _installs_other_crds(old: Resource, new: Resource) -> bool:
+    before, after = old.body.get("spec"), new.body.get("spec")
+    if selects_another_package := _INSTALLERS.get(new.key[:2]):
+        return selects_another_package(before, after)
+    return _defines_a_kind(old) and before != after
+
+
+def _defines_a_kind(resource: Resource) -> bool:
+    """Whether its spec names a kind as a CRD does. Crossplane and Gatekeeper make CRDs of such."""
+    spec = resource.body.get("spec")
+    return any(text_at(one, "names", "kind") for one in (spec, dig(spec, "crd", "spec")))
+
+
+def _embedded_crds(resource: Resource | None) -> set[str]:
+    if resource is None or resource.key[:2] not in (("", "ConfigMap"), ("", "Secret")):
+        return set()
+    texts = secrets.readable_values(resource)
+    return {text for text in texts if "openAPIV3Schema" in text and CRD_KIND in text}
+
+
+def _may_write_crds(job: Resource, cluster: Cluster) -> bool:
+    account = text_at(job.body, "spec", "template", "spec", "serviceAccountName")
+    roles = {
+        text_at(binding.body, "roleRef", "name")
+        for binding in cluster.by_kind.get((_RBAC, "ClusterRoleBinding"), ())
+        if binding.owner is job.owner
+        if any(text_at(subject, "name") == account for subject in list_at(binding.body, "subjects"))
+    }
+    return any(
+        "customresourcedefinitions" in texts_at(rule, "resources")
+        and not {"*", "create", "update", "patch", "delete"}.isdisjoint(texts_at(rule, "verbs"))
+        for role in cluster.by_kind.get((_RBAC, "ClusterRole"), ())
+        if role.name in roles
+        for rule in list_at(role.body, "rules")
+    )
+
+
+def _doubt(resource: Resource, cause: str, remedy: str = _READ_THE_NOTES) -> Finding:
+    return at_object(resource, Finding("warning", "not-built", cause, remedy), "spec")

@@ -1,0 +1,119 @@
+"""The rules for the objects on the account: those that are new or changed, and those that leave."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from vendor_crds.findings import Finding
+from vendor_crds.helm.capabilities import NAMESPACED_KINDS
+from vendor_crds.judging import certainty, validating
+from vendor_crds.judging.coverage import Coverage
+from vendor_crds.kube.values import FieldPath
+from vendor_crds.model.deletion import Stays
+from vendor_crds.model.resources import OWNER_KINDS, Resource
+from vendor_crds.upgrade import indirect, releases, unknown_values
+from vendor_crds.upgrade.account import Account
+from vendor_crds.upgrade.change import ClusterChange, Departure
+from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.stale_crds import Staleness
+
+_KUBERNETES_GROUPS = {group for group, _ in NAMESPACED_KINDS} | {
+    "extensions",
+    *(
+        f"{name}.k8s.io"
+        for name in (
+            *("admissionregistration", "apiregistration", "authentication", "certificates"),
+            *(
+                "flowcontrol.apiserver",
+                "internal.apiserver",
+                "node",
+                "scheduling",
+                "storagemigration",
+            ),
+        )
+    ),
+}
+_FLUX_GROUPS = (".toolkit.fluxcd.io", ".extensions.fluxcd.io", "fluxcd.controlplane.io")
+
+
+class ObjectReview:
+    """It also notes what each CRD's update does to objects, for the findings about that CRD."""
+
+    def __init__(self, change: ClusterChange, account: Account, coverage: Coverage) -> None:
+        self._change, self._account, self._coverage = change, account, coverage
+        # The objects that get an error, and the versions and fields that those errors are about.
+        self.affected: defaultdict[CrdUpdate, list[Resource]] = defaultdict(list)
+        self.hurt: defaultdict[CrdUpdate, set[tuple[str, FieldPath]]] = defaultdict(set)
+
+    def findings(self) -> list[Finding]:
+        findings: list[Finding] = []
+        for resource in self._account.objects:
+            with certainty.judging(resource):
+                findings += self._judge(resource)
+        for departure in self._account.departures:
+            if not departure.resource.is_crd:
+                self._follow(departure)
+        return findings
+
+    def _judge(self, resource: Resource) -> Iterator[Finding]:
+        change, account = self._change, self._account
+        earlier = change.earlier(resource)
+        account.add_doubts(indirect.of_change(earlier, resource, change))
+        updates = change.updates_for(resource, earlier)
+        for update in updates:
+            yield from self._against(update, resource, earlier)
+        if updates:
+            return
+        self._coverage.skip("no-crd", resource)
+        if misspelt := list(validating.misspelt_kind(resource, change.new_crds)):
+            account.settle(resource, but=misspelt)
+        elif _needs_no_crd(resource) or (earlier and _differs_only_in_metadata(earlier, resource)):
+            account.settle(resource)
+
+    def _against(
+        self, update: CrdUpdate, resource: Resource, earlier: Resource | None
+    ) -> Iterator[Finding]:
+        change, crd = self._change, update.new.crd
+        result = Staleness(update, change).effects(resource, earlier)
+        if earlier is None or earlier.version != resource.version:
+            result.errors += releases.installed_too_early(resource, change)
+        for violation in result.undecided:
+            if unknown_values.is_settled(violation, resource, crd, change.before):
+                result.notes.append(certainty.doubt(violation, resource))
+            else:
+                result.doubts.append(unknown_values.doubt(violation, resource))
+        self._coverage.add(resource)
+        if result.has_unchecked_rules:
+            self._coverage.skip("cel", resource)
+        self.hurt[update].update((resource.version, path) for path in result.paths)
+        if result.errors:
+            self.affected[update].append(resource)
+        self._account.settle(resource, but=(certainty.of_crd(one, crd) for one in result.doubts))
+        return (certainty.of_crd(one, crd) for one in (*result.errors, *result.notes))
+
+    def _follow(self, departure: Departure) -> None:
+        change, (resource, fate) = self._change, departure
+        # Where git shows no owner, an object can change owners without anything happening.
+        has_only_moved = not resource.owner.is_applied and resource.id in change.after.by_id
+        if fate == Stays() or has_only_moved:
+            self._account.settle(departure)
+        elif doubts := list(indirect.of_deletion(resource)):
+            self._account.settle(departure, but=doubts)
+        elif _needs_no_crd(resource) or change.old_crds.copies_for(resource):
+            self._account.settle(departure)
+
+
+def _needs_no_crd(resource: Resource) -> bool:
+    """Kubernetes' own kinds are not judged. Flux's and Argo CD's are judged by what they build."""
+    return (
+        resource.group in _KUBERNETES_GROUPS
+        or resource.group.endswith(_FLUX_GROUPS)
+        or resource.key[:2] in OWNER_KINDS
+        # A loose file with no name is the configuration of some tool, and no object.
+        or (resource.owner.kind == "Loose" and not resource.name)
+    )
+
+
+def _differs_only_in_metadata(old: Resource, new: Resource) -> bool:
+    return old.body | {"metadata": None} == new.body | {"metadata": None}
