@@ -1,7 +1,8 @@
-"""Everything that a cluster's build needs from outside the checkout, through the cache.
+"""Everything that a build or a sync needs from outside the checkout.
 
-A pinned version is served from the cache with no request. Whatever can move is asked for again in
-every online run, and if that fails, the older copy is not used in its place.
+For a build, a pinned version is served from the cache with no request. Whatever can move is asked
+for again in every online run, and if that fails, the older copy is not used in its place.
+Each protocol is imported when it is first used, since a sync often needs only one.
 """
 
 from __future__ import annotations
@@ -9,35 +10,63 @@ from __future__ import annotations
 import copy
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal
 
-from vendor_crds import semver
-from vendor_crds.artifacts.artifact import Artifact
-from vendor_crds.downloads import helm_downloads
-from vendor_crds.downloads.git_downloads import GitDownloads, GitRef
-from vendor_crds.downloads.oci_downloads import OciDownloads, OciRef
 from vendor_crds.downloads.read_through import ReadThrough
+from vendor_crds.downloads.refs import GitRef, OciRef, Package
 from vendor_crds.fetch.address import Address
+from vendor_crds.fetch.layers import CHART_LAYER, LayerChoice
 from vendor_crds.fetch.network import Network, PlainHttp, redacted
-from vendor_crds.files.cache import Cache
 from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure
 
-__all__ = ["Downloads", "GitRef", "OciRef"]
+if TYPE_CHECKING:
+    from vendor_crds.artifacts.artifact import Artifact
+    from vendor_crds.downloads.git_downloads import GitDownloads
+    from vendor_crds.downloads.helm_downloads import HelmDownloads
+    from vendor_crds.downloads.oci_downloads import OciDownloads
+    from vendor_crds.fetch.git_remote import RemoteTree
+    from vendor_crds.files.cache import Cache
+
+__all__ = ["Downloads", "GitRef", "OciRef", "uncached"]
+
+# A vendored source permits plain http with an option. A cluster has no options, so there a git
+# address may say `http://`, and a registry may be `insecure`.
+PlainHttpRule = Literal["allowed", "refused", "as-declared"]
+
+
+def uncached(network: Network, *, allow_http: bool) -> Downloads:
+    """The downloads of a sync. A cached copy would hide that upstream has changed a release."""
+    rule: PlainHttpRule = "allowed" if allow_http else "refused"
+    return network.once(
+        (uncached, rule), lambda: Downloads(network, None, offline=False, plain_http=rule)
+    )
 
 
 class Downloads:
-    """Each method works once per run, and gives every thread the same object or `Failure`.
+    """Each download is done once per run, and gives every thread the same content or `Failure`.
 
     A git repository's files are downloaded when they are read, so reading can fail as well, and
     has to be done before the `Network` is closed.
     """
 
-    def __init__(self, network: Network, cache: Cache, *, offline: bool) -> None:
-        self._once = network.once
+    def __init__(
+        self,
+        network: Network,
+        cache: Cache | None,
+        *,
+        offline: bool,
+        plain_http: PlainHttpRule = "as-declared",
+    ) -> None:
+        self.network = network
         self._store = ReadThrough(network, cache, offline=offline)
+        self._plain_http = plain_http
         self._known: Collection[str] | None = None
         # Each reference that was asked for, with its digest or commit. That is empty if it failed.
+        # Locks hold those of `file` and `git_revision`, so their spelling must stay.
         self.identities: dict[str, str] = {}
+        # The references of a kustomization's remote entries that pin no release.
+        self.floating: set[str] = set()
 
     def for_build(self, known: Collection[str] | None) -> Downloads:
         """A view with `identities` of its own, which shares the run's downloads and the cache.
@@ -46,105 +75,148 @@ class Downloads:
         even if it is pinned and cached, since a version can be pushed again. None knows all.
         """
         view = copy.copy(self)
-        view._known, view.identities = known, {}
+        view._known, view.identities, view.floating = known, {}, set()
         return view
 
     def file(self, address: Address) -> bytes:
-        """A remote entry of a kustomization."""
+        """A file at an https address."""
 
         def download() -> bytes:
             from vendor_crds.fetch import file
 
-            with _mirror_permits_http():
-                return file.download(address, self._store.network)
+            return file.download(address, self.network, allow_http=self._plain_http == "allowed")
 
         url = address.location
-        pinned = self._begin(url) and not address.floating
-        content = self._store.get("file", url, download, pinned=pinned, what=redacted(url))
+        with self._asking(url, floating=address.floating) as pinned:
+            content = self._store.get("file", url, download, pinned=pinned, what=redacted(url))
         self.identities[url] = f"sha256:{sha256(content)}"
         return content
 
     def git(self, url: str, ref: GitRef) -> Artifact:
         """The files of a Flux GitRepository."""
         reference = _spelled(url, ref._asdict())
-        is_known = self._begin(reference)
-        repository = self._git_repository(url)
-        resolved = repository.flux_ref(ref, trust_cache=is_known)
-        artifact = repository.artifact(resolved)
-        self.identities[reference] = resolved.commit
+        with self._asking(reference) as trust_cache:
+            repository = self._git_repository(url)
+            resolved = repository.flux_ref(ref, trust_cache=trust_cache)
+            artifact = repository.artifact(resolved)
+        self.identities[reference] = f"commit {resolved.commit}"
         return artifact
 
     def git_revision(self, url: str, revision: str, *, floating: bool) -> Artifact:
         """The files at a Kustomize `?ref=` or an Argo CD targetRevision, or at "HEAD"."""
-        reference = _spelled(url, {"ref": revision})
-        pinned = self._begin(reference) and not floating
-        repository = self._git_repository(url)
-        resolved = repository.revision(revision, pinned=pinned)
-        artifact = repository.artifact(resolved)
-        self.identities[reference] = resolved.commit
+        reference = f"{url}?ref={revision}"
+        with self._asking(reference, floating=floating) as pinned:
+            repository = self._git_repository(url)
+            if self._store.cache is None:
+                # Listing the refs first would only tell whether the cache has the commit.
+                commit = repository.remote_tree(revision).commit
+                artifact = repository.remote_artifact(revision, reference)
+            else:
+                resolved = repository.revision(revision, pinned=pinned)
+                commit, artifact = resolved.commit, repository.artifact(resolved)
+        self.identities[reference] = f"commit {commit}"
         return artifact
+
+    def git_tree(self, url: str, revision: str) -> RemoteTree:
+        """The commit that a revision names now, past the cache."""
+        return self._git_repository(url).remote_tree(revision)
 
     def oci(
         self, url: str, ref: OciRef, *, media_type: str = "", insecure: bool = False
     ) -> Artifact:
-        """The files in the first layer of a Flux OCIRepository, or its first of `media_type`."""
-        reference = _spelled(url, {**ref._asdict(), "layer": media_type})
-        is_known = self._begin(reference)
-        with _mirror_permits_http():
-            repository = self._oci_repository(url, insecure=insecure)
-            artifact, digest = repository.artifact(ref, media_type, trust_cache=is_known)
-        self.identities[reference] = digest
-        return artifact
+        """The files of a Flux OCIRepository."""
+        from vendor_crds.downloads.trees import UnpackedTree
+        from vendor_crds.fetch.unpack import Budget, unpack
+
+        choice, is_chart = LayerChoice("OCIRepository", media_type), media_type == CHART_LAYER
+        layer = self.oci_package(url, ref, choice, insecure=insecure, is_chart=is_chart)
+
+        def extract() -> Artifact:
+            files = unpack(layer.content, Budget()).regular_files()
+            return UnpackedTree(files).artifact(layer.address)
+
+        return self.network.once(("extracted", layer.address, layer.digest), extract)
 
     def oci_chart(
         self, url: str, ref: OciRef, *, media_type: str = "", insecure: bool = False
     ) -> bytes:
-        reference = _spelled(url, {**ref._asdict(), "layer": media_type})
-        is_known = self._begin(reference)
-        with _mirror_permits_http():
+        """The package of the chart that a Flux OCIRepository holds."""
+        choice = LayerChoice("OCIRepository", media_type)
+        return self.oci_package(url, ref, choice, insecure=insecure).content
+
+    def oci_package(
+        self, url: str, ref: OciRef, choice: LayerChoice, *, insecure: bool, is_chart: bool = True
+    ) -> Package:
+        """One layer of an artifact. In the tag of a chart, `_` stands for its version's `+`."""
+        reference = _spelled(url, {**ref._asdict(), **choice._asdict()})
+        with self._asking(reference) as trust_cache:
             repository = self._oci_repository(url, insecure=insecure)
-            package, digest = repository.chart(ref, media_type, trust_cache=is_known)
-        self.identities[reference] = digest
+            package = repository.pull(ref, choice, is_chart=is_chart, trust_cache=trust_cache)
+        self.identities[reference] = package.manifest_digest
         return package
 
     def helm_chart(self, url: str, chart: str, version: str, *, insecure: bool = False) -> bytes:
         """The package of a chart in a HelmRepository, at a version or the newest in a range."""
+        from vendor_crds import semver
+
         wanted = version.strip() or "*"
         if url.startswith("oci://"):
             ref = OciRef(tag=wanted) if semver.is_exact(wanted) else OciRef(semver=wanted)
-            return self.oci_chart(f"{url.rstrip('/')}/{chart}", ref, insecure=insecure)
+            url, choice = f"{url.rstrip('/')}/{chart}", LayerChoice("HelmRepository")
+            return self.oci_package(url, ref, choice, insecure=insecure).content
         reference = _spelled(url, {"chart": chart, "version": wanted})
-        is_known = self._begin(reference)
-        if not url.startswith(("https://", "http://")):
-            cause = f"`{redacted(url)}` is no address of a Helm repository"
-            raise Failure("source-invalid", cause, "Start it with https:// or oci://.")
-        with _mirror_permits_http():
-            package = helm_downloads.package(self._store, url, chart, wanted, trust_cache=is_known)
+        with self._asking(reference) as trust_cache:
+            package = self._helm_repository(url).chart(chart, wanted, trust_cache=trust_cache)
         self.identities[reference] = f"sha256:{sha256(package)}"
         return package
 
-    def _begin(self, reference: str) -> bool:
-        """Note that a reference was asked for, and tell whether its cached copy will do."""
-        self.identities.setdefault(reference, "")
-        return self._known is None or reference in self._known
+    def indexed_chart(self, url: str, chart: str, version: str) -> Package:
+        """One version of a chart with what its index says about it, past the cache."""
+        return self._helm_repository(url).package(chart, version)
 
-    def _oci_repository(self, url: str, *, insecure: bool) -> OciDownloads:
-        key = (self._store, "oci", url, insecure)
-        return self._once(key, lambda: OciDownloads(url, self._store, insecure=insecure))
+    @contextmanager
+    def _asking(self, reference: str, *, floating: bool = False) -> Iterator[bool]:
+        """Note that a reference is asked for, and tell whether a cached copy of it will do."""
+        self.identities.setdefault(reference, "")
+        if floating:
+            self.floating.add(reference)
+        try:
+            yield not floating and (self._known is None or reference in self._known)
+        except PlainHttp as refusal:
+            if self._plain_http != "as-declared":
+                raise
+            # The usual remedy, `allow-http`, is an option of vendored sources.
+            remedy = "Use https, or permit the host with --mirror http://HOST/=http://HOST/."
+            raise Failure(refusal.finding.rule, refusal.finding.cause, remedy) from None
+
+    def _allows_http(self, *, is_declared: bool) -> bool:
+        return self._plain_http == "allowed" or (self._plain_http == "as-declared" and is_declared)
 
     def _git_repository(self, url: str) -> GitDownloads:
-        return self._once((self._store, "git", url), lambda: GitDownloads(url, self._store))
+        from vendor_crds.downloads.git_downloads import GitDownloads
+
+        allow_http = self._allows_http(is_declared=url.startswith("http:"))
+        return self.network.once(
+            (self._store, "git", url), lambda: GitDownloads(url, self._store, allow_http=allow_http)
+        )
+
+    def _oci_repository(self, url: str, *, insecure: bool) -> OciDownloads:
+        from vendor_crds.downloads.oci_downloads import OciDownloads
+
+        insecure = self._allows_http(is_declared=insecure)
+        key = (self._store, "oci", url, insecure)
+        return self.network.once(key, lambda: OciDownloads(url, self._store, insecure=insecure))
+
+    def _helm_repository(self, url: str) -> HelmDownloads:
+        from vendor_crds.downloads.helm_downloads import HelmDownloads
+
+        def pull(link: str, ref: OciRef) -> Package:
+            registry = self._oci_repository(link, insecure=False)
+            choice = LayerChoice("HelmRepository")
+            return registry.pull(ref, choice, is_chart=True, trust_cache=False)
+
+        return HelmDownloads(url, self._store, pull, allow_http=self._plain_http == "allowed")
 
 
 def _spelled(url: str, fields: Mapping[str, str]) -> str:
     return " ".join([url, *(f"{key}={value}" for key, value in fields.items() if value)])
-
-
-@contextmanager
-def _mirror_permits_http() -> Iterator[None]:
-    """The usual remedy, `allow-http`, is an option of vendored sources and would not work here."""
-    try:
-        yield
-    except PlainHttp as refusal:
-        remedy = "Use https, or permit the host with --mirror http://HOST/=http://HOST/."
-        raise Failure(refusal.finding.rule, refusal.finding.cause, remedy) from None

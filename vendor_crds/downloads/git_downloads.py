@@ -11,8 +11,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from vendor_crds import versions
-from vendor_crds.artifacts.artifact import Artifact
+from vendor_crds.artifacts.artifact import Artifact, File
 from vendor_crds.downloads.read_through import ReadThrough, is_pinned_tag
+from vendor_crds.downloads.refs import GitRef
 from vendor_crds.downloads.tag_ranges import newest_tag
 from vendor_crds.downloads.trees import CachedCommit
 from vendor_crds.fetch.git_client import GitClient, UnknownRef, short_name, unknown_ref
@@ -24,7 +25,7 @@ from vendor_crds.findings import Failure
 # program to run.
 _USER = r"\w[\w.+~-]*@"
 _HOST = r"(?:\w[\w.-]*|\[[0-9a-fA-F:]+\])"
-_PATH = r"[\w.~+%@:=,/-]*"
+_PATH = r"[^\x00-\x20\x7f?#\\]*"
 _URL = re.compile(
     rf"(?:https?|ssh)://(?:{_USER})?{_HOST}(?::\d+)?/{_PATH}|{_USER}{_HOST}:[\w~/]{_PATH}", re.ASCII
 )
@@ -36,16 +37,6 @@ _BRANCHES = "refs/heads/"
 _FLUX_DEFAULT_BRANCH = "master"
 
 
-class GitRef(NamedTuple):
-    """A GitRepository's `spec.ref`."""
-
-    commit: str = ""
-    name: str = ""
-    semver: str = ""
-    tag: str = ""
-    branch: str = ""
-
-
 class Resolved(NamedTuple):
     # The full name, such as refs/tags/v1.2.3, or the commit again.
     ref: str
@@ -55,7 +46,7 @@ class Resolved(NamedTuple):
 class GitDownloads:
     """The downloads from one repository."""
 
-    def __init__(self, url: str, store: ReadThrough) -> None:
+    def __init__(self, url: str, store: ReadThrough, *, allow_http: bool) -> None:
         if not _URL.fullmatch(url) or ".." in re.split("[/:]", unquote(url)):
             raise Failure(
                 "source-invalid",
@@ -67,7 +58,7 @@ class GitDownloads:
         self._network = store.network
         # Over http, the user's name may be a token.
         self._shown = redacted(url) if url.startswith(("https:", "http:")) else url
-        self._allow_http = url.startswith("http:")
+        self._allow_http = allow_http
 
     def flux_ref(self, ref: GitRef, *, trust_cache: bool) -> Resolved:
         # Flux's manual says that `semver` beats `tag`, but its git client looks at `tag` first.
@@ -165,12 +156,12 @@ class GitDownloads:
 
     def _fetch(self, resolved: Resolved) -> RemoteTree:
         try:
-            return self._open(resolved.commit)
+            return self.remote_tree(resolved.commit)
         except UnknownRef:
             if resolved.ref == resolved.commit:
                 raise
         # An old server hands out a commit only by the name of a ref.
-        tree = self._open(resolved.ref)
+        tree = self.remote_tree(resolved.ref)
         if tree.commit != resolved.commit:
             raise Failure(
                 "upstream-changed",
@@ -180,11 +171,25 @@ class GitDownloads:
             )
         return tree
 
-    def _open(self, ref: str) -> RemoteTree:
-        root = self._scratch()
-        tree = RemoteTree(root, self._url, ref, self._network, allow_http=self._allow_http)
-        self._network.cleanup.enter_context(tree)
-        return tree
+    def remote_tree(self, ref: str) -> RemoteTree:
+        """The commit that a ref names now, past the cache."""
+
+        def fetch() -> RemoteTree:
+            root = self._scratch()
+            tree = RemoteTree(root, self._url, ref, self._network, allow_http=self._allow_http)
+            self._network.cleanup.enter_context(tree)
+            return tree
+
+        return self._network.once((self, "tree", ref), fetch)
+
+    def remote_artifact(self, ref: str, address: str) -> Artifact:
+        """The files of `remote_tree`. `address` stands for them in messages."""
+
+        def list_files() -> Artifact:
+            tree = self.remote_tree(ref)
+            return Artifact({name: File(tree, tree.root / name, address) for name in tree.files()})
+
+        return self._network.once((self, "remote artifact", ref), list_files)
 
     def _scratch(self) -> Path:
         try:

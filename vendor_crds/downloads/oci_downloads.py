@@ -1,22 +1,21 @@
-"""Flux's OCI artifacts: from a ref to a manifest, and from a manifest to one layer's files."""
+"""Charts and Flux artifacts in a registry: from a ref to a manifest, and on to one layer."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from vendor_crds.artifacts.artifact import Artifact
 from vendor_crds.downloads.read_through import ReadThrough, is_pinned_tag
+from vendor_crds.downloads.refs import OciRef, Package
 from vendor_crds.downloads.tag_ranges import newest_tag
-from vendor_crds.downloads.trees import UnpackedTree
 from vendor_crds.fetch.checks import DIGEST
+from vendor_crds.fetch.layers import LayerChoice
 from vendor_crds.fetch.network import redacted
-from vendor_crds.fetch.oci_manifests import CHART_LAYER, image_manifest
-from vendor_crds.fetch.unpack import Budget, unpack
-from vendor_crds.findings import Failure, some
-from vendor_crds.kube.values import Json, list_at, text_at
+from vendor_crds.fetch.oci_manifests import layers_of
+from vendor_crds.files.digest import sha256
+from vendor_crds.findings import Failure
 from vendor_crds.versions import as_oci_tag, from_oci_tag
 
 if TYPE_CHECKING:
@@ -27,15 +26,6 @@ _URL = re.compile(
     rf"oci://((?:\w[\w.-]*|\[[0-9a-f:]+\])(?::\d+)?)/({_SEGMENT}(?:/{_SEGMENT})*)/?", re.ASCII
 )
 _TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
-
-
-class OciRef(NamedTuple):
-    """An OCIRepository's `spec.ref`, in Flux's order of precedence."""
-
-    digest: str = ""
-    semver: str = ""
-    semver_filter: str = ""
-    tag: str = ""
 
 
 class OciDownloads:
@@ -54,37 +44,29 @@ class OciDownloads:
         self._store = store
         self._insecure = insecure
 
-    def artifact(self, ref: OciRef, media_type: str, *, trust_cache: bool) -> tuple[Artifact, str]:
-        """The files of a layer, and its digest."""
-        reference = self._reference(ref, is_chart=media_type == CHART_LAYER)
+    def pull(
+        self, ref: OciRef, choice: LayerChoice, *, is_chart: bool, trust_cache: bool
+    ) -> Package:
+        """One layer of the manifest that `ref` names."""
+        reference = self._reference(ref, is_chart=is_chart)
         address = f"{self._url}@{reference}"
-        digest = _layer_digest(self._image_manifest(reference, trust_cache), media_type, address)
-
-        def extract() -> Artifact:
-            members = unpack(self._blob(digest), Budget()).members
-            # Flux leaves links out when it extracts a layer.
-            files = {name: text for name, text in members.items() if isinstance(text, bytes)}
-            return UnpackedTree(files).artifact(address)
-
-        return self._store.network.once((self, address, digest), extract), digest
-
-    def chart(self, ref: OciRef, media_type: str, *, trust_cache: bool) -> tuple[bytes, str]:
-        """A chart's package, and its digest. Its provenance file may be the first layer."""
-        # Renovate appends a digest to a tag.
-        tag, _, digest = as_oci_tag(ref.tag).partition("@")
-        ref = ref._replace(tag=tag, digest=ref.digest or digest)
-        reference = self._reference(ref, is_chart=True)
-        manifest = self._image_manifest(reference, trust_cache)
-        if any(text_at(layer, "mediaType") == CHART_LAYER for layer in list_at(manifest, "layers")):
-            media_type = media_type or CHART_LAYER
-        digest = _layer_digest(manifest, media_type, f"{self._url}@{reference}")
-        return self._blob(digest), digest
-
-    def _blob(self, digest: str) -> bytes:
-        return self._get("oci blob", digest, lambda remote: remote.blob(digest), pinned=True)
+        tagged = self._manifest(reference, pinned=trust_cache and is_pinned_tag(reference))
+        layers = layers_of(
+            json.loads(tagged), lambda digest: json.loads(self._manifest(digest)), address
+        )
+        media_type, digest = choice.pick(layers, address)
+        if not DIGEST.fullmatch(digest):
+            cause = f"the layer of {address} has no SHA-256 digest"
+            raise Failure("content-invalid", cause, "Check the address.")
+        content = self._get("oci blob", digest, lambda remote: remote.blob(digest), pinned=True)
+        return Package(content, digest, address, f"sha256:{sha256(tagged)}", media_type)
 
     def _reference(self, ref: OciRef, *, is_chart: bool) -> str:
         """The digest or the tag to pull."""
+        if is_chart:
+            # Renovate appends a digest to a tag.
+            tag, _, digest = as_oci_tag(ref.tag).partition("@")
+            ref = ref._replace(tag=tag, digest=ref.digest or digest)
         if ref.digest:
             if not DIGEST.fullmatch(ref.digest):
                 cause = f"`{ref.digest}` is no digest"
@@ -109,15 +91,10 @@ class OciDownloads:
             return newest_tag(ref.semver, tags)
         return as_oci_tag(newest_tag(ref.semver, [from_oci_tag(tag) for tag in tags]))
 
-    def _image_manifest(self, reference: str, trust_cache: bool) -> Json:
-        return image_manifest(self._manifest(reference, trust_cache), self._manifest, self._url)
-
-    def _manifest(self, reference: str, trust_cache: bool = True) -> Json:
-        pinned = reference.startswith("sha256:") or (trust_cache and is_pinned_tag(reference))
-        return json.loads(
-            self._get(
-                "oci manifest", reference, lambda remote: remote.manifest(reference), pinned=pinned
-            )
+    def _manifest(self, reference: str, *, pinned: bool = False) -> bytes:
+        pinned = pinned or reference.startswith("sha256:")
+        return self._get(
+            "oci manifest", reference, lambda remote: remote.manifest(reference), pinned=pinned
         )
 
     def _get(
@@ -148,17 +125,3 @@ def _filtered(tags: list[str], semver_filter: str) -> list[str]:
         cause = f"the semverFilter `{semver_filter}` is no regular expression"
         raise Failure("source-invalid", cause, "Write it in Go's syntax.")
     return [tag for tag in tags if tag.isascii() and pattern.search(tag)]
-
-
-def _layer_digest(manifest: Json, media_type: str, address: str) -> str:
-    layers = list_at(manifest, "layers")
-    selected = [layer for layer in layers if media_type in ("", text_at(layer, "mediaType"))]
-    if layers and not selected:
-        present = some(sorted({text_at(layer, "mediaType") for layer in layers}))
-        cause = f"{address} has no layer of the type {media_type}"
-        raise Failure("content-invalid", cause, f"Correct layerSelector. It has: {present}.")
-    digest = text_at(selected[0], "digest") if selected else ""
-    if not DIGEST.fullmatch(digest):
-        cause = f"{address} has no layer with a SHA-256 digest"
-        raise Failure("content-invalid", cause, "Check the address.")
-    return digest

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from vendor_crds.fetch.network import Network
-from vendor_crds.files.cache import Cache
 from vendor_crds.findings import Failure
+
+if TYPE_CHECKING:
+    from vendor_crds.files.cache import Cache
 
 
 class ReadThrough:
-    def __init__(self, network: Network, cache: Cache, *, offline: bool) -> None:
+    def __init__(self, network: Network, cache: Cache | None, *, offline: bool) -> None:
         self.network = network
         self.cache = cache
         self.offline = offline
@@ -21,7 +24,7 @@ class ReadThrough:
     ) -> bytes:
         """What is not pinned is downloaded again in every online run. `what` is for messages."""
         # Read before any download replaces it, so that the order of the builds does not matter.
-        stored = self.network.once((self, "stored", kind, key), lambda: self.cache.get(kind, key))
+        stored = self.network.once((self, "stored", kind, key), lambda: self.stored(kind, key))
         if stored is not None and (pinned or self.offline):
             return stored
         if self.offline:
@@ -29,14 +32,21 @@ class ReadThrough:
 
         def download_and_keep() -> bytes:
             content = download()
-            self.cache.put(kind, key, content)
+            self.keep(kind, key, content)
             return content
 
         return self.network.once((self, "downloaded", kind, key), download_and_keep)
 
+    def stored(self, kind: str, key: str) -> bytes | None:
+        return self.cache.get(kind, key) if self.cache else None
+
+    def keep(self, kind: str, key: str, content: bytes) -> None:
+        if self.cache:
+            self.cache.put(kind, key, content)
+
     def not_cached(self, what: str) -> Failure:
         cause, remedy = f"{what} is not in the cache", "Run once without --offline."
-        if self.cache.problem:
+        if self.cache and self.cache.problem:
             cause += f", which is not used: {self.cache.problem}"
             remedy = "Set VENDOR_CRDS_CACHE to a private folder, and run once without --offline."
         return Failure("fetch-failed", cause, remedy)

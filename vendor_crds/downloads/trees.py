@@ -6,14 +6,17 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vendor_crds.artifacts.artifact import Artifact, File
 from vendor_crds.downloads.read_through import ReadThrough
-from vendor_crds.fetch.git_remote import RemoteTree
 from vendor_crds.fetch.network import redacted
 from vendor_crds.fetch.unpack import Budget
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure
+
+if TYPE_CHECKING:
+    from vendor_crds.fetch.git_remote import RemoteTree
 
 
 class DownloadedTree(Tree):
@@ -89,7 +92,7 @@ class CachedCommit(DownloadedTree):
     def _load_cached(self, name: str) -> bool:
         blob_id = self._blob_ids[name]
         if blob_id not in self._blobs:
-            content = self._store.cache.get("git blob", f"{self._url} {blob_id}")
+            content = self._store.stored("git blob", f"{self._url} {blob_id}")
             if content is None:
                 return False
             self._keep(blob_id, content)
@@ -105,7 +108,7 @@ class CachedCommit(DownloadedTree):
             cause = f"git did not deliver all of {name} from {redacted(self._url)}"
             raise Failure("git-failed", cause, "Try again.")
         self._keep(blob_id, content)
-        self._store.cache.put("git blob", f"{self._url} {blob_id}", content)
+        self._store.keep("git blob", f"{self._url} {blob_id}", content)
 
     def _keep(self, blob_id: str, content: bytes) -> None:
         self._budget.spend(len(content))

@@ -10,16 +10,17 @@ from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure
 
 DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+_DAMAGED = "It was damaged or replaced. Try again, then ask its publisher."
 
 
-def verify_digest(data: bytes, expected: str, promiser: str) -> None:
+def verify_digest(data: bytes, expected: str, promiser: str, remedy: str = _DAMAGED) -> None:
     expected, actual = expected.removeprefix("sha256:").lower(), sha256(data)
     if actual != expected:
         raise Failure(
             "digest-mismatch",
             f"the download does not have the digest that {promiser} gives\n"
             f"expected sha256:{expected}\nreceived sha256:{actual}",
-            "It was damaged or replaced. Try again, then ask its publisher.",
+            remedy,
         )
 
 

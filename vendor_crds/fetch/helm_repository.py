@@ -7,11 +7,9 @@ from typing import NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 from vendor_crds import limits, versions
-from vendor_crds.fetch import http, oci
-from vendor_crds.fetch.address import Address, parse_address
-from vendor_crds.fetch.checks import unknown_version, verify_digest
+from vendor_crds.fetch import http
+from vendor_crds.fetch.checks import unknown_version
 from vendor_crds.fetch.network import Network
-from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import Json, dig, list_at, map_at, text_at, texts_at
@@ -21,27 +19,6 @@ class Release(NamedTuple):
     version: str
     url: str
     digest: str
-
-
-def pull_chart(
-    address: Address, network: Network, *, allow_http: bool = False, allow_digest: str = ""
-) -> oci.Package:
-    """A package with the digest `allow_digest` is taken whatever the index says."""
-    listed = releases_of(address.location, address.member, network, allow_http=allow_http)
-    release = with_version(listed, address.version or "")
-    package = download(address.location, release, network, allow_http=allow_http)
-    # A registry's own digests are verified. The index's may then be of the package or the manifest.
-    received = f"sha256:{sha256(package.content)}"
-    if release.digest and not package.manifest_digest and received != allow_digest:
-        try:
-            verify_digest(package.content, release.digest, "the index")
-        except Failure as failure:
-            remedy = (
-                "The index is out of date, which Helm and Flux overlook, or the package was "
-                f"replaced. Once you trust the package, add the option allow-digest={received}"
-            )
-            raise Failure("digest-mismatch", failure.finding.cause, remedy) from None
-    return package
 
 
 def releases_of(
@@ -57,17 +34,11 @@ def releases_of(
     return index[chart]
 
 
-def download(
-    repository: str, release: Release, network: Network, *, allow_http: bool = False
-) -> oci.Package:
-    if release.url.startswith("oci://"):
-        tagged = ":" in release.url.rpartition("/")[2]
-        link = release.url if tagged else f"{release.url}:{release.version}"
-        return oci.pull_chart(parse_address(link), network, allow_http=allow_http)
+def download(repository: str, release: Release, network: Network, *, allow_http: bool) -> bytes:
+    """The package of a release whose link is an http address."""
     package = http.Get(_resolve(repository, release.url), allow_http, packed=True)
     gone = "The index lists a package that is gone; pick another version."
-    data = network.once(package, lambda: http.get(network, package).require_ok(gone))
-    return oci.Package(data)
+    return network.once(package, lambda: http.get(network, package).require_ok(gone))
 
 
 def _resolve(repository: str, link: str) -> str:

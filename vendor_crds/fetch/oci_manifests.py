@@ -1,19 +1,19 @@
-"""From an OCI image index to the manifest that lists the layers."""
+"""From an OCI manifest, or an image index, to its layers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
 from vendor_crds.fetch.checks import DIGEST
+from vendor_crds.fetch.layers import Layer
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, list_at, map_at, text_at
 
-CHART_LAYER = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 _NESTED_INDEXES = 4
 
 
-def image_manifest(manifest: Json, manifest_at: Callable[[str], Json], address: str) -> Json:
-    """`manifest` itself, unless it is an index. `manifest_at` downloads one by its digest."""
+def layers_of(manifest: Json, manifest_at: Callable[[str], Json], address: str) -> list[Layer]:
+    """An index is followed with `manifest_at`, which downloads a manifest by its digest."""
     depth = 0
     while entries := list_at(manifest, "manifests"):
         depth += 1
@@ -21,7 +21,13 @@ def image_manifest(manifest: Json, manifest_at: Callable[[str], Json], address: 
             cause = f"{address} nests more than the limit of {_NESTED_INDEXES} image indexes"
             raise Failure("limit-exceeded", cause, "Pin the digest of the artifact itself.")
         manifest = manifest_at(_default_platform_digest(entries, address))
-    return manifest
+    layers = [
+        Layer(text_at(layer, "mediaType"), text_at(layer, "digest"))
+        for layer in list_at(manifest, "layers")
+    ]
+    if not layers:
+        raise Failure("content-invalid", f"{address} has no layer", "Check the address.")
+    return layers
 
 
 def _default_platform_digest(entries: list[Json], address: str) -> str:

@@ -52,6 +52,10 @@ class Link(NamedTuple):
 class Archive(NamedTuple):
     members: dict[str, bytes | Link]
 
+    def regular_files(self) -> dict[str, bytes]:
+        """Without the links, which Flux leaves out when it extracts an OCI layer."""
+        return {name: data for name, data in self.members.items() if isinstance(data, bytes)}
+
     def read(self, name: str) -> bytes:
         content = self.members[name]
         if not isinstance(content, Link):

@@ -11,9 +11,14 @@ _LONGEST = 53
 
 
 def release_name(helm_release: KubeObject) -> str:
+    return shortened(full_name(helm_release))
+
+
+def full_name(helm_release: KubeObject) -> str:
+    """The name as the HelmRelease spells it, which may be too long for Helm."""
     target = text_at(helm_release.body, "spec", "targetNamespace")
     name = text_at(helm_release.body, "spec", "releaseName")
-    return shortened(name or "-".join(filter(None, (target, helm_release.name))))
+    return name or "-".join(filter(None, (target, helm_release.name)))
 
 
 def shortened(name: str) -> str:

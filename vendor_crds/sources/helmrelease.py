@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.fetch.layers import LayerChoice
 from vendor_crds.files.kustomizations import kustomization_in
 from vendor_crds.files.trees import Tree, join
 from vendor_crds.findings import Failure, located, shown
@@ -22,30 +23,23 @@ _SOURCE_KINDS = (b"HelmRepository", b"OCIRepository", b"HelmChart")
 
 
 class ChartPin(NamedTuple):
-    """`address` is spelled as a source's is."""
+    """A release's chart, with its address spelled as a source's is."""
 
     address: str
-    insecure: bool = False
+    insecure: bool
+    layer: LayerChoice
 
 
 def _unresolved(cause: str, remedy: str) -> Failure:
     return Failure("helmrelease-unresolved", cause, remedy)
 
 
-def _place(found: KubeObject) -> str:
-    return f"{found.label} ({shown(found.file or Path(), found.line_of())})"
+def _place(item: KubeObject) -> str:
+    return f"{item.label} ({shown(item.file or Path(), item.line_of())})"
 
 
-def is_helmrelease(found: KubeObject) -> bool:
-    return found.kind == "HelmRelease" and found.group == "helm.toolkit.fluxcd.io"
-
-
-def release_name(release: KubeObject) -> str:
-    """Empty when it holds a variable."""
-    target = text_at(release.body, "spec", "targetNamespace")
-    name = text_at(release.body, "spec", "releaseName")
-    name = name or (f"{target}-{release.name}" if target else release.name)
-    return name if is_dns_subdomain(name) else ""
+def is_helmrelease(item: KubeObject) -> bool:
+    return item.kind == "HelmRelease" and item.group == "helm.toolkit.fluxcd.io"
 
 
 def switches(release: KubeObject) -> tuple[str, ...]:
@@ -59,7 +53,10 @@ def switches(release: KubeObject) -> tuple[str, ...]:
 
 
 def release_namespace(tree: Tree, release: KubeObject) -> str:
-    """The outermost of the kustomizations around it decides. Empty when none does."""
+    """The namespace that a release is installed into, or "" if its files do not tell.
+
+    Of the kustomizations that list it, one inside the other, the outermost decides.
+    """
     namespace, path = release.namespace, release.file or Path()
     for folder in path.parents:
         if file := kustomization_in(tree, folder):
@@ -90,10 +87,10 @@ class PinsAsWritten:
             remedy = "Give the file's path, relative to the kustomization."
             raise _unresolved(f"{shown(file)} does not exist", remedy)
         with located(file):
-            found = [item for part in yamlio.split(data) for item in objects_in(part, file)]
-        releases = [item for item in found if is_helmrelease(item)]
+            objects = [item for part in yamlio.split(data) for item in objects_in(part, file)]
+        releases = [item for item in objects if is_helmrelease(item)]
         if or_source and not releases:
-            releases = [item for item in found if item.kind in ("OCIRepository", "HelmChart")]
+            releases = [item for item in objects if item.kind in ("OCIRepository", "HelmChart")]
         chosen = [item for item in releases if name in ("", item.name)]
         if len(chosen) == 1:
             return chosen[0]
@@ -104,29 +101,32 @@ class PinsAsWritten:
         raise _unresolved(f"{shown(file)} holds {problem}", f"Append #NAME, with one of: {names}.")
 
     def chart(self, holder: KubeObject) -> ChartPin:
+        """The chart that a HelmRelease, a HelmChart or an OCIRepository pins."""
         if holder.kind == "OCIRepository":
             return _oci_pin(holder)
         if reference := map_at(holder.body, "spec", "chartRef"):
             targets = self._find(holder, reference, ("OCIRepository", "HelmChart"))
-            return _only(holder, {self.chart(target): target for target in targets})
-        spec = _chart_spec(holder)
-        chart, version = text_at(spec, "chart"), exact_version(holder, spec.get("version"))
-        repositories = self._find(holder, map_at(spec, "sourceRef"), ("HelmRepository",))
-        return _only(
-            holder, {_repository_pin(found, chart, version): found for found in repositories}
-        )
+            pins = [self.chart(target) for target in targets]
+        else:
+            spec = _chart_spec(holder)
+            chart, version = text_at(spec, "chart"), exact_version(holder, spec.get("version"))
+            targets = self._find(holder, map_at(spec, "sourceRef"), ("HelmRepository",))
+            pins = [_repository_pin(target, chart, version) for target in targets]
+        _require_agreement(holder, targets, [pin.address for pin in pins])
+        # Among copies of one source, prefer one that needs TLS, and then one with a selector.
+        return max(pins, key=lambda pin: (not pin.insecure, pin.layer.media_type))
 
     def version(self, holder: KubeObject) -> str:
-        """Unlike `chart`, this needs no HelmRepository."""
+        """The chart's version alone. Unlike `chart`, this needs no HelmRepository."""
         if holder.kind == "OCIRepository":
             reference = map_at(holder.body, "spec", "ref")
             tag = str(reference.get("tag") or "").partition("@")[0]
             return exact_version(holder, reference.get("semver") or tag)
         if reference := map_at(holder.body, "spec", "chartRef"):
             targets = self._find(holder, reference, ("OCIRepository", "HelmChart"))
-            return _only(
-                holder, {ChartPin(self.version(target)): target for target in targets}
-            ).address
+            versions = [self.version(target) for target in targets]
+            _require_agreement(holder, targets, versions)
+            return versions[0]
         return exact_version(holder, _chart_spec(holder).get("version"))
 
     @cached_property
@@ -134,8 +134,8 @@ class PinsAsWritten:
         declares = re.compile(rb"kind\W{1,4}(?:%s)" % b"|".join(_SOURCE_KINDS))
         is_excluded = read_settings(self._tree, self._root).exclusion()
         top = f"{self._root}/"
-        found = self._tree.search(self._root, (".yaml", ".yml"))
-        files = (file for file in found if not is_excluded(str(file).removeprefix(top)))
+        manifests = self._tree.search(self._root, (".yaml", ".yml"))
+        files = (file for file in manifests if not is_excluded(str(file).removeprefix(top)))
         contents = ((file, self._tree.read(file) or b"") for file in files)
         return {
             file: data
@@ -156,19 +156,21 @@ class PinsAsWritten:
         namespace = text_at(reference, "namespace") or holder.namespace
         files = [file for file, data in self._source_files.items() if name.encode() in data]
         named = [
-            found
-            for found in find_objects(self._tree, files, kind.encode())
-            if (found.kind, found.name) == (kind, name)
+            source
+            for source in find_objects(self._tree, files, kind.encode())
+            if (source.kind, source.name) == (kind, name)
         ]
         # Kustomize often sets the namespace, so one that is not written matches any.
-        fitting = [found for found in named if not namespace or found.namespace in ("", namespace)]
+        fitting = [
+            source for source in named if not namespace or source.namespace in ("", namespace)
+        ]
         if not fitting and not text_at(reference, "namespace"):
             # What builds their folder may put both into one namespace, whatever is written.
-            fitting = [found for found in named if _folder(found) == _folder(holder)]
-        beside = [found for found in fitting if _folder(found) == _folder(holder)]
-        exact = [found for found in fitting if namespace and found.namespace == namespace]
+            fitting = [source for source in named if _folder(source) == _folder(holder)]
+        beside = [source for source in fitting if _folder(source) == _folder(holder)]
+        exact = [source for source in fitting if namespace and source.namespace == namespace]
         if not fitting:
-            others = "".join(f"\nIn another namespace: {_place(found)}" for found in named)
+            others = "".join(f"\nIn another namespace: {_place(source)}" for source in named)
             raise _unresolved(
                 f"{_place(holder)} refers to {kind} `{name}`, which this repository lacks{others}",
                 "Add it, or give the chart's own address as the source.",
@@ -176,8 +178,8 @@ class PinsAsWritten:
         return beside or exact or fitting
 
 
-def _folder(found: KubeObject) -> Path | None:
-    return found.file and found.file.parent
+def _folder(item: KubeObject) -> Path | None:
+    return item.file and item.file.parent
 
 
 def _chart_spec(holder: KubeObject) -> dict[str, object]:
@@ -185,15 +187,16 @@ def _chart_spec(holder: KubeObject) -> dict[str, object]:
     return map_at(holder.body, *path)
 
 
-def _only(holder: KubeObject, candidates: dict[ChartPin, KubeObject]) -> ChartPin:
+def _require_agreement(holder: KubeObject, targets: list[KubeObject], answers: list[str]) -> None:
+    """A reference may fit several objects, as long as they all give the same answer."""
+    candidates = dict(zip(answers, targets, strict=True))
     if len(candidates) > 1:
-        listed = "".join(f"\n{_place(found)}: {pin.address}" for pin, found in candidates.items())
+        listed = "".join(f"\n{_place(target)}: {answer}" for answer, target in candidates.items())
         raise _unresolved(
             f"{_place(holder)} could mean any of:{listed}",
             "Write the namespace on the reference and on its target, "
             "or give the chart's own address as the source.",
         )
-    return next(iter(candidates))
 
 
 def exact_version(holder: KubeObject, version: object) -> str:
@@ -209,7 +212,8 @@ def _repository_pin(repository: KubeObject, chart: str, version: str) -> ChartPi
     url, mark, query = text_at(repository.body, "spec", "url").partition("?")
     scheme = "" if url.startswith("oci://") else "helm+"
     insecure = dig(repository.body, "spec", "insecure") is True
-    return ChartPin(f"{scheme}{url.rstrip('/')}/{chart}:{version}{mark}{query}", insecure)
+    address = f"{scheme}{url.rstrip('/')}/{chart}:{version}{mark}{query}"
+    return ChartPin(address, insecure, LayerChoice("HelmRepository"))
 
 
 def _oci_pin(repository: KubeObject) -> ChartPin:
@@ -221,4 +225,6 @@ def _oci_pin(repository: KubeObject) -> ChartPin:
     address = text_at(repository.body, "spec", "url").rstrip("/")
     address += f":{tag.partition('@')[0] if digest else tag}" if tag else ""
     address += f"@{digest}" if digest else ""
-    return ChartPin(address, dig(repository.body, "spec", "insecure") is True)
+    spec = map_at(repository.body, "spec")
+    layer = LayerChoice("OCIRepository", text_at(spec, "layerSelector", "mediaType"))
+    return ChartPin(address, spec.get("insecure") is True, layer)

@@ -91,15 +91,19 @@ class PinReader:
         return self._resolvers.setdefault(root, PinsAsWritten(self._tree, root))
 
     def _follow_helmrelease(self, kustomization: Path, request: Request) -> Request:
+        from vendor_crds.kube.crd import is_dns_subdomain
+        from vendor_crds.kube.release_name import full_name
         from vendor_crds.sources import helmrelease
 
         charts = self._charts(kustomization)
         file = _inside_repository(kustomization, request.address.location)
         release = charts.pick(file, request.address.member)
-        chart = charts.chart(release)
+        chart, name = charts.chart(release), full_name(release)
         return request._replace(
             address=parse_address(chart.address),
-            release=request.release or helmrelease.release_name(release),
+            layer=chart.layer,
+            # A name that holds a variable is unknown.
+            release=request.release or (name if is_dns_subdomain(name) else ""),
             namespace=request.namespace or helmrelease.release_namespace(self._tree, release),
             follows_release=True,
             release_switches=helmrelease.switches(release),

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from vendor_crds.fetch.address import Address
+from vendor_crds.fetch.layers import LayerChoice
 from vendor_crds.findings import Finding
 from vendor_crds.options import Options
 
@@ -25,6 +26,7 @@ class Request(NamedTuple):
     release_switches: tuple[str, ...] = ()
     # Where a floating ref was locked, so that it can be fetched again without moving.
     locked_at: str = ""
+    layer: LayerChoice = LayerChoice("address")
 
 
 class Download(NamedTuple):

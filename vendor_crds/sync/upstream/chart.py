@@ -6,10 +6,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
-from vendor_crds.fetch import helm_repository, oci
-from vendor_crds.fetch.network import Network
+from vendor_crds.downloads.downloader import Downloads
+from vendor_crds.downloads.refs import Package
+from vendor_crds.fetch.checks import verify_digest
 from vendor_crds.fetch.unpack import Archive, Budget, unpack
-from vendor_crds.files.digest import sha256
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS
 from vendor_crds.findings import Failure, Finding, some
 from vendor_crds.helm.package import Chart, enabled_charts, load_chart
@@ -33,23 +33,24 @@ def top_folder(archive: Archive) -> str:
     return top if top.endswith("/") else ""
 
 
-def fetch(request: Request, network: Network) -> Download:
+def fetch(request: Request, downloads: Downloads) -> Download:
     address = request.address
-    if address.kind == "oci":
-        locked = address._replace(digest=address.digest or request.locked_at or None)
-        package = oci.pull_chart(locked, network, allow_http=request.allow_http)
-    else:
-        package = helm_repository.pull_chart(
-            address,
-            network,
-            allow_http=request.allow_http,
-            allow_digest=request.options.last("allow-digest"),
+    package = downloads.indexed_chart(address.location, address.member, address.version or "")
+    # A registry's own digests are verified. The index's may then be of the package or the manifest.
+    is_allowed = package.digest == request.options.last("allow-digest")
+    if package.index_digest and not package.manifest_digest and not is_allowed:
+        remedy = (
+            "The index is out of date, which Helm and Flux overlook, or the package was "
+            f"replaced. Once you trust the package, add the option allow-digest={package.digest}"
         )
-    resolved = {"sha256": sha256(package.content)}
-    if package.manifest_digest:
-        resolved["digest"] = package.manifest_digest
+        verify_digest(package.content, package.index_digest, "the index", remedy)
     budget = Budget()
-    return read(unpack(package.content, budget), budget, resolved, request, network)
+    return read(unpack(package.content, budget), budget, as_locked(package), request, downloads)
+
+
+def as_locked(package: Package) -> dict[str, str]:
+    resolved = {"sha256": package.digest.removeprefix("sha256:")}
+    return resolved | ({"digest": package.manifest_digest} if package.manifest_digest else {})
 
 
 def read(
@@ -57,7 +58,7 @@ def read(
     budget: Budget,
     resolved: Mapping[str, str],
     request: Request,
-    network: Network,
+    downloads: Downloads,
 ) -> Download:
     top = top_folder(archive)
     files = {name.removeprefix(top): archive.read(name) for name in archive.members}
@@ -79,7 +80,7 @@ def read(
     }
     values_hold_crds = _DECLARES_CRD.search(b"".join(request.values))
     if values_hold_crds or any(_has_templated_crds(part) for _, part in enabled):
-        texts = render_crds(files, texts.values(), request, network)
+        texts = render_crds(files, texts.values(), request, downloads.network)
     if not any(_DECLARES_CRD.search(text) for text in texts.values()):
         raise _no_crds(likely_switches(chart, overrides), request, own_files)
     notes = [

@@ -15,9 +15,10 @@ from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream.parsers import parser
 
 if TYPE_CHECKING:
+    from vendor_crds.downloads.downloader import Downloads
     from vendor_crds.sync.upstream.filters import Fetched
 
-# Each module offers `fetch(request, network) -> Download`, and is imported when first needed.
+# Each module offers `fetch(request, downloads) -> Download`, and is imported when first needed.
 KINDS = {
     "file": "single_file",
     "archive": "archive",
@@ -27,7 +28,7 @@ KINDS = {
 }
 
 Progress = Callable[[int, int, str], None]
-Fetch = Callable[[Request, Network], Download]
+Fetch = Callable[[Request, "Downloads"], Download]
 
 
 def fetch_all(
@@ -40,7 +41,9 @@ def fetch_all(
         jobs = iter([(request, _fetcher(request)) for request in wanted])
 
         def fetch_one(request: Request, fetch: Fetch) -> Fetched:
-            download = fetch(request, network)
+            from vendor_crds.downloads.downloader import uncached
+
+            download = fetch(request, uncached(network, allow_http=request.allow_http))
             from vendor_crds.sync.upstream.filters import select
 
             return select(download, parse(download), request)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import tempfile
-import threading
 from pathlib import Path
 
+from vendor_crds.downloads.downloader import Downloads
 from vendor_crds.fetch.git_remote import RemoteTree
-from vendor_crds.fetch.network import Network
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, kustomization_in
 from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, shown
@@ -17,37 +15,29 @@ from vendor_crds.sync.upstream import kustomized
 from vendor_crds.sync.upstream.picking import PICK_FILES, folder_hint, pick
 
 
-def fetch(request: Request, network: Network) -> Download:
+def fetch(request: Request, downloads: Downloads) -> Download:
     address = request.address
-    ref = request.locked_at or address.version or "HEAD"
-
-    def clone() -> tuple[RemoteTree, threading.Lock]:
-        scratch = network.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="vendor-crds-"))
-        tree = RemoteTree(
-            Path(scratch), address.location, ref, network, allow_http=request.allow_http
-        )
-        return tree, threading.Lock()
-
-    key = ("git", address.location, ref, request.allow_http)
-    tree, in_use = network.once(key, clone)
-    with in_use, tree:
+    tree = downloads.git_tree(address.location, request.locked_at or address.version or "HEAD")
+    with tree:
         try:
-            return _read_folder(tree, join(tree.root, address.member), request, network)
+            return _read_folder(tree, join(tree.root, address.member), request, downloads)
         except Failure as failure:
-            found = failure.finding
-            if found.file is None:
+            finding = failure.finding
+            if finding.file is None:
                 raise
             # The scratch folder's path means nothing to the user.
-            place = f"{_name(tree, found.file)}, line {found.line or 1}"
-            cause = found.cause.replace(f"{shown(tree.root)}/", "")
-            raise Failure(found.rule, f"{place}: {cause}", found.remedy) from None
+            place = f"{_name(tree, finding.file)}, line {finding.line or 1}"
+            cause = finding.cause.replace(f"{shown(tree.root)}/", "")
+            raise Failure(finding.rule, f"{place}: {cause}", finding.remedy) from None
 
 
 def _name(tree: RemoteTree, path: Path) -> str:
     return path.relative_to(tree.root).as_posix()
 
 
-def _read_folder(tree: RemoteTree, folder: Path, request: Request, network: Network) -> Download:
+def _read_folder(
+    tree: RemoteTree, folder: Path, request: Request, downloads: Downloads
+) -> Download:
     resolved = {"commit": tree.commit}
     if tree.is_file(folder):
         return Download(resolved, {_name(tree, folder): _read(tree, folder)})
@@ -58,7 +48,7 @@ def _read_folder(tree: RemoteTree, folder: Path, request: Request, network: Netw
         raise Failure("fetch-failed", cause, folder_hint(manifests))
     if kustomization_in(tree, folder) and not request.options.has("path"):
         place = place_in(tree, tree.root, folder)
-        return kustomized.build(place, tree.root, resolved, request, network)
+        return kustomized.build(place, tree.root, resolved, downloads)
     names, notes = pick(paths, request.options("path"))
     tree.preload(paths[name] for name in names)
     texts = {name: _read(tree, paths[name]) for name in names}

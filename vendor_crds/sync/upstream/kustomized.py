@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vendor_crds.artifacts.parsing import Parser
-from vendor_crds.fetch.network import Network
+from vendor_crds.downloads.downloader import Downloads
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kustomize.building import Kustomize
@@ -14,19 +14,17 @@ from vendor_crds.kustomize.references import Place
 from vendor_crds.kustomize.scratch_copy import ScratchCopy
 from vendor_crds.programs.answers import Programs
 from vendor_crds.programs.sandbox import Sandbox
-from vendor_crds.sources.request import Download, Request
-from vendor_crds.sync.upstream.parts import Parts
+from vendor_crds.sources.request import Download
+from vendor_crds.sync.upstream import parts
 from vendor_crds.sync.upstream.picking import PICK_FILES
 
 
-def build(
-    place: Place, root: Path, resolved: Mapping[str, str], request: Request, network: Network
-) -> Download:
+def build(place: Place, root: Path, resolved: Mapping[str, str], downloads: Downloads) -> Download:
     """A plain list of resources keeps upstream's bytes. Anything more is Kustomize's output."""
     # Closing the network also stops a Kustomize that an interrupted run has left running.
-    sandbox = network.cleanup.enter_context(Sandbox())
-    parts = Parts(network, allow_http=request.allow_http)
-    kustomize = Kustomize(Programs(sandbox, None), Parser(None), parts)
+    sandbox = downloads.network.cleanup.enter_context(Sandbox())
+    downloads = downloads.for_build(None)
+    kustomize = Kustomize(Programs(sandbox, None), Parser(None), downloads)
     scratch = kustomize.copy(place)
     if failures := [*scratch.failures, *(hole.failure for hole in scratch.holes)]:
         raise _reworded(failures[0])
@@ -38,9 +36,9 @@ def build(
     else:
         texts = _listed_texts(scratch, root)
     return Download(
-        {**resolved, **parts.resolved},
+        {**resolved, **parts.as_locked(downloads)},
         texts,
-        notes=parts.warnings(),
+        notes=parts.warnings(downloads),
         transformations=frozenset(scratch.features),
     )
 

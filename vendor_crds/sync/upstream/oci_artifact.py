@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vendor_crds import semver
-from vendor_crds.fetch import oci
-from vendor_crds.fetch.network import Network
+from vendor_crds.downloads.downloader import Downloads
+from vendor_crds.downloads.refs import OciRef, Package
+from vendor_crds.fetch.layers import CHART_LAYERS
 from vendor_crds.fetch.unpack import Budget, unpack
-from vendor_crds.files.digest import sha256
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import Origin
@@ -17,45 +17,37 @@ from vendor_crds.sources.request import Download, Request
 from vendor_crds.sync.upstream import archive, chart
 
 
-def fetch(request: Request, network: Network) -> Download:
-    request = _at_published_tag(request, network)
-    package = _pull(request, network)
-    if package.is_chart:
-        return chart.fetch(request, network)
-    resolved = {"sha256": sha256(package.content), "digest": package.manifest_digest}
-    budget = Budget()
+def fetch(request: Request, downloads: Downloads) -> Download:
+    package = _pull(request, downloads)
+    resolved, budget = chart.as_locked(package), Budget()
     layer = unpack(package.content, budget)
-    # Flux leaves links out when it extracts a layer.
-    files = {name: content for name, content in layer.members.items() if isinstance(content, bytes)}
+    if package.media_type in CHART_LAYERS:
+        return chart.read(layer, budget, resolved, request, downloads)
+    files = layer.regular_files()
     if files.keys() & NAMES and not request.options.has("path"):
-        return _build(files, resolved, request, network)
+        return _build(files, resolved, request, downloads)
     if "Chart.yaml" in files and not request.options.has("path"):
-        return chart.read(layer, budget, resolved, request, network)
-    return archive.read(layer, budget, resolved, request, network)
+        return chart.read(layer, budget, resolved, request, downloads)
+    return archive.read(layer, budget, resolved, request, downloads)
 
 
-def _pull(request: Request, network: Network) -> oci.Package:
-    locked = request.address._replace(digest=request.address.digest or request.locked_at or None)
-    return oci.pull(locked, network, allow_http=request.allow_http)
-
-
-def _at_published_tag(request: Request, network: Network) -> Request:
-    """An OCIRepository's `semver: 1.2.3` also selects the tags `v1.2.3` and `1.2.3_build`."""
+def _pull(request: Request, downloads: Downloads) -> Package:
     address = request.address
-    if not request.follows_release or address.digest or not semver.is_exact(address.version or ""):
-        return request
+    url, version = f"oci://{address.location}/{address.member}", address.version or ""
+    ref = OciRef(digest=address.digest or request.locked_at, tag=version)
     try:
-        _pull(request, network)
+        return downloads.oci_package(url, ref, request.layer, insecure=request.allow_http)
     except Failure as failure:
-        if failure.finding.rule != "version-unknown":
+        may_be_range = request.follows_release and not ref.digest and semver.is_exact(version)
+        if failure.finding.rule != "version-unknown" or not may_be_range:
             raise
-        if version := oci.matching_version(address, network, allow_http=request.allow_http):
-            return request._replace(address=address._replace(version=version))
-    return request
+    # An OCIRepository's `semver: 1.2.3` also selects the tags `v1.2.3` and `1.2.3_build`.
+    ref = OciRef(semver=version)
+    return downloads.oci_package(url, ref, request.layer, insecure=request.allow_http)
 
 
 def _build(
-    files: Mapping[str, bytes], resolved: Mapping[str, str], request: Request, network: Network
+    files: Mapping[str, bytes], resolved: Mapping[str, str], request: Request, downloads: Downloads
 ) -> Download:
     # Charts, which most `oci://` sources are, need none of the builder.
     from vendor_crds.downloads.trees import UnpackedTree
@@ -63,4 +55,4 @@ def _build(
     from vendor_crds.sync.upstream import kustomized
 
     place = Place(UnpackedTree(files).artifact(request.address.text), "", Origin())
-    return kustomized.build(place, Path("/"), resolved, request, network)
+    return kustomized.build(place, Path("/"), resolved, downloads)
