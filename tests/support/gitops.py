@@ -36,7 +36,7 @@ def write_all(repo, files):
 
 
 def limit_path(repo, *programs):
-    """Leave git and these programs on the PATH. The returned file gains a line for each run."""
+    """Leave git and these programs on the PATH. The returned file gains a line for each build."""
     needs.programs(*programs)
     folder = repo.path.parent / "-".join(("path", *programs))
     folder.mkdir()
@@ -45,7 +45,8 @@ def limit_path(repo, *programs):
     runs.touch()
     for name in programs:
         real, log = shlex.quote(shutil.which(name)), shlex.quote(str(runs))
-        (folder / name).write_text(f'#!/bin/sh\necho {name} >> {log}\nexec {real} "$@"\n')
+        note = f'[ "$1" = version ] || echo {name} >> {log}'
+        (folder / name).write_text(f'#!/bin/sh\n{note}\nexec {real} "$@"\n')
         (folder / name).chmod(0o755)
     repo.env["PATH"] = str(folder)
     return runs

@@ -19,7 +19,7 @@ _WORTH_CACHING = 16 * 1024
 
 
 class Parser:
-    """Callers share the values, so they must not change them."""
+    """Parses YAML documents. Callers share the values, so they must not change them."""
 
     def __init__(self, cache: Cache | None) -> None:
         self._cache = cache
@@ -67,11 +67,11 @@ class Parser:
 
 def placed(failure: Failure, origin: Origin) -> Failure:
     """Give a failure that has no place yet the one that the user can edit."""
-    found = failure.finding
-    if found.file is not None:
+    finding = failure.finding
+    if finding.file is not None:
         return failure
-    cause, line = found.cause, found.line
+    cause, line = finding.cause, finding.line
     if origin.inside:
         place = f"{origin.inside}, line {line}" if line else origin.inside
         cause, line = f"{place}: {cause}", None
-    return Failure(found.rule, cause, found.remedy, origin.file, line or origin.line_of())
+    return Failure(finding.rule, cause, finding.remedy, origin.file, line or origin.line_of())

@@ -57,7 +57,7 @@ def open_toolbox(
         downloads = Downloads(network, cache, offline=offline)
         programs, parser = Programs(sandbox, cache), Parser(cache)
         kustomize = Kustomize(programs, parser, downloads)
-        helm = Helm(programs, cache, network)
+        helm = Helm(programs, cache)
         progress = Progress(show_progress)
         try:
             yield Toolbox(network, downloads, programs, parser, kustomize, helm, progress)

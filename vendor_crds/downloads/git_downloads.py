@@ -19,6 +19,7 @@ from vendor_crds.downloads.trees import CachedCommit
 from vendor_crds.fetch.git_client import GitClient, UnknownRef, short_name, unknown_ref
 from vendor_crds.fetch.git_remote import RemoteTree
 from vendor_crds.fetch.network import redacted
+from vendor_crds.files.cache import cache_folder
 from vendor_crds.findings import Failure
 
 # These come from a pull request. git would take other text for an option, a local path or a
@@ -167,7 +168,7 @@ class GitDownloads:
                 "upstream-changed",
                 f"{short_name(resolved.ref)} of {self._shown} has moved from {resolved.commit}, "
                 f"which is gone, to {tree.commit}",
-                f"Delete the cache in {self._store.cache.folder}, and run again.",
+                f"Delete the cache in {cache_folder()}, and run again.",
             )
         return tree
 

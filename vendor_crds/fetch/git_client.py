@@ -45,10 +45,10 @@ class NoShallowFetch(Failure):
 def unknown_ref(ref: str, available: Iterable[str]) -> UnknownRef:
     """Say what there is instead. `available` holds full ref names."""
     name = short_name(ref)
-    found = unknown_version(name, map(short_name, available)).finding
+    finding = unknown_version(name, map(short_name, available)).finding
     is_short_hash = re.fullmatch("[0-9a-f]{7,39}", name)
-    remedy = "Write a commit's whole hash." if is_short_hash else found.remedy
-    return UnknownRef(found.rule, found.cause, remedy)
+    remedy = "Write a commit's whole hash." if is_short_hash else finding.remedy
+    return UnknownRef(finding.rule, finding.cause, remedy)
 
 
 def short_name(ref: str) -> str:

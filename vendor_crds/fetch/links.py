@@ -21,7 +21,7 @@ def linked_files(files: Collection[str], links: Mapping[str, str]) -> dict[str, 
     names = sorted([*files, *links])
     targets = {link: _resolve(link, links) for link in links}
     budget = Budget()
-    found = {}
+    linked = {}
     waiting = [(link, [link]) for link in links]
     while waiting:
         name, followed = waiting.pop()
@@ -29,7 +29,7 @@ def linked_files(files: Collection[str], links: Mapping[str, str]) -> dict[str, 
         if not target or followed[-1].startswith(f"{target}/"):
             continue  # A link to a folder above itself would repeat without end.
         if target in files:
-            found[name] = target
+            linked[name] = target
             continue
         start = bisect_left(names, f"{target}/")
         members = names[start : bisect_left(names, f"{target}/\U0010ffff", start)]
@@ -37,10 +37,10 @@ def linked_files(files: Collection[str], links: Mapping[str, str]) -> dict[str, 
         for member in members:
             alias = name + member.removeprefix(target)
             if member in files:
-                found[alias] = member
+                linked[alias] = member
             elif member not in followed and len(followed) < _HOPS:
                 waiting.append((alias, [*followed, member]))
-    return found
+    return linked
 
 
 def _resolve(name: str, links: Mapping[str, str]) -> str | None:

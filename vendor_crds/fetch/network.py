@@ -6,16 +6,13 @@ import ipaddress
 import os
 import posixpath
 import re
-import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
-from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from vendor_crds.fetch.hosts import Hosts, endpoint
+from vendor_crds.files.once import Once
 from vendor_crds.findings import Failure
-
-T = TypeVar("T")
 
 _SCHEME = re.compile(r"\A\s*+(\w++://)")
 # git's `user@host:path`.
@@ -35,8 +32,7 @@ class Network:
         self.hosts = Hosts(timeout)
         pairs = [*os.environ.get("VENDOR_CRDS_MIRRORS", "").split(), *mirrors]
         self._mirrors = dict(map(_parse_mirror, pairs))
-        self._results: dict[Hashable, tuple[Any, Failure | None]] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
+        self.once = Once()
         self.cleanup = ExitStack()
 
     def __enter__(self) -> Network:
@@ -100,19 +96,6 @@ class Network:
             f"the connection failed: {redacted(reason)}\n{self.describe(url)}",
             "Check the network, the proxy variables and the mirrors, or raise --timeout.",
         )
-
-    def once(self, key: Hashable, work: Callable[[], T]) -> T:
-        """Do `work` for the first caller, and give every other one the same outcome."""
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._results:
-                try:
-                    self._results[key] = (work(), None)
-                except Failure as failure:
-                    self._results[key] = (None, failure)
-        result, failed = self._results[key]
-        if failed:
-            raise failed
-        return result  # type: ignore[no-any-return]
 
 
 def _parse_mirror(pair: str) -> tuple[str, str]:

@@ -15,6 +15,7 @@ import zlib
 from contextlib import suppress
 
 from vendor_crds import limits
+from vendor_crds.files.own_version import own_version
 
 SIZE_LIMIT_BYTES = 1024 * limits.MIB
 
@@ -31,7 +32,7 @@ class Cache:
     """Use it in a `with` block. Several threads and several runs may share it."""
 
     def __init__(self) -> None:
-        self.folder = os.environ.get("VENDOR_CRDS_CACHE") or _default_folder()
+        self.folder = cache_folder()
         self._entries = os.path.join(os.path.abspath(self.folder), _SUBFOLDER)
         # Why nothing is read or kept, for messages. Empty when the cache works.
         self.problem = _prepare(self.folder) or _prepare(self._entries)
@@ -97,7 +98,9 @@ class Cache:
                 _remove(path)
 
 
-def _default_folder() -> str:
+def cache_folder() -> str:
+    if folder := os.environ.get("VENDOR_CRDS_CACHE"):
+        return folder
     import platformdirs
 
     return platformdirs.user_cache_dir("vendor-crds")
@@ -121,7 +124,8 @@ def _prepare(folder: str) -> str:
 
 
 def _name(kind: str, key: str) -> str:
-    return hashlib.sha256(f"{kind}\0{key}".encode(errors="surrogatepass")).hexdigest()
+    whole_key = f"{own_version()}\0{kind}\0{key}"
+    return hashlib.sha256(whole_key.encode(errors="surrogatepass")).hexdigest()
 
 
 def _checksum(name: str, content: bytes) -> bytes:

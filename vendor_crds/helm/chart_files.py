@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from vendor_crds.fetch.unpack import Budget, unpack
 from vendor_crds.findings import Failure
@@ -41,7 +41,7 @@ def unpacked(package: bytes, budget: Budget) -> dict[str, bytes]:
 def with_subcharts_unpacked(
     files: Mapping[str, bytes], budget: Budget, depth: int = 0
 ) -> dict[str, bytes]:
-    """A subchart's package can hold a schema too."""
+    """Each packaged subchart becomes a folder, so that its files can be checked like the rest."""
     if depth > _DEEPEST:
         cause = f"its subcharts nest deeper than the limit of {_DEEPEST}"
         raise Failure("limit-exceeded", cause, "Tell the chart's publisher.")
@@ -55,22 +55,27 @@ def with_subcharts_unpacked(
     return result
 
 
-def confined(
-    files: Mapping[str, bytes], *, with_schemas: bool = True
-) -> Iterator[tuple[str, bytes]]:
+def with_local_schemas(files: Mapping[str, bytes], *, keep: bool = True) -> dict[str, bytes]:
+    """No schema refers to anything that Helm would fetch. Without `keep`, none is left at all."""
+    confined = {}
     for name, content in files.items():
-        if posixpath.basename(name) == SCHEMA:
-            if with_schemas and (schema := _local_schema(content)):
-                yield name, schema
-        elif "crds/" in name:
-            # In Helm's output such a comment has to be Helm's own, since it tells crds/ apart.
-            yield name, content.replace(b"# Source: ", b"# source: ")
-        else:
-            yield name, content
+        if posixpath.basename(name) != SCHEMA:
+            confined[name] = content
+        elif keep and (schema := _local_schema(content)):
+            confined[name] = schema
+    return confined
+
+
+def without_source_comments(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """In Helm's output a `# Source:` comment has to be Helm's own, since it tells crds/ apart."""
+    return {
+        name: content.replace(b"# Source: ", b"# source: ") if "crds/" in name else content
+        for name, content in files.items()
+    }
 
 
 def _local_schema(content: bytes) -> bytes | None:
-    """A reference to another file or address accepts anything instead. None drops the schema."""
+    """The schema without its references to other files, or None if it cannot do without them."""
     keywords: set[str] = set()
     removed = []
 

@@ -84,8 +84,8 @@ def read_values(text: bytes, name: str, *, as_helm: bool = False) -> JsonObject:
         )
         return map_at(next(documents, None))
     except Failure as failure:
-        found = failure.finding
-        raise Failure(found.rule, f"{name}, line {found.line or 1}: {found.cause}") from None
+        finding = failure.finding
+        raise Failure(finding.rule, f"{name}, line {finding.line or 1}: {finding.cause}") from None
 
 
 def enabled_charts(

@@ -35,16 +35,16 @@ def likely_switches(chart: Chart, given: JsonObject) -> list[str]:
     """`KEY=VALUE` for each value that seems to keep CRDs out."""
     values = chart.effective_values(given)
     suspects = [".".join(path) for path, _ in leaves(values) if "crd" in ".".join(path).lower()]
-    found = []
+    switches = []
     for key in dict.fromkeys([*_guards(chart, ""), *suspects]):
         value = dig(values, *key.split("."))
         negated = re.search("skip|disable|exclude", key, re.IGNORECASE) is not None
         is_unset_crd_key = value is None and "crd" in key.lower()
         if negated and as_switch(value) is True:
-            found.append(f"{key}=false")
+            switches.append(f"{key}=false")
         elif not negated and (as_switch(value) is False or is_unset_crd_key):
-            found.append(f"{key}=true")
-    return found
+            switches.append(f"{key}=true")
+    return switches
 
 
 def _guards(chart: Chart, prefix: str) -> Iterator[str]:

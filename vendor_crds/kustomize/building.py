@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from vendor_crds.artifacts.parsing import Parser, placed
@@ -22,7 +20,8 @@ from vendor_crds.kustomize.plain import Built
 from vendor_crds.kustomize.references import Place
 from vendor_crds.kustomize.scratch_copy import PREFIX, TOP, ScratchCopy
 from vendor_crds.kustomize.tracing import Tracer, unmarked
-from vendor_crds.programs.answers import Programs
+from vendor_crds.programs.answers import Programs, Refusal
+from vendor_crds.programs.program import KUBECTL, KUSTOMIZE, Program
 from vendor_crds.programs.sandbox import SCRATCH, Sandbox
 
 if TYPE_CHECKING:
@@ -31,6 +30,8 @@ if TYPE_CHECKING:
 # Gets the folder's kustomization, or None if it has none, and gives the one to build.
 Edit = Callable[[JsonObject | None], JsonObject]
 
+# In the order of preference.
+_BUILD_VERBS = {KUSTOMIZE: "build", KUBECTL: "kustomize"}
 _COPY_PATH = re.compile(
     rf"(?:(?<![^\s'\"\[])[^\s'\"\[]*/)?{PREFIX}(\d+)(?:\.yaml|/kustomization\.yaml)?"
 )
@@ -44,7 +45,7 @@ class Build(NamedTuple):
     scratch: ScratchCopy
     # With a failure, the objects stand as they are written.
     failure: Failure | None = None
-    # Whether Kustomize has run, so that each object's text is its own.
+    # Whether Kustomize has run. Each object's text is then its output, not the file's.
     has_run: bool = False
 
 
@@ -54,13 +55,9 @@ class Kustomize:
         self._parser = parser
         self._downloads = downloads
 
-    @cached_property
-    def _command(self) -> list[str] | None:
-        if program := shutil.which("kustomize"):
-            return [program, "build"]
-        if program := shutil.which("kubectl"):
-            return [program, "kustomize"]
-        return None
+    @property
+    def _program(self) -> Program | None:
+        return next(filter(self._programs.is_installed, _BUILD_VERBS), None)
 
     def copy(self, place: Place, edit: Edit | None = None) -> ScratchCopy:
         return Copier(self._downloads, self._plugin_configs).copy(place, edit)
@@ -75,7 +72,7 @@ class Kustomize:
         try:
             if scratch.failures:
                 raise scratch.failures[0]
-            if scratch.features or (self._command and self._is_beyond_us(scratch, is_substituted)):
+            if scratch.features or (self._program and self._needs_program(scratch, is_substituted)):
                 return Build(self._run(scratch), scratch, has_run=True)
             objects = plain.as_written(scratch, parser)
             failure = next(plain.failures(scratch, parser), None) or plain.duplicate(objects)
@@ -83,7 +80,7 @@ class Kustomize:
         except Failure as failure:
             return Build(plain.as_written(scratch, parser), scratch, failure)
 
-    def _is_beyond_us(self, scratch: ScratchCopy, is_substituted: bool) -> bool:
+    def _needs_program(self, scratch: ScratchCopy, is_substituted: bool) -> bool:
         return any(plain.failures(scratch, self._parser)) or plain.needs_kustomize(
             scratch, self._parser, is_substituted=is_substituted
         )
@@ -98,25 +95,26 @@ class Kustomize:
             return [built.body for built in build.objects]
         # Such files are often marked local-config, which only a finished build leaves out.
         documents = scratch.inputs.values()
-        return [found.body for document in documents for found in self._parser.objects(*document)]
+        return [config.body for document in documents for config in self._parser.objects(*document)]
 
     def _run(self, scratch: ScratchCopy) -> list[Built]:
-        if self._command is None:
+        program = self._program
+        if program is None:
             if failure := next(plain.failures(scratch, self._parser), None):
                 raise failure
             cause = f"it uses {some(sorted(scratch.features))}, which only Kustomize can build"
             raise Failure("program-missing", cause, "Put kustomize or kubectl on the PATH.")
         self._refuse_alias_bombs(scratch)
         growth.refuse_exploding_patches(scratch.edits)
-        argv = [*self._command, os.path.join(SCRATCH, TOP)]
-        result = self._programs.run(argv, scratch.digest, lambda: scratch.files)
-        if result.status:
-            raise next(plain.failures(scratch, self._parser), _explained(result.errors, scratch))
+        arguments = [_BUILD_VERBS[program], os.path.join(SCRATCH, TOP)]
+        answer = self._programs.run(program, arguments, scratch.digest, lambda: scratch.files)
+        if isinstance(answer, Refusal):
+            raise next(plain.failures(scratch, self._parser), _explained(answer.errors, scratch))
         tracer = Tracer(scratch, self._parser)
-        return [self._traced(document.text, tracer) for document in yamlio.split(result.output)]
+        return [self._traced(document.text, tracer) for document in yamlio.split(answer)]
 
     def _refuse_alias_bombs(self, scratch: ScratchCopy) -> None:
-        """Our parser names the file and line at once, where Kustomize would fill its memory."""
+        """Refuse YAML whose aliases expand without bound, before Kustomize fills its memory."""
         for text, origin in scratch.inputs.values():
             if b"&" in text and _ANCHOR.search(text):
                 try:
@@ -128,11 +126,11 @@ class Kustomize:
     def _traced(self, text: bytes, tracer: Tracer) -> Built:
         text, number = unmarked(text)
         body = self._parser.value(Document(text))
-        found = KubeObject(body, Origin())
-        if not (found.kind and found.name and body.get("apiVersion")):
-            cause = f"the build holds an object with no apiVersion, kind or name: {found.label}"
+        built = KubeObject(body, Origin())
+        if not (built.kind and built.name and body.get("apiVersion")):
+            cause = f"the build holds an object with no apiVersion, kind or name: {built.label}"
             raise Failure("build-failed", cause, "Correct it, or keep its file out of the build.")
-        return Built(body, tracer.origin(found, number), text)
+        return Built(body, tracer.origin(built, number), text)
 
 
 def _explained(errors: str, scratch: ScratchCopy) -> Failure:
@@ -144,8 +142,7 @@ def _explained(errors: str, scratch: ScratchCopy) -> Failure:
     text = _COPY_PATH.sub(lambda match: scratch.label(int(match[1]), match[0]), text)
     text = secret_values.without_secrets(text, scratch)[:_MOST_ERROR_CHARACTERS]
     remedy = "Correct the kustomization, or the patch that no longer fits."
-    found = Failure("build-failed", f"Kustomize failed: {text}", remedy)
-    return placed(found, origin)
+    return placed(Failure("build-failed", f"Kustomize failed: {text}", remedy), origin)
 
 
 @contextmanager

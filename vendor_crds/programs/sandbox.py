@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import re
-import select
+import selectors
 import shutil
 import signal
 import subprocess
 import tempfile
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -29,7 +31,8 @@ _OUT_OF_MEMORY = re.compile(
     # Go's garbage collector crashes like this when it is the first to be refused memory.
     r"|SIGSEGV: .*\nPC=.*\n\ngoroutine 0 .*\nruntime\.)"
 )
-_LONGEST_POLL_MS = 2**31 - 1
+_PIPE_BYTES = limits.MIB
+_POLL_SECONDS = 1
 _ERROR_BYTES = 256 * 1024
 # Nothing can listen on port 0.
 _NO_PROXY = "http://127.0.0.1:0"
@@ -82,40 +85,37 @@ class Sandbox:
 
         The working folder stays the user's, where a version manager looks for its settings.
         """
-        with self._slots, tempfile.TemporaryDirectory(prefix="vendor-crds-") as scratch:
+        with self._slots:
             if self._is_closed:
                 raise KeyboardInterrupt
-            folder = Path(scratch)
-            extract(folder, files)
-            in_csv = scratch.replace('"', '""')
-            command = [
-                word.replace(SCRATCH, scratch).replace(_SCRATCH_IN_CSV, in_csv) for word in argv
-            ]
-            status = self._wait(_start(command, folder, time_zone), scratch)
-            if (folder / ".stdout").stat().st_size > limits.BUILD_OUTPUT_BYTES:
-                raise exceeded(f"{limits.BUILD_OUTPUT_BYTES // limits.MIB} MiB of output")
-            with (folder / ".stderr").open("rb") as stderr:
-                errors = stderr.read(_ERROR_BYTES).decode(errors="replace").strip()
-            if status and _OUT_OF_MEMORY.search(errors):
-                raise exceeded(f"{limits.BUILD_MEMORY_BYTES // limits.MIB} MiB of memory")
-            for spelling in (os.path.realpath(scratch), scratch):
-                errors = errors.replace(f"{spelling}/", "")
-            return Result(status, (folder / ".stdout").read_bytes(), errors)
+            try:
+                with tempfile.TemporaryDirectory(prefix="vendor-crds-") as scratch:
+                    return self._run_in(scratch, argv, files, time_zone)
+            except OSError as error:
+                cause = f"{os.path.basename(argv[0])} cannot be started: {error.strerror}"
+                remedy = "Check the machine's disk, TMPDIR, memory and limits, and run again."
+                raise Failure("render-failed", cause, remedy) from None
 
-    def _wait(self, process: subprocess.Popen[bytes], scratch: str) -> int:
-        self._running[process.pid] = scratch
-        try:
-            if not _ends_within(process, self._seconds):
+    def _run_in(
+        self, scratch: str, argv: Sequence[str], files: Mapping[str, bytes], time_zone: str
+    ) -> Result:
+        extract(Path(scratch), files)
+        in_csv = scratch.replace('"', '""')
+        command = [word.replace(SCRATCH, scratch).replace(_SCRATCH_IN_CSV, in_csv) for word in argv]
+        with _start(command, Path(scratch), time_zone) as process:
+            self._running[process.pid] = scratch
+            try:
+                status, output, errors = _finish(process, self._seconds)
+            except BaseException:
                 _kill(process.pid)
-            status = process.wait()
-        except BaseException:
-            _kill(process.pid)
-            raise
-        finally:
-            del self._running[process.pid]
-        if status == -signal.SIGKILL:
-            raise TimedOut("limit-exceeded", f"{_EXCEEDS} {self._seconds:g} s", _SPLIT_UP)
-        return status
+                raise
+            finally:
+                del self._running[process.pid]
+        if status and _OUT_OF_MEMORY.search(errors):
+            raise exceeded(f"{limits.BUILD_MEMORY_BYTES // limits.MIB} MiB of memory")
+        for spelling in (os.path.realpath(scratch), scratch):
+            errors = errors.replace(f"{spelling}/", "")
+        return Result(status, output, errors)
 
 
 def values_flag(name: str) -> str:
@@ -145,27 +145,49 @@ def _start(argv: Sequence[str], folder: Path, time_zone: str) -> subprocess.Pope
     }
     # A shell counts memory in KiB, and a file in blocks of 512 bytes.
     bounds = (limits.BUILD_MEMORY_BYTES // 1024, limits.BUILD_OUTPUT_BYTES // 512 + 1)
-    with (folder / ".stdout").open("wb") as stdout, (folder / ".stderr").open("wb") as stderr:
-        return subprocess.Popen(
-            ["/bin/sh", "-c", _WITH_LIMITS, "sh", *map(str, bounds), *argv],
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=True,
-        )
+    # Pipes, not files: on a full disk, Helm would cut its output short and still exit with 0.
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _WITH_LIMITS, "sh", *map(str, bounds), *argv],
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
 
 
-def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
-    # wait(timeout) polls, and so adds to every short run. Linux can tell us at once.
-    if hasattr(os, "pidfd_open"):
-        with suppress(OSError), open(os.pidfd_open(process.pid), "rb", buffering=0) as ending:
-            watcher = select.poll()
-            watcher.register(ending, select.POLLIN)
-            return bool(watcher.poll(min(seconds * 1000, _LONGEST_POLL_MS)))
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(seconds)
-    return process.returncode is not None
+def _finish(process: subprocess.Popen[bytes], seconds: float) -> Result:
+    """Read what the program prints until it ends, or until it passes a limit."""
+    assert process.stdout and process.stderr
+    output, errors = bytearray(), bytearray()
+    deadline = time.monotonic() + seconds
+    timed_out = TimedOut("limit-exceeded", f"{_EXCEEDS} {seconds:g} s", _SPLIT_UP)
+    if hasattr(fcntl, "F_SETPIPE_SZ"):
+        with suppress(OSError):  # Each read waits for Python's lock, so few large ones are faster.
+            fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    with selectors.DefaultSelector() as pipes:
+        pipes.register(process.stdout, selectors.EVENT_READ, output)
+        pipes.register(process.stderr, selectors.EVENT_READ, errors)
+        while pipes.get_map():
+            if (left := deadline - time.monotonic()) <= 0:
+                raise timed_out
+            has_ended = process.poll() is not None
+            ready = pipes.select(0 if has_ended else min(left, _POLL_SECONDS))
+            if has_ended and not ready:
+                break  # A process that a shim left behind holds the pipes open.
+            for pipe, _ in ready:
+                if chunk := os.read(pipe.fd, _PIPE_BYTES):
+                    pipe.data.extend(chunk)
+                else:
+                    pipes.unregister(pipe.fileobj)
+            del errors[_ERROR_BYTES:]
+            if len(output) > limits.BUILD_OUTPUT_BYTES:
+                raise exceeded(f"{limits.BUILD_OUTPUT_BYTES // limits.MIB} MiB of output")
+    try:
+        status = process.wait(max(deadline - time.monotonic(), 0))
+    except subprocess.TimeoutExpired:
+        raise timed_out from None
+    return Result(status, bytes(output), errors.decode(errors="replace").strip())
 
 
 def _kill(pid: int) -> None:

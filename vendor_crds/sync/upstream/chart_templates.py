@@ -2,68 +2,74 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
-import shutil
 import time
 from collections.abc import Callable, Iterable, Mapping
 
 from vendor_crds import semver
 from vendor_crds.fetch.network import Network
-from vendor_crds.fetch.unpack import Budget
 from vendor_crds.findings import Failure, some
-from vendor_crds.helm import capabilities, chart_files, output
-from vendor_crds.helm.traits import Traits, traits_of
+from vendor_crds.helm import capabilities, output
+from vendor_crds.helm.template import Helm
+from vendor_crds.helm.traits import Traits
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import CRD_MARK, readable_objects
 from vendor_crds.kube.values import Json
-from vendor_crds.programs.sandbox import SCRATCH, Sandbox, TimedOut, values_flag
+from vendor_crds.programs.answers import Programs
+from vendor_crds.programs.program import HELM
+from vendor_crds.programs.sandbox import Sandbox, TimedOut
 from vendor_crds.sources.request import Request
 
 _READS_CLOCK = re.compile(rb"\{\{[^}]{0,200}[ (]now\b")
 # What `helm template` itself assumes.
 _RELEASE, _NAMESPACE = "release-name", "default"
 
-Rendered = dict[str, bytes]
+CrdsByTemplate = dict[str, bytes]
 
 
 def render_crds(
     files: Mapping[str, bytes], plain_crds: Iterable[bytes], request: Request, network: Network
-) -> Rendered:
-    """`plain_crds` are the files in crds/, which a cluster serves before any template renders."""
-    if not shutil.which("helm"):
+) -> CrdsByTemplate:
+    """The chart's CRDs, as Helm renders them.
+
+    `plain_crds` are the files in crds/, which a cluster serves before any template renders.
+    """
+    # Closing the network also stops a Helm that an interrupted run has left running.
+    programs = Programs(network.cleanup.enter_context(Sandbox(network.timeout)), None)
+    if not programs.is_installed(HELM):
         raise Failure(
             "program-missing",
             "the chart's CRDs are templates, and helm is not installed",
             "Put helm on the PATH. Without it, some CRDs would be missing.",
         )
-    files = chart_files.with_subcharts_unpacked(files, Budget())
-    inputs = {f"chart/{name}": content for name, content in _with_schemas_confined(files).items()}
-    flags = _capabilities(traits_of(files), plain_crds, request)
+    helm = Helm(programs, None)
+    # .helmignore was applied when the chart was packed; a folder would apply it again.
+    packed = {name: content for name, content in files.items() if name != ".helmignore"}
+    chart = helm.chart(request.address.text, lambda: packed)
+    flags = _capabilities(chart.traits, plain_crds, request)
     flags += (f"--set={assignment}" for assignment in request.options("set"))
-    for index, values in enumerate(request.values):
-        inputs[f"values-{index}.yaml"] = values
-        flags.append(values_flag(f"values-{index}.yaml"))
-    # Closing the network also stops a Helm that an interrupted run has left running.
-    sandbox = network.cleanup.enter_context(Sandbox(network.timeout))
 
-    def render(release: str, namespace: str, time_zone: str = "UTC") -> Rendered:
-        argv = ["helm", "template", request.release or release, f"{SCRATCH}/chart"]
-        argv += [f"--namespace={request.namespace or namespace}", "--include-crds", *flags]
+    def render(release: str, namespace: str, time_zone: str = "UTC") -> CrdsByTemplate:
+        name, options = (
+            request.release or release,
+            [f"--namespace={request.namespace or namespace}"],
+        )
         try:
-            result = sandbox.run(argv, inputs, time_zone)
+            printed = helm.run(chart, name, request.values, options + flags, time_zone=time_zone)
         except TimedOut:
             cause = f"helm did not finish within {network.timeout:g} s"
             raise Failure("render-failed", cause, "Raise --timeout.") from None
-        if result.status:
+        except Failure as failure:
+            if failure.finding.rule != "build-failed":
+                raise
             remedy = "Give the values that the chart needs with set= or values=."
-            raise Failure("render-failed", f"helm template failed:\n{result.errors}", remedy)
-        return output.crds_by_template(result.output)
+            raise Failure("render-failed", failure.finding.cause, remedy) from None
+        return output.crds_by_template(printed)
 
     first = render(_RELEASE, _NAMESPACE)
     # To expose a template that reads the clock, render again a second later, in a time zone
     # where it is another day.
-    if any(_READS_CLOCK.search(text) for text in files.values()):
+    if any(_READS_CLOCK.search(text) for text in chart.files().values()):
         time.sleep(1)
     zone = "Etc/GMT+12" if time.gmtime().tm_hour < 11 else "Etc/GMT-14"
     if unstable := _differing(first, render(_RELEASE, _NAMESPACE, zone)):
@@ -72,14 +78,6 @@ def render_crds(
         raise Failure("render-failed", cause, remedy)
     _refuse_guesses(first, render, request)
     return first
-
-
-def _with_schemas_confined(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """Only the schemas are confined: a vendored CRD keeps upstream's bytes."""
-    schemas = {name for name in files if posixpath.basename(name) == chart_files.SCHEMA}
-    # .helmignore was applied when the chart was packed; a folder would apply it again.
-    others = {name: files[name] for name in files if name not in (*schemas, ".helmignore")}
-    return others | dict(chart_files.confined({name: files[name] for name in schemas}))
 
 
 def _capabilities(traits: Traits, plain_crds: Iterable[bytes], request: Request) -> list[str]:
@@ -95,17 +93,17 @@ def _capabilities(traits: Traits, plain_crds: Iterable[bytes], request: Request)
     given = b"".join([*request.values, *map(str.encode, request.options("set"))])
     if not traits.asks_for_api_versions and b"APIVersions" not in given:
         return capabilities.flags(version, None)
-    objects = (found for text in plain_crds for found in readable_objects(text, None, CRD_MARK))
-    crds = (Crd(found) for found in objects if found.is_crd)
+    objects = (item for text in plain_crds for item in readable_objects(text, None, CRD_MARK))
+    crds = (Crd(item) for item in objects if item.is_crd)
     return capabilities.flags(
         version, [name for crd in crds for name in capabilities.api_versions(crd)]
     )
 
 
 def _refuse_guesses(
-    first: Rendered, render: Callable[[str, str], Rendered], request: Request
+    first: CrdsByTemplate, render: Callable[[str, str], CrdsByTemplate], request: Request
 ) -> None:
-    """What nobody gave is rendered another way, to see whether a CRD depends on it."""
+    """Fail if a CRD depends on a release name or a namespace that nobody gave."""
     used_in: dict[str, list[str]] = {}
     if not request.release:
         renamed = render("another", _NAMESPACE)
@@ -125,9 +123,9 @@ def _refuse_guesses(
         raise Failure("render-failed", cause, f"Give what the operator has, with {options}.")
 
 
-def _specs(rendered: Rendered, template: str) -> list[Json]:
-    return [found.body.get("spec") for found in readable_objects(rendered.get(template, b""), None)]
+def _specs(rendered: CrdsByTemplate, template: str) -> list[Json]:
+    return [item.body.get("spec") for item in readable_objects(rendered.get(template, b""), None)]
 
 
-def _differing(left: Rendered, right: Rendered) -> list[str]:
+def _differing(left: CrdsByTemplate, right: CrdsByTemplate) -> list[str]:
     return sorted(name for name in {*left, *right} if left.get(name) != right.get(name))

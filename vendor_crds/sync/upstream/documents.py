@@ -57,13 +57,13 @@ def parse(data: bytes, origin: str = "", drop_hooks: bool = False) -> list[Manif
         raise Failure("content-invalid", f"{what} is an HTML page, not YAML", _CHECK_ADDRESS)
     try:
         manifests = [
-            _manifest(found, drop_hooks) for found in islice(_objects(data), limits.OBJECTS + 1)
+            _manifest(item, drop_hooks) for item in islice(_objects(data), limits.OBJECTS + 1)
         ]
     except Failure as failure:
-        found = failure.finding
-        rule = found.rule if found.rule == "limit-exceeded" else "content-invalid"
-        place = f"{what}, line {found.line}" if found.line else what
-        raise Failure(rule, f"{place}: {found.cause}", _CHECK_ADDRESS) from None
+        finding = failure.finding
+        rule = finding.rule if finding.rule == "limit-exceeded" else "content-invalid"
+        place = f"{what}, line {finding.line}" if finding.line else what
+        raise Failure(rule, f"{place}: {finding.cause}", _CHECK_ADDRESS) from None
     if len(manifests) > limits.OBJECTS:
         cause = f"{what} holds more than the limit of {limits.OBJECTS:,} objects"
         raise Failure("limit-exceeded", cause, _CHECK_ADDRESS)
@@ -75,7 +75,7 @@ def parse(data: bytes, origin: str = "", drop_hooks: bool = False) -> list[Manif
 def served_versions(content: bytes, path: Path) -> dict[str, Sequence[str]]:
     """The CRDs in a vendored file, each with its served versions. Broken documents are skipped."""
     objects = readable_objects(content, path, CRD_MARK)
-    return {found.name: Crd(found).served for found in objects if found.is_crd}
+    return {item.name: Crd(item).served for item in objects if item.is_crd}
 
 
 def fingerprints(content: bytes) -> Iterator[str]:
@@ -85,7 +85,7 @@ def fingerprints(content: bytes) -> Iterator[str]:
             texts = [document.text, with_lf(document.text)]
             may_be_list = document.text.startswith(b"items:") or b"\nitems:" in document.text
             if may_be_list or document.text.lstrip().startswith(b"{"):
-                texts += (yamlio.dump(found.body) for found in objects_in(document))
+                texts += (yamlio.dump(item.body) for item in objects_in(document))
             yield from (sha256(text.strip()) for text in texts)
 
 
@@ -111,36 +111,36 @@ def _why_no_object(value: Json) -> str:
     return ""
 
 
-def _manifest(found: KubeObject, drop_hooks: bool) -> Manifest:
-    hooks = [key for key in found.annotations if drop_hooks and key.startswith("helm.sh/hook")]
+def _manifest(item: KubeObject, drop_hooks: bool) -> Manifest:
+    hooks = [key for key in item.annotations if drop_hooks and key.startswith("helm.sh/hook")]
     if hooks:
-        text = _without_annotations(found, hooks)
-    elif found.origin.position or yamlio.is_too_odd_for_kustomize(found.document.text):
-        text = yamlio.dump(found.body)  # An item of a List has no text of its own.
+        text = _without_annotations(item, hooks)
+    elif item.origin.position or yamlio.is_too_odd_for_kustomize(item.document.text):
+        text = yamlio.dump(item.body)  # An item of a List has no text of its own.
     else:
-        text = found.document.text
-    manifest = Manifest(found.identity, found.kind, found.namespace, found.name, text)
-    if not found.is_crd:
+        text = item.document.text
+    manifest = Manifest(item.identity, item.kind, item.namespace, item.name, text)
+    if not item.is_crd:
         return manifest
-    crd = Crd(found)
+    crd = Crd(item)
     return manifest._replace(
         served=tuple(crd.served), defect=next(crd.gaps(), ""), had_hooks=bool(hooks)
     )
 
 
-def _without_annotations(found: KubeObject, keys: list[str]) -> bytes:
+def _without_annotations(item: KubeObject, keys: list[str]) -> bytes:
     """The object's text without these annotations' lines. Every other byte stays upstream's."""
-    kept = {key: value for key, value in found.annotations.items() if key not in keys}
-    metadata = {**found.body["metadata"], "annotations": kept}
+    kept = {key: value for key, value in item.annotations.items() if key not in keys}
+    metadata = {**item.body["metadata"], "annotations": kept}
     dropped: list[FieldPath] = [("metadata", "annotations", key) for key in keys]
     if not kept:
         del metadata["annotations"]
         dropped = [("metadata", "annotations")]
-    wanted = {**found.body, "metadata": metadata}
-    spans = yamlio.spans(found.document)
+    wanted = {**item.body, "metadata": metadata}
+    spans = yamlio.spans(item.document)
     places = [spans[path] for path in dropped if path in spans]
     numbers = {number for first, last in places for number in range(first, last + 1)}
-    lines = found.document.text.splitlines(keepends=True)
+    lines = item.document.text.splitlines(keepends=True)
     text = b"".join(line for number, line in enumerate(lines) if number not in numbers)
     try:
         exact = yamlio.load(yamlio.Document(text)) == wanted

@@ -29,7 +29,7 @@ def pick(
         or [name for name in names if glob in (name, name.removeprefix(top))]
         for glob in globs
     }
-    chosen = sorted({name for found in matched.values() for name in found})
+    chosen = sorted({name for matches in matched.values() for name in matches})
     if not chosen:
         problem = f"path={','.join(globs)} matches no file" if globs else "it holds no YAML or JSON"
         raise Failure("content-invalid", problem, folder_hint(manifests, top))
