@@ -14,6 +14,7 @@ from vendor_crds.files.cache import Cache
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("VENDOR_CRDS_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("VENDOR_CRDS_CACHE_SHARED", "false")
     return tmp_path / "cache"
 
 

@@ -34,6 +34,7 @@ GIT = "https://github.com/acme/widgets"
 OCI = "oci://ghcr.io/acme/manifests"
 REGISTRY_API = "https://ghcr.io/v2/acme/manifests"
 V1 = GitRef(tag="v1.0.0")
+ONE, TWO = (f"apiVersion: v1\nkind: {kind}".encode() for kind in ("One", "Two"))
 
 
 @pytest.fixture(autouse=True)
@@ -76,24 +77,24 @@ def failure(call, *args, **options):
 
 
 def test_pinned_file_is_downloaded_once_ever_whatever_the_mirror(upstream):
-    upstream[PINNED.location] = "one"
+    upstream[PINNED.location] = ONE
     with run() as downloads, ThreadPoolExecutor(4) as pool:
         first, *others = pool.map(downloads.file, [PINNED] * 4)
-    assert first == b"one" and all(other is first for other in others)
+    assert first == ONE and all(other is first for other in others)
     with run(f"https://={upstream.url}/elsewhere/") as downloads:
-        assert downloads.file(PINNED) == b"one"
+        assert downloads.file(PINNED) == ONE
     assert len(upstream.seen) == 1
 
 
 def test_floating_file_is_stale_only_offline(upstream):
-    upstream[FLOATING.location] = in_turn("one", "two", status(404))
-    for expected in (b"one", b"two"):
+    upstream[FLOATING.location] = in_turn(ONE, TWO, status(404))
+    for expected in (ONE, TWO):
         with run() as downloads:
             assert downloads.file(FLOATING) == downloads.file(FLOATING) == expected
     with run() as downloads, pytest.raises(NotFound):
         downloads.file(FLOATING)
     with run(offline=True) as downloads:
-        assert downloads.file(FLOATING) == b"two"
+        assert downloads.file(FLOATING) == TWO
     assert len(upstream.seen) == 3
 
 
@@ -114,7 +115,7 @@ def test_offline_miss_says_how_to_fill_the_cache(upstream, tmp_path):
 
 
 def test_warm_run_does_not_import_requests(upstream):
-    upstream[PINNED.location] = "one"
+    upstream[PINNED.location] = ONE
     serve_artifact(upstream, "1.0.0", {"a.yaml": "one"})
     script = f"""
 import sys
@@ -565,7 +566,7 @@ def pinned(request, upstream):
     def publish(text):
         if request.param.startswith("git"):
             request.getfixturevalue("host").release("v1.0.0", {"a": text})
-        upstream[PINNED.location] = f"a: {text}"
+        upstream[PINNED.location] = ONE + text.encode()
         serve_artifact(upstream, "1.0.0", {"a": text})
         entries = {"app": [{"version": "1.0.0", "urls": ["app.tgz"]}]}
         upstream["https://charts.example/index.yaml"] = json.dumps({"entries": entries})
@@ -576,7 +577,7 @@ def pinned(request, upstream):
         return unpack(package, Budget()).read("app/Chart.yaml")
 
     return publish, {
-        "file": lambda downloads: downloads.file(PINNED).removeprefix(b"a: "),
+        "file": lambda downloads: downloads.file(PINNED).removeprefix(ONE),
         "git": lambda downloads: downloads.git(GIT, V1).read("a"),
         "git revision": lambda it: it.git_revision(GIT, "v1.0.0", floating=False).read("a"),
         "oci": lambda downloads: downloads.oci(OCI, OciRef(tag="1.0.0")).read("a"),
@@ -654,11 +655,11 @@ def test_name_that_does_not_resolve_is_given_up_and_other_hosts_still_work(upstr
 
     monkeypatch.setattr(socket, "getaddrinfo", resolver)
     monkeypatch.setattr("vendor_crds.fetch.http._FIRST_PAUSE_SECONDS", 0)
-    upstream[PINNED.location] = in_turn(status(503), "one")
+    upstream[PINNED.location] = in_turn(status(503), ONE)
     with run("https://gone.example/=https://localhost:1/") as downloads:
         for number in (0, 2, 3):
             assert "not known" in ask_host(downloads, "gone.example", number)
-        assert downloads.file(PINNED) == b"one"
+        assert downloads.file(PINNED) == ONE
     assert len(lookups) == 4
 
 

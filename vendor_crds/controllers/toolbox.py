@@ -55,9 +55,11 @@ def open_toolbox(
 ) -> Iterator[Toolbox]:
     with Cache() as cache, network, Sandbox() as sandbox:
         downloads = Downloads(network, cache, offline=offline)
-        programs, parser = Programs(sandbox, cache), Parser(cache)
+        # A shared cache would refuse all but downloads, so the others need not even ask it.
+        private = None if cache.is_shared else cache
+        programs, parser = Programs(sandbox, private), Parser(private)
         kustomize = Kustomize(programs, parser, downloads)
-        helm = Helm(programs, cache)
+        helm = Helm(programs, private)
         progress = Progress(show_progress)
         try:
             yield Toolbox(network, downloads, programs, parser, kustomize, helm, progress)

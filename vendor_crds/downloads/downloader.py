@@ -12,8 +12,10 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
+from vendor_crds.downloads.expected import FileUse, require_file
 from vendor_crds.downloads.read_through import ReadThrough
 from vendor_crds.downloads.refs import GitRef, OciRef, Package
+from vendor_crds.fetch.access import Answer
 from vendor_crds.fetch.address import Address
 from vendor_crds.fetch.layers import CHART_LAYER, LayerChoice
 from vendor_crds.fetch.network import Network, PlainHttp, redacted
@@ -78,17 +80,24 @@ class Downloads:
         view._known, view.identities, view.floating = known, {}, set()
         return view
 
-    def file(self, address: Address) -> bytes:
+    def file(self, address: Address, use: FileUse = "objects") -> bytes:
         """A file at an https address."""
+        url = address.location
 
-        def download() -> bytes:
+        def download() -> Answer:
             from vendor_crds.fetch import file
 
-            return file.download(address, self.network, allow_http=self._plain_http == "allowed")
+            answer = file.download(address, self.network, allow_http=self._plain_http == "allowed")
+            # A sync has no cache. It parses all that it vendors, and locks its digest.
+            if self._store.cache:
+                require_file(answer.content, use, url)
+            return answer
 
-        url = address.location
-        with self._asking(url, floating=address.floating) as pinned:
-            content = self._store.get("file", url, download, pinned=pinned, what=redacted(url))
+        with self._asking(url, floating=address.floating) as trust_cache:
+            # Nothing tells data from a notice in plain text, so a copy only serves offline.
+            pinned = trust_cache and use != "data"
+            kind, what = f"file of {use}", redacted(url)
+            content, _ = self._store.get(kind, url, download, pinned=pinned, what=what)
         self.identities[url] = f"sha256:{sha256(content)}"
         return content
 

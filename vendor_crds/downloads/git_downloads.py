@@ -16,6 +16,7 @@ from vendor_crds.downloads.read_through import ReadThrough, is_pinned_tag
 from vendor_crds.downloads.refs import GitRef
 from vendor_crds.downloads.tag_ranges import newest_tag
 from vendor_crds.downloads.trees import CachedCommit
+from vendor_crds.fetch.access import Access, Answer
 from vendor_crds.fetch.git_client import GitClient, UnknownRef, short_name, unknown_ref
 from vendor_crds.fetch.git_remote import RemoteTree
 from vendor_crds.fetch.network import redacted
@@ -123,18 +124,25 @@ class GitDownloads:
         answer = self._store.get(
             "git ref",
             f"{self._url} {key}",
-            lambda: json.dumps(ask()).encode(),
+            lambda: self._as_answer(ask()),
             pinned=pinned,
             what=f"{self._shown}@{label}",
         )
-        return Resolved(*json.loads(answer))
+        return Resolved(*json.loads(answer.content))
 
     def _refs(self, *patterns: str) -> dict[str, str]:
-        def ask() -> dict[str, str]:
-            git = GitClient(self._scratch(), self._url, self._network, allow_http=self._allow_http)
-            return git.refs(*patterns)
+        return self._network.once((self, "refs", patterns), lambda: self._client().refs(*patterns))
 
-        return self._network.once((self, "refs", patterns), ask)
+    def _client(self) -> GitClient:
+        return GitClient(self._scratch(), self._url, self._network, allow_http=self._allow_http)
+
+    def _as_answer(self, value: object) -> Answer:
+        return Answer(json.dumps(value).encode(), self._access())
+
+    def _access(self) -> Access:
+        if not self._store.keeps_only_public:
+            return Access(used_login=True)  # It is not worth a request to know better.
+        return self._network.once((self, "access"), lambda: self._client().access())
 
     def artifact(self, resolved: Resolved) -> Artifact:
         address = f"{self._shown}@{short_name(resolved.ref)}"
@@ -146,11 +154,12 @@ class GitDownloads:
             listing = self._store.get(
                 "git listing",
                 f"{self._url} {resolved.commit}",
-                lambda: json.dumps(open_remote().files()).encode(),
+                lambda: self._as_answer(open_remote().files()),
                 pinned=True,
                 what=address,
             )
-            tree = CachedCommit(self._url, json.loads(listing), open_remote, self._store)
+            blob_ids = json.loads(listing.content)
+            tree = CachedCommit(self._url, blob_ids, open_remote, self._access, self._store)
             return tree.artifact(address)
 
         return self._network.once((self, "artifact", resolved), make)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from vendor_crds.downloads.read_through import ReadThrough, is_pinned_tag
 from vendor_crds.downloads.refs import OciRef, Package
 from vendor_crds.downloads.tag_ranges import newest_tag
+from vendor_crds.fetch.access import Answer
 from vendor_crds.fetch.checks import DIGEST
 from vendor_crds.fetch.layers import LayerChoice
 from vendor_crds.fetch.network import redacted
@@ -52,14 +53,19 @@ class OciDownloads:
         address = f"{self._url}@{reference}"
         tagged = self._manifest(reference, pinned=trust_cache and is_pinned_tag(reference))
         layers = layers_of(
-            json.loads(tagged), lambda digest: json.loads(self._manifest(digest)), address
+            json.loads(tagged.content),
+            lambda digest: json.loads(self._manifest(digest).content),
+            address,
         )
         media_type, digest = choice.pick(layers, address)
         if not DIGEST.fullmatch(digest):
             cause = f"the layer of {address} has no SHA-256 digest"
             raise Failure("content-invalid", cause, "Check the address.")
-        content = self._get("oci blob", digest, lambda remote: remote.blob(digest), pinned=True)
-        return Package(content, digest, address, f"sha256:{sha256(tagged)}", media_type)
+        blob = self._get("oci blob", digest, lambda remote: remote.blob(digest), pinned=True)
+        access, manifest_digest = tagged.access.joined(blob.access), sha256(tagged.content)
+        return Package(
+            blob.content, digest, address, access, f"sha256:{manifest_digest}", media_type
+        )
 
     def _reference(self, ref: OciRef, *, is_chart: bool) -> str:
         """The digest or the tag to pull."""
@@ -82,16 +88,16 @@ class OciDownloads:
         listed = self._store.get(
             "oci tags",
             self._url,
-            lambda: json.dumps(self._remote().tags()).encode(),
+            lambda: self._ask(lambda remote: json.dumps(remote.tags()).encode()),
             pinned=False,
             what=f"the list of tags of {self._url}",
         )
-        tags = _filtered(json.loads(listed), ref.semver_filter)
+        tags = _filtered(json.loads(listed.content), ref.semver_filter)
         if not is_chart:
             return newest_tag(ref.semver, tags)
         return as_oci_tag(newest_tag(ref.semver, [from_oci_tag(tag) for tag in tags]))
 
-    def _manifest(self, reference: str, *, pinned: bool = False) -> bytes:
+    def _manifest(self, reference: str, *, pinned: bool = False) -> Answer:
         pinned = pinned or reference.startswith("sha256:")
         return self._get(
             "oci manifest", reference, lambda remote: remote.manifest(reference), pinned=pinned
@@ -99,20 +105,20 @@ class OciDownloads:
 
     def _get(
         self, kind: str, reference: str, ask: Callable[[Repository], bytes], *, pinned: bool
-    ) -> bytes:
+    ) -> Answer:
         address = f"{self._url}@{reference}"
-        return self._store.get(
-            kind, address, lambda: ask(self._remote()), pinned=pinned, what=address
-        )
+        return self._store.get(kind, address, lambda: self._ask(ask), pinned=pinned, what=address)
 
-    def _remote(self) -> Repository:
+    def _ask(self, ask: Callable[[Repository], bytes]) -> Answer:
         from vendor_crds.fetch.registry import Repository
 
         network = self._store.network
-        return network.once(
+        remote = network.once(
             (self, "remote"),
             lambda: Repository(self._host, self._name, network, allow_http=self._insecure),
         )
+        content = ask(remote)
+        return Answer(content, remote.access)
 
 
 def _filtered(tags: list[str], semver_filter: str) -> list[str]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from vendor_crds.fetch.access import Access, Answer
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure
 
@@ -14,41 +15,54 @@ if TYPE_CHECKING:
 
 
 class ReadThrough:
+    """The cache in front of the network. Without a cache, everything is downloaded."""
+
     def __init__(self, network: Network, cache: Cache | None, *, offline: bool) -> None:
         self.network = network
         self.cache = cache
         self.offline = offline
 
     def get(
-        self, kind: str, key: str, download: Callable[[], bytes], *, pinned: bool, what: str
-    ) -> bytes:
+        self, kind: str, key: str, download: Callable[[], Answer], *, pinned: bool, what: str
+    ) -> Answer:
         """What is not pinned is downloaded again in every online run. `what` is for messages."""
         # Read before any download replaces it, so that the order of the builds does not matter.
         stored = self.network.once((self, "stored", kind, key), lambda: self.stored(kind, key))
         if stored is not None and (pinned or self.offline):
-            return stored
+            return Answer(stored, Access())
         if self.offline:
             raise self.not_cached(what)
 
-        def download_and_keep() -> bytes:
-            content = download()
-            self.keep(kind, key, content)
-            return content
+        def download_and_keep() -> Answer:
+            answer = download()
+            self.keep(kind, key, answer)
+            return answer
 
         return self.network.once((self, "downloaded", kind, key), download_and_keep)
+
+    @property
+    def keeps_only_public(self) -> bool:
+        return self.cache is not None and self.cache.is_shared
 
     def stored(self, kind: str, key: str) -> bytes | None:
         return self.cache.get(kind, key) if self.cache else None
 
-    def keep(self, kind: str, key: str, content: bytes) -> None:
+    def keep(self, kind: str, key: str, answer: Answer) -> None:
         if self.cache:
-            self.cache.put(kind, key, content)
+            # Finding that out costs a lookup, which a private cache has no use for.
+            is_public = self.keeps_only_public and answer.access.is_public(self.network)
+            self.cache.put(kind, key, answer.content, is_public=is_public)
 
     def not_cached(self, what: str) -> Failure:
         cause, remedy = f"{what} is not in the cache", "Run once without --offline."
         if self.cache and self.cache.problem:
             cause += f", which is not used: {self.cache.problem}"
             remedy = "Set VENDOR_CRDS_CACHE to a private folder, and run once without --offline."
+        elif self.keeps_only_public:
+            remedy += (
+                " In CI only public downloads are kept;"
+                " if no stranger can read the cache, set VENDOR_CRDS_CACHE_SHARED=false."
+            )
         return Failure("fetch-failed", cause, remedy)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from vendor_crds.fetch.access import Access
+
 
 class GitRef(NamedTuple):
     """A GitRepository's `spec.ref`."""
@@ -31,6 +33,7 @@ class Package(NamedTuple):
     digest: str
     # For messages.
     address: str
+    access: Access
     # These two are empty unless it came from a registry.
     manifest_digest: str = ""
     media_type: str = ""

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from vendor_crds.artifacts.artifact import Artifact, File
 from vendor_crds.downloads.read_through import ReadThrough
+from vendor_crds.fetch.access import Access, Answer
 from vendor_crds.fetch.network import redacted
 from vendor_crds.fetch.unpack import Budget
 from vendor_crds.files.trees import Tree
@@ -53,12 +54,14 @@ class CachedCommit(DownloadedTree):
         url: str,
         blob_ids: Mapping[str, str],
         open_remote: Callable[[], RemoteTree],
+        access: Callable[[], Access],
         store: ReadThrough,
     ) -> None:
         super().__init__(blob_ids)
         self._url = url
         self._blob_ids = blob_ids
         self._open_remote = open_remote
+        self._access = access
         self._store = store
         self._blobs: dict[str, bytes] = {}
         self._budget = Budget()
@@ -108,7 +111,7 @@ class CachedCommit(DownloadedTree):
             cause = f"git did not deliver all of {name} from {redacted(self._url)}"
             raise Failure("git-failed", cause, "Try again.")
         self._keep(blob_id, content)
-        self._store.keep("git blob", f"{self._url} {blob_id}", content)
+        self._store.keep("git blob", f"{self._url} {blob_id}", Answer(content, self._access()))
 
     def _keep(self, blob_id: str, content: bytes) -> None:
         self._budget.spend(len(content))

@@ -1,4 +1,4 @@
-"""Failures that every kind of download shares: a wrong digest, and a version that is not there."""
+"""Failures that every kind of download shares."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 
 from vendor_crds import versions
+from vendor_crds.fetch.network import redacted
 from vendor_crds.files.digest import sha256
 from vendor_crds.findings import Failure
 
@@ -22,6 +23,14 @@ def verify_digest(data: bytes, expected: str, promiser: str, remedy: str = _DAMA
             f"expected sha256:{expected}\nreceived sha256:{actual}",
             remedy,
         )
+
+
+def unexpected_answer(problem: str, address: str) -> Failure:
+    return Failure(
+        "content-invalid",
+        f"the answer is not what was asked for: {problem}\n{redacted(address)}",
+        "The server may be down for maintenance. Try again, then check the address and mirrors.",
+    )
 
 
 def unknown_version(wanted: str, available: Iterable[str]) -> Failure:

@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 
 from vendor_crds import github
 from vendor_crds.fetch import http
+from vendor_crds.fetch.access import Answer
 from vendor_crds.fetch.address import Address
 from vendor_crds.fetch.network import Network, redacted
 from vendor_crds.findings import Failure
@@ -22,13 +23,13 @@ _MISSING = (
 )
 
 
-def download(address: Address, network: Network, *, allow_http: bool = False) -> bytes:
+def download(address: Address, network: Network, *, allow_http: bool = False) -> Answer:
     get = http.Get(address.location, allow_http, packed=address.kind == "archive")
 
     return network.once(get, lambda: _download(network, get))
 
 
-def _download(network: Network, get: http.Get) -> bytes:
+def _download(network: Network, get: http.Get) -> Answer:
     response = http.get(network, get._replace(wait_if_throttled=False))
     is_throttled = http.is_throttled(response)
     # A server that requires a login redirects to its own page, or to that of a single sign-on.

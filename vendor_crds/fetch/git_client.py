@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from vendor_crds import github, subprocesses
-from vendor_crds.fetch.checks import unknown_version
+from vendor_crds.fetch.access import Access
+from vendor_crds.fetch.checks import unexpected_answer, unknown_version
 from vendor_crds.fetch.hosts import endpoint
 from vendor_crds.fetch.network import Network, redacted
 from vendor_crds.findings import Failure
@@ -31,6 +32,8 @@ _UNREACHABLE = re.compile(
 )
 _TRANSIENT = re.compile(r"error: (429|5\d\d)|[Cc]onnection re|early EOF|hung up|Empty reply")
 _LOGIN = re.compile(r"Authentication failed|could not read \w+name|Permission denied|error: 40[13]")
+_NO_REPOSITORY = re.compile(r"info/refs not valid")
+_ADVERTISEMENT = "application/x-git-upload-pack-advertisement"
 _PAUSES = (0.3, 0.6, 1.2)
 
 
@@ -62,6 +65,7 @@ class GitClient:
         self._root = root
         self._remote = remote
         self._network = network
+        self._allow_http = allow_http
         self._target = network.route(remote, allow_http)
         self._require_reachable()
         env = {
@@ -79,8 +83,37 @@ class GitClient:
         """The commit of each full ref name that matches. By default, of each branch and tag."""
         selection = ("origin", *patterns) if patterns else ("--heads", "--tags", "origin")
         rows = re.findall(r"^([0-9a-f]+)\t(.+)$", self.online("ls-remote", *selection), re.M)
+        if not rows and not patterns:
+            # git takes any page of plain text for the list of an empty repository.
+            raise unexpected_answer("it lists no branch and no tag", self._remote)
         # An annotated tag is listed twice, and `NAME^{}` comes second, with the commit.
         return {name.removesuffix("^{}"): object_id for object_id, name in rows}
+
+    def access(self) -> Access:
+        """What reading the remote takes.
+
+        git does not tell whether it has logged in, so this asks the server without git.
+        """
+        from vendor_crds.fetch import http
+
+        needs_login = Access(used_login=True)
+        # The user's `insteadOf` may send git to another address.
+        is_rewritten = self.local("ls-remote", "--get-url", "origin").strip() != self._target
+        if is_rewritten or not self._remote.startswith(("https://", "http://")):
+            return needs_login
+        get = http.Get(
+            f"{self._remote.removesuffix('/')}/info/refs?service=git-upload-pack",
+            self._allow_http,
+            retry=False,
+            wait_if_throttled=False,
+            is_anonymous=True,
+            more_headers=(("Git-Protocol", "version=2"),),  # Its answer leaves the refs out.
+        )
+        with suppress(Failure):
+            response = http.get(self._network, get)
+            if response.status == 200 and response.headers.get("Content-Type") == _ADVERTISEMENT:
+                return response.access
+        return needs_login
 
     def local(self, *args: str) -> str:
         """Run a command that needs no network."""
@@ -183,6 +216,8 @@ class GitClient:
             return UnknownRef("version-unknown", cause, "Check the ref.")
         if _NO_SHALLOW.search(errors):
             return NoShallowFetch("fetch-failed", cause, "Use a git server.")
+        if _NO_REPOSITORY.search(errors):
+            return unexpected_answer("it is not that of a git repository", self._remote)
         if _LOGIN.search(errors):
             remedy = "Check the repository's name, and that `git ls-remote` can reach it."
             return Failure("login-failed", cause, remedy)

@@ -8,7 +8,8 @@ from urllib.parse import urljoin, urlsplit
 
 from vendor_crds import limits, versions
 from vendor_crds.fetch import http
-from vendor_crds.fetch.checks import unknown_version
+from vendor_crds.fetch.access import Access, Answer
+from vendor_crds.fetch.checks import unexpected_answer, unknown_version
 from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure, some
 from vendor_crds.kube import yamlio
@@ -22,19 +23,20 @@ class Release(NamedTuple):
 
 
 def releases_of(
-    repository: str, chart: str, network: Network, *, allow_http: bool = False
-) -> list[Release]:
+    repository: str, chart: str, network: Network, *, allow_http: bool
+) -> tuple[list[Release], Access]:
+    """The versions of a chart, and what it took to read the index."""
     get = http.Get(_resolve(repository, "index.yaml"), allow_http, limit=limits.HELM_INDEX_BYTES)
-    index = network.once(get, lambda: _read_index(network, get))
+    index, access = network.once(get, lambda: _read_index(network, get))
     if chart not in index:
         from difflib import get_close_matches
 
         known = some(get_close_matches(chart, index) or sorted(index)) or "none"
         raise Failure("version-unknown", f"the index has no chart `{chart}`", f"It has: {known}.")
-    return index[chart]
+    return index[chart], access
 
 
-def download(repository: str, release: Release, network: Network, *, allow_http: bool) -> bytes:
+def download(repository: str, release: Release, network: Network, *, allow_http: bool) -> Answer:
     """The package of a release whose link is an http address."""
     package = http.Get(_resolve(repository, release.url), allow_http, packed=True)
     gone = "The index lists a package that is gone; pick another version."
@@ -59,8 +61,8 @@ def _release(entry: Json) -> Release | None:
     return Release(str(version), urls[0], text_at(entry, "digest")) if version and urls else None
 
 
-def _read_index(network: Network, get: http.Get) -> dict[str, list[Release]]:
-    body = http.get(network, get).require_ok("Check the repository's address.")
+def _read_index(network: Network, get: http.Get) -> tuple[dict[str, list[Release]], Access]:
+    body, access = http.get(network, get).require_ok("Check the repository's address.")
     try:
         if body.lstrip()[:1] == b"{":
             index = json.loads(body, object_hook=lambda entry: _release(entry) or entry)
@@ -70,12 +72,12 @@ def _read_index(network: Network, get: http.Get) -> dict[str, list[Release]]:
     except (ValueError, RecursionError, yamlio.YamlError):
         index = None
     if not isinstance(dig(index, "entries"), dict):
-        cause = f"the answer is no Helm repository index\n{get.url}"
-        raise Failure("content-invalid", cause, "Check the repository's address.")
-    return {
+        raise unexpected_answer("it is no Helm repository index", get.url)
+    releases = {
         name: [entry for entry in list_at(index, "entries", name) if isinstance(entry, Release)]
         for name in map_at(index, "entries")
     }
+    return releases, access
 
 
 def with_version(releases: list[Release], version: str) -> Release:

@@ -17,6 +17,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from vendor_crds import __version__, limits
+from vendor_crds.fetch.access import Access, Answer
 from vendor_crds.fetch.network import Network, redacted
 from vendor_crds.findings import Failure
 
@@ -43,6 +44,9 @@ class Get(NamedTuple):
     retry: bool = True
     # Off for a caller that has a better answer to a rate limit than waiting.
     wait_if_throttled: bool = True
+    # Neither `authorization` nor the address's query, which may be a signature, holds a login.
+    is_anonymous: bool = False
+    more_headers: tuple[tuple[str, str], ...] = ()
 
 
 class Response(NamedTuple):
@@ -50,14 +54,15 @@ class Response(NamedTuple):
     status: int
     headers: Mapping[str, str]
     body: bytes
+    access: Access
     # A redirect led to another scheme, host or port.
     left_origin: bool = False
     # The path of the address that answered, after any redirects.
     final_path: str = ""
 
-    def require_ok(self, when_missing: str = "Check the address.") -> bytes:
+    def require_ok(self, when_missing: str = "Check the address.") -> Answer:
         if self.status == 200:
-            return self.body
+            return Answer(self.body, self.access)
         cause = f"HTTP {self.status}\n{redacted(self.url)}"
         if self.status in (401, 403) and not is_throttled(self):
             remedy = "Log in through .netrc, or with GITHUB_TOKEN for GitHub."
@@ -78,6 +83,9 @@ class _NoConnection(Exception):
 
 
 class _Session(requests.Session):
+    # From then on, a cookie may stand for that login.
+    has_sent_login = False
+
     def get_redirect_target(self, resp: requests.Response) -> None:
         """Hide redirects from requests, which would read their bodies with no size limit."""
 
@@ -161,9 +169,11 @@ def _follow(
     headers = {
         "Accept": request.accept,
         "Accept-Encoding": "identity" if request.packed else "gzip",
+        **dict(request.more_headers),
     }
     target = network.route(request.url, request.allow_http)
     origin, left_origin = _origin(target), False
+    access = Access(used_login="?" in request.url and not request.is_anonymous)
     for _ in range(limits.REDIRECTS + 1):
         auth = authorize if request.authorization and not left_origin else None
         if reason := network.hosts.why_unreachable(target):
@@ -180,11 +190,20 @@ def _follow(
                 timeout=(connect_seconds, network.timeout),
             )
         network.hosts.note_answer(target)
+        # requests adds a login from .netrc, or from the address, wherever we give none.
+        sent = answer.request.headers
+        has_login = "Authorization" in sent and not (auth and request.is_anonymous)
+        if has_login:
+            session.has_sent_login = True
+        used_login = has_login or ("Cookie" in sent and session.has_sent_login)
+        access = access.joined(Access(used_login, frozenset([target])))
         with answer:
             if answer.status_code not in _REDIRECTS or "Location" not in answer.headers:
                 body = _read(answer, request, abandoned) if answer.status_code == 200 else b""
                 status, path = answer.status_code, urlsplit(target).path
-                return Response(request.url, status, answer.headers, body, left_origin, path)
+                return Response(
+                    request.url, status, answer.headers, body, access, left_origin, path
+                )
             location = urljoin(target, answer.headers["Location"])
             target = network.route(location, request.allow_http)
             # Both count, since one mirror may stand in for several hosts.

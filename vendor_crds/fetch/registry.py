@@ -5,14 +5,16 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
+from functools import reduce
 from urllib.parse import urlencode
 
 from vendor_crds import limits
 from vendor_crds.fetch import http, registry_login
-from vendor_crds.fetch.checks import unknown_version, verify_digest
+from vendor_crds.fetch.access import Access
+from vendor_crds.fetch.checks import unexpected_answer, unknown_version, verify_digest
 from vendor_crds.fetch.network import Network, is_loopback
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import Json, text_at, texts_at
+from vendor_crds.kube.values import Json, dig, text_at, texts_at
 from vendor_crds.versions import from_oci_tag
 
 _MANIFEST_TYPES = (
@@ -38,6 +40,12 @@ class Repository:
         self._base = f"{scheme}://{host}/v2/{self._name}"
         self._mirrored = network.mirrored(self._base) != self._base
         self._authorization = ""
+        self._accesses: list[Access] = []
+
+    @property
+    def access(self) -> Access:
+        """What all the answers so far took."""
+        return reduce(Access.joined, list(self._accesses), Access())
 
     def manifest(self, reference: str) -> bytes:
         """The JSON of the manifest or image index that a tag or a digest names."""
@@ -47,18 +55,19 @@ class Repository:
             with suppress(Failure):  # They only serve as a hint.
                 tags = self.tags()
             raise unknown_version(from_oci_tag(reference), map(from_oci_tag, tags))
-        manifest = answer.require_ok()
+        manifest = answer.require_ok().content
+        parsed = _json(manifest)
+        if not any(isinstance(dig(parsed, key), list) for key in ("layers", "manifests")):
+            raise unexpected_answer("it is no manifest of an OCI artifact", answer.url)
         if reference.startswith("sha256:"):
             verify_digest(manifest, reference, "the pin")
         elif (claimed := answer.headers.get("Docker-Content-Digest", "")).startswith("sha256:"):
             verify_digest(manifest, claimed, "the registry")
-        if not isinstance(_json(manifest), dict):
-            raise self._no_registry("manifest")
         return manifest
 
     def blob(self, digest: str) -> bytes:
         answer = self._get(f"blobs/{digest}", packed=True)
-        content = answer.require_ok("The registry has lost this layer; pick another version.")
+        content, _ = answer.require_ok("The registry has lost this layer; pick another version.")
         verify_digest(content, digest, "the manifest")
         return content
 
@@ -67,9 +76,9 @@ class Repository:
         query, size = "n=1000", 0
         for _ in range(_TAG_PAGES):
             answer = self._get(f"tags/list?{query}")
-            page = _json(answer.require_ok())
-            if not isinstance(page, dict):
-                raise self._no_registry("list of tags")
+            page = _json(answer.require_ok().content)
+            if not isinstance(page, dict) or "tags" not in page:
+                raise unexpected_answer("it is no list of tags", answer.url)
             tags += texts_at(page, "tags")
             size += len(answer.body)
             if size > limits.DOWNLOAD_BYTES:
@@ -96,7 +105,9 @@ class Repository:
 
     def _get(self, path: str, packed: bool = False) -> http.Response:
         accept = ", ".join([*_MANIFEST_TYPES, "*/*"])
-        get = http.Get(f"{self._base}/{path}", self._allow_http, accept, packed=packed)
+        # Whether the token took a login is noted where it is granted.
+        url = f"{self._base}/{path}"
+        get = http.Get(url, self._allow_http, accept, packed=packed, is_anonymous=True)
         answer = http.get(self._network, get._replace(authorization=self._authorization))
         # Another host's challenge must not say where the login goes.
         if answer.status == 401 and not answer.left_origin:
@@ -104,6 +115,7 @@ class Repository:
             answer = http.get(self._network, get._replace(authorization=self._authorization))
         if answer.status in (401, 403):
             raise self._refused(answer)
+        self._accesses.append(answer.access)
         return answer
 
     def _log_in(self, challenge: str) -> str:
@@ -111,6 +123,7 @@ class Repository:
         host = self._network.mirrored(self._base).split("/")[2] if self._mirrored else self._host
         basic = registry_login.basic_authorization(host, self._network.timeout)
         if not challenge.lower().startswith("bearer"):
+            self._accesses.append(Access(used_login=True))
             return basic
         fields = dict(re.findall(r'\b(\w+)="([^"]*)"', challenge))
         realm = fields.get("realm", "")
@@ -121,15 +134,16 @@ class Repository:
             "scope": fields.get("scope", f"repository:{self._name}:pull"),
         }
         url = f"{realm}{'&' if '?' in realm else '?'}{urlencode(query)}"
-        answer = http.get(self._network, http.Get(url, self._allow_http, authorization=basic))
+        get = http.Get(url, self._allow_http, authorization=basic, is_anonymous=not basic)
+        answer = http.get(self._network, get)
         if answer.status in (401, 403):
             raise self._refused(answer)
-        grant = _json(answer.require_ok("The registry's token service failed; try again."))
-        return f"Bearer {text_at(grant, 'token') or text_at(grant, 'access_token')}"
-
-    def _no_registry(self, expected: str) -> Failure:
-        cause = f"the answer of {self._host} for {self._name} is no {expected}"
-        return Failure("content-invalid", cause, "Check the address and the mirrors.")
+        body, access = answer.require_ok("The registry's token service failed; try again.")
+        self._accesses.append(access)
+        grant = _json(body)
+        if not (token := text_at(grant, "token") or text_at(grant, "access_token")):
+            raise unexpected_answer("it is no token of the registry", realm)
+        return f"Bearer {token}"
 
     def _refused(self, answer: http.Response) -> Failure:
         return Failure(

@@ -2,6 +2,9 @@
 
 Each entry is one file: a checksum, then the content. It is written under a temporary name and then
 renamed, so another run sees either all of it or none of it, and no lock is needed.
+
+In CI the folder is taken to be shared, since a fork's pull request can restore a workflow's cache.
+A shared cache keeps public downloads and nothing else: a build may hold any part of a private one.
 """
 
 from __future__ import annotations
@@ -9,6 +12,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import shutil
 import stat
 import time
 import zlib
@@ -20,12 +24,22 @@ from vendor_crds.files.own_version import own_version
 SIZE_LIMIT_BYTES = 1024 * limits.MIB
 
 # The user's folder may hold other things, so the entries have a subfolder and recognizable names.
-_SUBFOLDER = "vendor-crds-entries-1"
+_PRIVATE_SUBFOLDER = "vendor-crds-entries-1"
+_SHARED_SUBFOLDER = "vendor-crds-public-1"
 _ENTRY_NAME = re.compile(r"[0-9a-f]{64}")
 _TEMPORARY_NAME = re.compile(r"[0-9a-f]{64}\.[0-9a-f]{16}\.tmp")
 # No write takes this long, so an older temporary file was left by a run that was killed.
 _ABANDONED_SECONDS = 3600
 _CHECKSUM_BYTES = 4
+# Most services set the first. A workflow may override it, and the others do not set it.
+_CI_VARIABLES = (
+    "CI",
+    "GITHUB_ACTIONS",
+    "TF_BUILD",
+    "JENKINS_URL",
+    "TEAMCITY_VERSION",
+    "CODEBUILD_BUILD_ID",
+)
 
 
 class Cache:
@@ -33,7 +47,12 @@ class Cache:
 
     def __init__(self) -> None:
         self.folder = cache_folder()
-        self._entries = os.path.join(os.path.abspath(self.folder), _SUBFOLDER)
+        self.is_shared = _is_shared()
+        top = os.path.abspath(self.folder)
+        self._entries = f"{top}/{_SHARED_SUBFOLDER if self.is_shared else _PRIVATE_SUBFOLDER}"
+        if self.is_shared:
+            # It came with a restored cache, and would be saved again with this run's.
+            shutil.rmtree(f"{top}/{_PRIVATE_SUBFOLDER}", ignore_errors=True)
         # Why nothing is read or kept, for messages. Empty when the cache works.
         self.problem = _prepare(self.folder) or _prepare(self._entries)
         self._wrote = False
@@ -63,12 +82,15 @@ class Cache:
             os.utime(path)  # The time of last use decides what `_trim` deletes.
         return content
 
-    def put(self, kind: str, key: str, content: bytes) -> None:
+    def put(self, kind: str, key: str, content: bytes, *, is_public: bool = False) -> None:
         if self.problem:
             return
-        self._wrote = True
         name = _name(kind, key)
         path = f"{self._entries}/{name}"
+        if self.is_shared and not is_public:
+            _remove(path)  # An older answer must not pass for the last one.
+            return
+        self._wrote = True
         temporary = f"{path}.{os.urandom(8).hex()}.tmp"
         try:
             with open(temporary, "xb", opener=_open_private) as file:
@@ -77,7 +99,7 @@ class Cache:
             os.replace(temporary, path)
         except OSError:
             _remove(temporary)
-            _remove(path)  # An older answer must not pass for the last one.
+            _remove(path)
 
     def _trim(self) -> None:
         """Delete abandoned temporary files, and the least recently used entries over the limit."""
@@ -104,6 +126,12 @@ def cache_folder() -> str:
     import platformdirs
 
     return platformdirs.user_cache_dir("vendor-crds")
+
+
+def _is_shared() -> bool:
+    told = os.environ.get("VENDOR_CRDS_CACHE_SHARED")
+    values = [told] if told else [os.environ.get(name, "") for name in _CI_VARIABLES]
+    return any(value.lower() not in ("", "0", "false") for value in values)
 
 
 def _prepare(folder: str) -> str:

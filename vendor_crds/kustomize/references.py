@@ -13,11 +13,12 @@ from vendor_crds.files.kustomizations import is_remote
 from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import JsonObject, list_at
-from vendor_crds.kustomize import kustomization
+from vendor_crds.kustomize import file_fields, kustomization
 from vendor_crds.parallel import parallel_map
 
 if TYPE_CHECKING:
     from vendor_crds.downloads.downloader import Downloads
+    from vendor_crds.downloads.expected import FileUse
 
 _DOWNLOADS_AT_ONCE = 8
 
@@ -34,14 +35,16 @@ class Place(NamedTuple):
 
 
 class References:
-    """Adds each file of the checkout that it reads to `checkout_files`."""
+    """Resolves a build's references. It adds the user's own files to `checkout_files`."""
 
     def __init__(self, downloads: Downloads | None, checkout_files: set[Path]) -> None:
         self._downloads = downloads
         self._checkout_files = checkout_files
+        # What the kustomizations so far use each remote file for. Any other is data.
+        self._uses: dict[str, FileUse] = {}
 
     def folder(self, entry: str, place: Place) -> Place | None:
-        """None when the entry stands for a file."""
+        """The folder that an entry names, or None if it names a file."""
         name = join(place.folder, entry)
         if (
             place.artifact.is_folder(name)
@@ -74,7 +77,8 @@ class References:
             if address.member not in remote.artifact.files:
                 raise _missing(reference, address.member, remote.artifact)
             return self.read(remote, address.member)
-        return self._downloads.file(address), anchor._replace(inside=reference, via=place.via)
+        content = self._downloads.file(address, self._uses.get(reference, "data"))
+        return content, anchor._replace(inside=reference, via=place.via)
 
     def read(self, place: Place, name: str) -> tuple[bytes, Origin]:
         file, anchor = place.artifact.files[name], place.anchor
@@ -102,7 +106,11 @@ class References:
         return self._downloads.git_revision(address.location, revision, floating=address.floating)
 
     def prefetch(self, body: JsonObject, place: Place) -> None:
-        """Download side by side. Failures are remembered, and met again entry by entry."""
+        """Note what a kustomization expects of each file, and download its entries in parallel.
+
+        A failure is remembered, and raised when its entry is read.
+        """
+        self._uses |= _remote_uses(body)
         entries = [entry for key in kustomization.ENTRY_FIELDS for entry in list_at(body, key)]
         entries = [entry for entry in entries if isinstance(entry, str)]
 
@@ -112,12 +120,26 @@ class References:
                 if address.kind == "git":
                     self._repository(address)
                 elif self._downloads:
-                    self._downloads.file(address)
+                    self._downloads.file(address, "objects")
 
         with suppress(Failure):
             place.artifact.preload(join(place.folder, entry) for entry in entries)
         remote = [entry for entry in entries if is_remote(entry) and not _is_local(entry, place)]
         parallel_map(download, remote, _DOWNLOADS_AT_ONCE)
+
+
+def _remote_uses(body: JsonObject) -> dict[str, FileUse]:
+    uses: dict[str, FileUse] = {}
+
+    def note_patch(reference: str, use: file_fields.Use) -> str:
+        if use in ("patch", "merge-patch"):
+            uses[reference] = "patch"
+        return reference
+
+    file_fields.rewritten(body, "Kustomization", note_patch)
+    for key in (*kustomization.ENTRY_FIELDS, *kustomization.PLUGIN_FIELDS):
+        uses.update((entry, "objects") for entry in list_at(body, key) if isinstance(entry, str))
+    return {reference: use for reference, use in uses.items() if is_remote(reference)}
 
 
 def _is_local(entry: str, place: Place) -> bool:
@@ -140,7 +162,7 @@ def _missing(reference: str, name: str, artifact: Artifact) -> Failure:
 
 
 def submodule_failure(artifact: Artifact, name: str) -> Failure | None:
-    """Its cause names the commit, so that a bump of the submodule changes the gap."""
+    """Why `name` cannot be read, if it is in a submodule. The cause names its commit."""
     while name:
         if commit := artifact.read(f"{name}/{SUBMODULE_MARK}"):
             cause = f"`{name}` is a git submodule, at {commit.decode()[:12]}, which is not read"
