@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from vendor_crds.fetch.unpack import Budget, unpack
 from vendor_crds.findings import Failure
@@ -112,17 +112,18 @@ def conditions(dependency: Json) -> list[str]:
     return [path.strip() for path in text_at(dependency, "condition").split(",") if path.strip()]
 
 
-def as_switch(value: Json) -> bool | None:
-    """The value as a boolean, or None. Helm reads YAML 1.1, where `yes` and `off` count too."""
-    if isinstance(value, str) and value.lower() in ("y", "yes", "on", "n", "no", "off"):
-        return value.lower() in ("y", "yes", "on")
-    return value if isinstance(value, bool) else None
+def as_switch(value: Json) -> Literal["on", "off", "neither"]:
+    """How a value switches a subchart. Helm reads YAML 1.1, where `yes` and `off` count too."""
+    word = value.lower() if isinstance(value, str) else ""
+    if value is True or word in ("y", "yes", "on"):
+        return "on"
+    return "off" if value is False or word in ("n", "no", "off") else "neither"
 
 
 def _is_enabled(dependency: Json, values: JsonObject, tags: JsonObject) -> bool:
     for path in conditions(dependency):
-        if (decided := as_switch(dig(values, *path.split(".")))) is not None:
-            return decided
+        if (switch := as_switch(dig(values, *path.split(".")))) != "neither":
+            return switch == "on"
     # One tag that is on enables the subchart. So does having no tag that is off.
     switches = [as_switch(tags.get(tag)) for tag in texts_at(dependency, "tags")]
-    return True in switches or False not in switches
+    return "on" in switches or "off" not in switches

@@ -40,9 +40,9 @@ def likely_switches(chart: Chart, given: JsonObject) -> list[str]:
         value = dig(values, *key.split("."))
         negated = re.search("skip|disable|exclude", key, re.IGNORECASE) is not None
         is_unset_crd_key = value is None and "crd" in key.lower()
-        if negated and as_switch(value) is True:
+        if negated and as_switch(value) == "on":
             switches.append(f"{key}=false")
-        elif not negated and (as_switch(value) is False or is_unset_crd_key):
+        elif not negated and (as_switch(value) == "off" or is_unset_crd_key):
             switches.append(f"{key}=true")
     return switches
 
