@@ -5,23 +5,18 @@ from __future__ import annotations
 import os
 import posixpath
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from vendor_crds import limits
-from vendor_crds.artifacts.artifact import SUBMODULE_MARK, Artifact, File, join
+from vendor_crds.artifacts.artifact import SUBMODULE_MARK, Artifact, File
+from vendor_crds.artifacts.links import Listing, with_links_resolved
 from vendor_crds.artifacts.remotes import remotes_of
 from vendor_crds.files import git
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES
 from vendor_crds.files.trees import SUBMODULE_MODE, GitTree, Tree, WorkTree
 from vendor_crds.findings import Failure
-
-# Each file by its name, with its target if it is a symbolic link.
-Listing = dict[str, str | None]
-
-_LINK_HOPS = 8
 
 
 class Checkout(Tree):
@@ -36,7 +31,7 @@ class Checkout(Tree):
 
     @cached_property
     def _targets(self) -> dict[str, str]:
-        return _with_links_resolved(self._listing)
+        return with_links_resolved(self._listing)
 
     def without(self, is_excluded: Callable[[str], bool], named: Sequence[str] = ()) -> Checkout:
         """A .sourceignore always stays, since it decides what Flux gets of the other files.
@@ -203,37 +198,3 @@ def _disk_listing(root: Path, names: Iterable[str]) -> Listing:
     # Git may still list the files of a folder that has been replaced by a link.
     linked = tuple(f"{name}/" for name, link in listing.items() if link is not None)
     return {name: link for name, link in listing.items() if not name.startswith(linked)}
-
-
-def _with_links_resolved(listing: Listing) -> dict[str, str]:
-    """Each name with the regular file that it stands for. A link that leads out is dropped."""
-    targets = {name: name for name, link in listing.items() if link is None}
-    links = {
-        name: join(posixpath.dirname(name), link)
-        for name, link in listing.items()
-        if link is not None
-    }
-    most = len(targets) + limits.ARCHIVE_MEMBERS
-    for _ in range(_LINK_HOPS if links else 0):
-        known, before = Artifact(dict.fromkeys(targets, _NO_FILE)), len(targets)
-        for link, target in links.items():
-            targets.update(list(_behind(link, target, known, targets)))
-            if len(targets) > most:
-                cause = f"symbolic links lead to more than {limits.ARCHIVE_MEMBERS:,} files"
-                raise Failure("limit-exceeded", cause, f"Look at `{link}`, or exclude it.")
-        if len(targets) == before:
-            break
-    return targets
-
-
-_NO_FILE = File(WorkTree(), Path())
-
-
-def _behind(
-    link: str, target: str, known: Artifact, targets: Mapping[str, str]
-) -> Iterator[tuple[str, str]]:
-    if target in targets:
-        yield link, targets[target]
-    elif target and not link.startswith(f"{target}/"):
-        for name in known.below(target):
-            yield link + name.removeprefix(target), targets[name]
