@@ -177,6 +177,7 @@ def test_manifest_that_a_sparse_checkout_hides_is_judged(prod):
 
 def test_submodule_is_pointed_out(prod):
     commit = prod.git("rev-parse", "HEAD")
+    (prod / "apps/team").mkdir()
     prod.git("update-index", "--add", "--cacheinfo", f"160000,{commit},apps/team")
     assert "submodule" in prod.run("validate").one("not-built")["message"]
     shutil.rmtree(prod / "clusters")

@@ -11,16 +11,18 @@ from functools import cached_property
 from pathlib import Path
 
 from vendor_crds.artifacts.artifact import SUBMODULE_MARK, Artifact, File
+from vendor_crds.artifacts.git_contents import GitContents
 from vendor_crds.artifacts.links import Listing, with_links_resolved
+from vendor_crds.artifacts.next_commit import read_next_commit
 from vendor_crds.artifacts.remotes import remotes_of
 from vendor_crds.files import git
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES
-from vendor_crds.files.trees import SUBMODULE_MODE, GitTree, Tree, WorkTree
+from vendor_crds.files.trees import SUBMODULE_MODE, SYMLINK_MODE, GitTree, Tree, WorkTree
 from vendor_crds.findings import Failure
 
 
 class Checkout(Tree):
-    """It holds only what is inside the repository, so no path and no link leads out of it."""
+    """A revision's files by name. No path and no link leads out of the repository."""
 
     def __init__(self, root: Path, listing: Listing, load: Callable[[str], bytes | None]) -> None:
         self.root = root
@@ -34,9 +36,10 @@ class Checkout(Tree):
         return with_links_resolved(self._listing)
 
     def without(self, is_excluded: Callable[[str], bool], named: Sequence[str] = ()) -> Checkout:
-        """A .sourceignore always stays, since it decides what Flux gets of the other files.
+        """The same revision without the excluded files.
 
-        So does a file or folder that the user `named`, if all of it would go.
+        A .sourceignore always stays, since it decides what Flux gets of the other files. So does
+        a file or folder that the user `named`, if all of it would go.
         """
         listing = {
             name: link
@@ -108,81 +111,89 @@ def working_tree(
     named: Sequence[Path] = (),
     drafts: Mapping[Path, bytes | None] | None = None,
 ) -> Checkout:
-    """What git does not ignore, and the paths that the user `named`.
+    """What committing all of the user's work would store, and the paths that the user `named`.
 
     `drafts` stand in for files that are about to be written, or deleted.
     """
-    listing, contents = _git_listing(root) or (_disk_listing(root, _walk(root, root)), {})
+    if not _is_repository(root):
+        return of_entries(GitContents(root), {}, named, _walk(root, root), drafts)
+    work = read_next_commit(root)
+    return of_entries(GitContents(root, work.edited), work.entries, named, work.unreadable, drafts)
+
+
+def committed(root: Path, commit: str) -> Checkout:
+    return of_entries(GitContents(root), git.tree_entries(root, commit))
+
+
+def revision(tree: GitTree, commit: str, head: Checkout) -> Checkout:
+    return committed(tree.root, commit)
+
+
+def of_entries(
+    contents: GitContents,
+    entries: git.Entries,
+    named: Sequence[Path] = (),
+    on_disk: Iterable[str] = (),
+    drafts: Mapping[Path, bytes | None] | None = None,
+) -> Checkout:
+    """The files of git's `entries`, and those that only the disk has: `named` and `on_disk`."""
+    root = contents.root
+    listing: Listing = {}
+    in_memory: dict[str, bytes] = {}
+    for name, entry in entries.items():
+        if entry.mode == SUBMODULE_MODE:
+            mark = file_name(name, entry)
+            listing[mark], in_memory[mark] = None, entry.object_id.encode()
+        elif entry.mode == SYMLINK_MODE:
+            listing[name] = os.fsdecode(contents.read(name, entry.object_id))
+        else:
+            listing[name] = None
+    from_disk = _disk_listing(root, on_disk)
     for path in named:
         if path != root:
             below = _walk(root, path) if path.is_dir() else [path.relative_to(root).as_posix()]
             # Inside a folder that git knows, what it ignores stays out.
             if not any(name in listing for name in below):
-                listing |= _disk_listing(root, below)
+                from_disk |= _disk_listing(root, below)
+    listing |= from_disk
     for path, draft in (drafts or {}).items():
         if path.is_relative_to(root):
             name = path.relative_to(root).as_posix()
             listing.pop(name, None)
             if draft is not None:
-                listing[name], contents[name] = None, draft
+                listing[name], in_memory[name] = None, draft
     disk = WorkTree()
 
     def load(name: str) -> bytes | None:
-        known = contents.get(name)
-        if isinstance(known, str):
-            return git.query(root, "cat-file", "blob", known)
-        return disk.read(root / name) if known is None else known
+        if name in in_memory:
+            return in_memory[name]
+        if name in from_disk:
+            return disk.read(root / name)
+        return contents.read(name, entries[name].object_id)
 
     return Checkout(root, listing, load)
 
 
-def revision(tree: GitTree, commit: str, head: Checkout) -> Checkout:
-    """Files that have not changed since are read from `head`, so that they are read once."""
-    changed = {head.name_of(path) for path in git.changed_since(tree.root, commit)}
-    marks = {
-        f"{name}/{SUBMODULE_MARK}": pinned.encode() for name, pinned in tree.submodules.items()
-    }
-    listing = tree.listing() | dict.fromkeys(marks)
-
-    def load(name: str) -> bytes | None:
-        if name in marks:
-            return marks[name]
-        unchanged = None if name in changed else head.read_name(name)
-        return tree.read(tree.root / name) if unchanged is None else unchanged
-
-    return Checkout(tree.root, listing, load)
+def file_name(name: str, entry: git.Entry) -> str:
+    """What a checkout calls one of git's entries."""
+    return f"{name}/{SUBMODULE_MARK}" if entry.mode == SUBMODULE_MODE else name
 
 
-def _git_listing(root: Path) -> tuple[Listing, dict[str, bytes | str]] | None:
-    """With the content, or the blob, of each entry that is not on disk. None outside git."""
-    if git.find_root(root) != root:
-        return None
+def _is_repository(root: Path) -> bool:
+    """False also where git is missing or refuses the folder, since the disk can still be walked."""
     try:
-        tracked = git.split_names(git.query(root, "ls-files", "-z", "-t", "--stage"))
-        others = git.split_names(git.query(root, "ls-files", "-z", "-o", "--exclude-standard"))
+        return git.find_root(root) == root and bool(git.query(root, "rev-parse", "--git-dir"))
     except Failure:
-        return None  # Without a working git, the disk is still there to walk.
-    contents: dict[str, bytes | str] = {}
-    on_disk = others
-    for row in tracked:
-        facts, _, name = row.partition("\t")
-        flag, mode, object_id, _ = facts.split()
-        if mode == SUBMODULE_MODE:
-            contents[f"{name}/{SUBMODULE_MARK}"] = object_id.encode()
-        elif flag == "S" and not os.path.lexists(root / name):
-            contents[name] = object_id  # A sparse checkout hides it, but Flux gets it.
-        else:
-            on_disk.append(name)
-    return _disk_listing(root, on_disk) | dict.fromkeys(contents), contents
+        return False
 
 
 def _walk(root: Path, folder: Path) -> list[str]:
     start = len(os.path.join(root, ""))
-    found: list[str] = []
+    names: list[str] = []
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if name not in (".git", "node_modules")]
-        found += (os.path.join(parent, name)[start:] for name in (*files, *folders))
-    return found
+        names += (os.path.join(parent, name)[start:] for name in (*files, *folders))
+    return names
 
 
 def _disk_listing(root: Path, names: Iterable[str]) -> Listing:
@@ -195,6 +206,4 @@ def _disk_listing(root: Path, names: Iterable[str]) -> Listing:
                 listing[name] = None
             elif stat.S_ISLNK(mode):
                 listing[name] = os.readlink(path)
-    # Git may still list the files of a folder that has been replaced by a link.
-    linked = tuple(f"{name}/" for name, link in listing.items() if link is not None)
-    return {name: link for name, link in listing.items() if not name.startswith(linked)}
+    return listing

@@ -1,17 +1,23 @@
-"""The change that `diff` judges, as git has it: the files before, and the files after."""
+"""The change that `diff` judges: a revision, and what merging the working tree into it gives."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds.artifacts import checkout
+from vendor_crds.artifacts.base_advice import how_to_judge
 from vendor_crds.artifacts.checkout import Checkout
+from vendor_crds.artifacts.git_contents import GitContents
+from vendor_crds.artifacts.history import History, read_history
+from vendor_crds.artifacts.merging import merge
+from vendor_crds.artifacts.next_commit import read_next_commit
 from vendor_crds.files import git
-from vendor_crds.files.trees import GitTree
-from vendor_crds.findings import Failure
+from vendor_crds.findings import Failure, some
+
+_TRAILER_KEY = "Vendor-Crds-Accept"
 
 
 class Trailer(NamedTuple):
@@ -24,19 +30,45 @@ class Trailer(NamedTuple):
 class GitChange(NamedTuple):
     base: Checkout
     head: Checkout
-    # The names of the files that differ.
+    # The files that differ. A link counts under its own name, and a submodule under its mark's.
     changed: Collection[str]
     trailers: Sequence[Trailer] = ()
+    # If no file differs: a sentence on what to run instead.
+    advice: str = ""
 
 
 @contextmanager
 def open_change(root: Path, base: str | None, named: Sequence[Path] = ()) -> Iterator[GitChange]:
     """Without `base`, HEAD is the base. `named` paths count even if git ignores them."""
-    commit = git.resolve(root, base or "HEAD")
-    if commit is None:
-        remedy = "Commit first, or fetch it; a workflow's checkout needs `fetch-depth: 0`."
-        raise Failure("git-failed", f"there is no revision `{base or 'HEAD'}`", remedy)
-    head = checkout.working_tree(root, named)
-    changed = {head.name_of(path) for path in git.changed_since(root, commit)}
-    with GitTree(root, commit) as tree:
-        yield GitChange(checkout.revision(tree, commit, head), head, changed)
+    if base == "":
+        remedy = "Name a revision, or leave --base out to compare with HEAD."
+        raise Failure("usage", "--base is empty; a variable in the command may be unset", remedy)
+    history = read_history(root, base or "HEAD")
+    work = read_next_commit(root)
+    if base and work.unmerged:
+        cause = f"a conflict is not resolved in {some(work.unmerged)}"
+        remedy = "Resolve it, and mark each file with `git add`."
+        raise Failure("git-failed", cause, remedy, root / work.unmerged[0])
+    with closing(GitContents(root, work.edited)) as contents:
+        before = git.tree_entries(root, history.base)
+        after = work.entries if history.contains_base else merge(history, before, work, contents)
+        changed = {checkout.file_name(*pair) for pair in before.items() ^ after.items()}
+        changed.update(work.unreadable)
+        yield GitChange(
+            checkout.of_entries(contents, before),
+            checkout.of_entries(contents, after, named, work.unreadable),
+            changed,
+            _trailers(root, history),
+            "" if changed else how_to_judge(root, history.base),
+        )
+
+
+def _trailers(root: Path, history: History) -> list[Trailer]:
+    """Oldest first."""
+    if not history.own_commits:
+        return []
+    layout = f"--format=%h%n%(trailers:key={_TRAILER_KEY},valueonly,unfold)"
+    flags = ("-z", "--reverse", "--no-show-signature", "--encoding=UTF-8", layout)
+    log = git.query(root, "log", *flags, *history.own_commits, "--").decode(errors="replace")
+    commits = (record.removesuffix("\n").split("\n") for record in log.split("\0"))
+    return [Trailer(commit, value) for commit, *values in commits for value in values]

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-import subprocess
-import threading
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from vendor_crds import limits
 from vendor_crds.files import git
+from vendor_crds.files.blobs import BlobReader
 from vendor_crds.findings import Failure
 
 _NEVER_SEARCHED = {".git", "node_modules"}
@@ -84,11 +82,11 @@ class WorkTree(Tree):
 
 
 def _walk_disk(folder: Path) -> list[str]:
-    found: list[str] = []
+    paths: list[str] = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in _NEVER_SEARCHED]
-        found += (os.path.join(parent, name) for name in names)
-    return sorted(found)
+        paths += (os.path.join(parent, name) for name in names)
+    return sorted(paths)
 
 
 def _list_unignored(folder: Path) -> list[str]:
@@ -105,21 +103,13 @@ class GitTree(Tree):
 
     def __init__(self, root: Path, commit: str | None, env: Mapping[str, str] | None = None):
         self.root = root
-        self._env = env
-        self._reader: subprocess.Popen[bytes] | None = None
-        self._reading = threading.Lock()
-        # Each file's mode and blob, and each submodule's commit.
-        self._blobs: dict[str, tuple[str, str]] = {}
-        self.submodules: dict[str, str] = {}
-        listing = ("ls-tree", "-r", "-z", commit) if commit else ("ls-files", "--stage", "-z")
-        for row in git.split_names(git.query(root, *listing, env=env)):
-            facts, _, name = row.partition("\t")
-            mode, second, third = facts.split()
-            object_id = third if commit else second
-            if mode == SUBMODULE_MODE:
-                self.submodules[name] = object_id
-            else:
-                self._blobs[os.path.join(root, name)] = (mode, object_id)
+        self._reader = BlobReader(root, env)
+        entries = git.tree_entries(root, commit, env) if commit else git.index_entries(root, env)
+        self._blobs: dict[str, tuple[str, str]] = {
+            os.path.join(root, name): entry
+            for name, entry in entries.items()
+            if entry.mode != SUBMODULE_MODE
+        }
         self._names = sorted(self._blobs)
 
     @classmethod
@@ -132,10 +122,7 @@ class GitTree(Tree):
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._reader:
-            self._reader.kill()
-            self._reader.communicate()
-            self._reader = None
+        self._reader.close()
 
     def blob_id(self, path: Path) -> str | None:
         entry = self._blobs.get(str(path))
@@ -162,39 +149,5 @@ class GitTree(Tree):
             path = join(path.parent, os.fsdecode(content))
         return None
 
-    def listing(self) -> dict[str, str | None]:
-        """Each file by its name below the root, with its target if it is a symbolic link."""
-        start = len(os.path.join(self.root, ""))
-        return {
-            name[start:]: os.fsdecode(self._read_blob(blob, Path(name)))
-            if mode == SYMLINK_MODE
-            else None
-            for name, (mode, blob) in self._blobs.items()
-        }
-
     def _read_blob(self, blob_id: str, path: Path) -> bytes:
-        with self._reading:
-            return self._cat_file(blob_id, path)
-
-    def _cat_file(self, blob_id: str, path: Path) -> bytes:
-        if self._reader is None:
-            self._reader = subprocess.Popen(
-                ["git", "cat-file", "--batch"],
-                cwd=self.root,
-                env=self._env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            )
-        assert self._reader.stdin and self._reader.stdout
-        self._reader.stdin.write(f"{blob_id}\n".encode())
-        self._reader.stdin.flush()
-        header = self._reader.stdout.readline().split()
-        if len(header) != 3:
-            raise Failure("git-failed", f"git has no content for {path.name}", "Run `git fetch`.")
-        size = int(header[2])
-        if size > limits.UNPACKED_BYTES:
-            raise limits.too_large(path.name, limits.UNPACKED_BYTES)
-        content = self._reader.stdout.read(size)
-        self._reader.stdout.read(1)
-        return content
+        return self._reader.read(blob_id, path.name)
