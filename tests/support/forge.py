@@ -138,10 +138,8 @@ class GitHub:
         if path == "issues/1/comments":
             return self._list_comments(handler, query)
         if commit := re.fullmatch(r"commits/(\w+)/status", path):
-            found = (
-                [self._as_listed(self.statuses[commit[1]])] if commit[1] in self.statuses else []
-            )
-            return handler.answer(200, {"statuses": found})
+            status = self.statuses.get(commit[1])
+            return handler.answer(200, {"statuses": [self._as_listed(status)] if status else []})
         return handler.answer(404)
 
     def _page(self, handler, items, query):

@@ -72,7 +72,10 @@ class Api:
         retrying(post)
 
     def _has_status(self, commit: str, status: dict[str, str], token: str) -> bool:
-        """False when in doubt: a second status does no harm, but a missing one blocks the merge."""
+        """Whether an attempt that seemed to fail has set the status.
+
+        False when in doubt: a second status does no harm, but a missing one blocks the merge.
+        """
         with suppress(Failure):
             combined, _ = send(
                 "GET", f"repos/{self._repository}/commits/{commit}/status", token, ""
@@ -90,7 +93,7 @@ class Api:
         def write() -> None:
             nonlocal seen_before
             listed = self._list(comments)
-            marked = [found for found in listed if text_at(found, "body").startswith(MARKER)]
+            marked = [comment for comment in listed if text_at(comment, "body").startswith(MARKER)]
             if seen_before is None:
                 seen_before = {comment["id"] for comment in marked}
             if any(new["body"] == body for new in marked if new["id"] not in seen_before):
@@ -119,7 +122,7 @@ class Api:
 
 
 def _may_replace(comment: Json) -> bool:
-    """Anyone can write the marker, but a stranger's comment is not ours to replace."""
+    """Whether a bot or an insider wrote it. Anyone can put our marker in a comment."""
     if kind := dig(comment, "user", "type"):
         return kind != "User" or dig(comment, "author_association") in _INSIDERS
     # Forgejo tells nothing about an author but who it is.

@@ -72,7 +72,10 @@ def _requested_wait(answer: requests.Response) -> float | None:
 
 
 def retrying(work: Callable[[], T]) -> T:
-    """Repeat `work` while the forge is unavailable. It has to look before it writes."""
+    """Repeat `work` while the forge is unavailable.
+
+    A request that failed may have taken effect, so `work` has to check before it writes again.
+    """
     attempts = count(1)
     while True:
         attempt = next(attempts)

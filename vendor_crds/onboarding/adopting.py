@@ -83,7 +83,10 @@ def would_build_differently(layout: Layout, fetched: Fetched) -> str:
 
 
 def _is_transformed(layout: Layout) -> bool:
-    """By itself, by an overlay or by Flux. Any of them may name objects as upstream first did."""
+    """Whether this kustomization, an overlay of it or a Flux Kustomization edits its objects.
+
+    Such an edit may refer to an object by the name that it had before upstream renamed it.
+    """
     checkout = working_tree(paths.repository_root(layout.file.parent), named=[layout.file])
     own = checkout.real_name(checkout.name_of(layout.file))
 
@@ -97,8 +100,8 @@ def _is_transformed(layout: Layout) -> bool:
                 body = kustomization.parse(checkout.read_name(name) or b"")
                 keys.update(key for key, value in body.items() if value)
     manifests = (checkout.root / name for name in checkout.manifests)
-    for found in find_objects(checkout, manifests, _FLUX_MARK):
-        spec = map_at(found.body, "spec")
+    for flux_object in find_objects(checkout, manifests, _FLUX_MARK):
+        spec = map_at(flux_object.body, "spec")
         transformers = spec.keys() & _FLUX_TRANSFORMERS
         if transformers and includes_ours(join("", text_at(spec, "path").lstrip("/"))):
             keys.update(transformers)
@@ -143,7 +146,7 @@ def with_sources(layout: Layout, adopted: Mapping[Candidate, Fetched]) -> bytes:
 
 
 def _renovate_comment(layout: Layout, entry: Entry, address: Address) -> tuple[str, int | None]:
-    """The one that covers the entry; with its line, if no other entry stands between them."""
+    """The Renovate comment that covers the entry, and its line if no other entry is between."""
     comments = {comment.line: comment for comment in layout.comments}
     entries = {
         other.line: other for section in layout.sections.values() for other in section.entries
@@ -170,7 +173,10 @@ def _same_release(entry: Entry, address: Address) -> bool:
 
 
 def _with_bases_as_resources(layout: Layout) -> bytes:
-    """Sources live in `resources`. Kustomize builds `bases` after it, so the order stays."""
+    """The kustomization with its `bases` moved to the end of `resources`, where sources live.
+
+    Kustomize builds `bases` after `resources`, so the order of the objects stays.
+    """
     splice, bases = Splice(layout), layout.sections["bases"]
     if "resources" not in layout.sections:
         splice.replace(bases.line, splice.line(bases.line).replace("bases", "resources", 1))

@@ -23,8 +23,11 @@ _BY_FILE = {
 
 
 def find_forge(root: Path) -> str | None:
-    """By the remote's host, or else by the forge's own files. Others read `.github` too."""
+    """The forge that the remote's host names, or else the one whose files are there.
+
+    `.github` tells nothing, since other forges read it too.
+    """
     host = re.match(r"(?:[\w+]+://)?(?:[^/@]*@)?([^/:]*)", remote_address(root).lower())
-    found = [forge for word, forge in _BY_HOST.items() if host and word in host[1]]
-    found += [forge for name, forge in _BY_FILE.items() if (root / name).exists()]
-    return next(iter(found), None)
+    forges = [forge for word, forge in _BY_HOST.items() if host and word in host[1]]
+    forges += [forge for name, forge in _BY_FILE.items() if (root / name).exists()]
+    return next(iter(forges), None)

@@ -68,11 +68,11 @@ def _in_yaml(text: str) -> str:
     pattern = f"^pre-commit{opening}"
     if "commands" in hook:
         pattern = rf"^pre-commit:(?:.*\n)+? +commands{opening}"
-    if found := re.search(pattern, text, re.MULTILINE):
+    if parent := re.search(pattern, text, re.MULTILINE):
         missing = keys[2:] if "commands" in hook else keys[1:]
-        lines = (found["indent"] + "  " * depth + key for depth, key in enumerate(missing))
-        added = "".join(line + found["newline"] for line in lines)
-        edited = text[: found.end()] + added + text[found.end() :]
+        lines = (parent["indent"] + "  " * depth + key for depth, key in enumerate(missing))
+        added = "".join(line + parent["newline"] for line in lines)
+        edited = text[: parent.end()] + added + text[parent.end() :]
     else:
         edited = _appended(text, ["  " * depth + key for depth, key in enumerate(keys)])
     commands = {"vendor-crds": {"run": _COMMAND}, **map_at(hook, "commands")}

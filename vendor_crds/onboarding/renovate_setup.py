@@ -126,7 +126,10 @@ def _additions(
 
 
 def _extended(config: Config, key: str, items: list[str]) -> Addition:
-    """The config's list replaces a preset's, so a new list has to repeat the preset's items."""
+    """What to add so that the list at `key` has these items too.
+
+    The config's own list replaces a preset's, so a new list has to repeat the preset's items.
+    """
     inherited = [] if key in config.layers[-1] else as_list(config.setting(key))
     return (key,), inherited + items
 
