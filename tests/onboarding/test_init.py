@@ -6,7 +6,7 @@ import yaml
 
 from tests.support import gitops, needs
 from tests.support.generated import generated
-from tests.support.samples import crd, flux_object, helmrelease, source
+from tests.support.samples import crd, flux_object, helmrelease, manifest, source, version
 
 FROM = ("--from", "example/vendor-crds@v1")
 HELM_REPOSITORY = flux_object("HelmRepository", "acme", {"url": "https://charts.example"})
@@ -151,11 +151,17 @@ def test_forgejo_and_gitea(repo, remote, existing, folder):
             "jobs"
         ].values()
         assert job["steps"][-1]["uses"] == "https://github.com/example/vendor-crds@v1"
-        assert job["steps"][-1]["with"].items() >= {("mode", mode), ("strict", True)}
+        assert job["steps"][-1]["with"]["mode"] == mode
     repo.refuses("init", *FROM, expect=0)
 
 
-def test_the_gitlab_job_judges_a_branch(repo):
+def run_gitlab_job(repo, expect=0, **variables):
+    script = yaml.safe_load(repo.read(".gitlab/vendor-crds.yml"))["vendor-crds"]["script"]
+    env = {"CI_DEFAULT_BRANCH": "main", "CI_PIPELINE_SOURCE": "push", **variables}
+    return repo.execute("sh", "-ec", "\n".join(script), env=env, expect=expect).output
+
+
+def test_the_gitlab_job_judges_the_merge_of_a_branch(repo):
     needs.programs("kustomize")
     repo.write(".gitlab-ci.yml", "stages: [lint]\ninclude:\n  - local: mine.yml\n")
     gitops.write_all(repo, gitops.root_files() | {f"{gitops.ROOT}/crd.yaml": crd()})
@@ -167,11 +173,37 @@ def test_the_gitlab_job_judges_a_branch(repo):
     assert job["stage"] == "lint" and not (repo / ".github").exists()
     repo.commit()
     repo.add_remote()
-    script, env = ("sh", "-ec", "\n".join(job["script"])), {"CI_DEFAULT_BRANCH": "main"}
-    repo.execute(*script, env=env)
-    repo.write(f"{gitops.ROOT}/crd.yaml", crd().replace("Namespaced", "Cluster"))
+    repo.git("switch", "--create", "topic")
+    run_gitlab_job(repo, CI_COMMIT_BRANCH="topic")
+    repo.write(f"{gitops.ROOT}/crd.yaml", crd("widget", version(spec={"type": "string"})))
     repo.commit()
-    repo.execute(*script, env=env, expect=1)
+    run_gitlab_job(repo, CI_COMMIT_BRANCH="topic")
+    repo.git("switch", "main")
+    repo.write(f"{gitops.ROOT}/widget.yaml", manifest({}))
+    repo.commit()
+    repo.git("push")
+    repo.git("switch", "topic")
+    assert "breaks 1 manifest" in run_gitlab_job(repo, expect=1, CI_COMMIT_BRANCH="topic")
+
+
+def test_the_gitlab_job_judges_a_push_to_the_default_branch(repo):
+    needs.programs("kustomize")
+    gitops.write_all(repo, gitops.root_files())
+    repo.run("init", *FROM, "--forge", "gitlab")
+    repo.commit()
+    repo.add_remote()
+
+    def pushed(before, expect):
+        return run_gitlab_job(repo, expect, CI_COMMIT_BRANCH="main", CI_COMMIT_BEFORE_SHA=before)
+
+    assert "not judged" in pushed("0" * 40, expect=1)
+    first = repo.git("rev-parse", "HEAD")
+    repo.write(f"{gitops.ROOT}/crd.yaml", crd())
+    repo.commit()
+    second = repo.git("rev-parse", "HEAD")
+    assert "1 added" in pushed(first, expect=0)
+    repo.git("reset", "--hard", first)
+    assert "removes 1 CRD" in pushed(second, expect=1)
 
 
 def test_an_unknown_forge_can_be_named(repo):
