@@ -24,8 +24,8 @@ inputs:
     description: Let any CRD leave. Prefer `allow-removal=` in the kustomization, which is reviewed.
     default: "false"
   strict:
-    description: Also fail when the verdict is `unknown`. Set it wherever a green run leads to automerge.
-    default: "false"
+    description: Fail when the verdict is `unknown`. Turn it off only where a green run cannot lead to automerge.
+    default: "true"
 
 outputs:
   verdict:

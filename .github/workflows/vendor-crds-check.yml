@@ -38,4 +38,3 @@ jobs:
           mode: check
           # On Renovate's branches the update workflow reports, once it has vendored the files.
           comment: ${{ !startsWith(github.head_ref, 'renovate/') }}
-          strict: true

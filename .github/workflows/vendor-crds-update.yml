@@ -1,10 +1,9 @@
 name: vendor-crds update
 
+# No path filter: an empty commit may bring a `Vendor-Crds-Accept` trailer.
 on:
   push:
     branches: ["renovate/**"]
-    # Not kustomizations alone: a pin may be in a HelmRelease, an OCIRepository or a values file.
-    paths: ["**.yaml", "**.yml", "**/Kustomization", "Kustomization"]
   workflow_dispatch:
 
 permissions: {}
@@ -46,5 +45,4 @@ jobs:
       - uses: ./
         with:
           mode: sync
-          strict: true
           token: ${{ steps.app.outputs.token || github.token }}

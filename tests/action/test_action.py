@@ -1,19 +1,16 @@
 import json
 import re
 import shutil
-import sys
 
 import pytest
+import yaml
 
 from tests.support import needs
 from tests.support.forge import Forgejo, GitHub, renovate_on_gitea
 from tests.support.installing import pip_env
-from tests.support.repo import Repo
+from tests.support.runner import BRANCH, PUSH, Runner, pull_request
 from tests.support.samples import WIDGETS, crd, described, manifest, release, source, version
 from tests.support.server import status
-
-BRANCH = "renovate/widgets"
-PUSH = {"ref": f"refs/heads/{BRANCH}", "repository": {"default_branch": "main"}}
 
 
 @pytest.fixture
@@ -37,61 +34,9 @@ def remote(repo, upstream):
     return repo.add_remote()
 
 
-class Runner:
-    """The Action's own step, on a checkout like the runner's: shallow, and with no identity."""
-
-    def __init__(self, repo, remote, github):
-        self._repo, self._remote, self._github = repo, remote, github
-
-    def bump(self, tag):
-        self._repo.git("switch", "--force-create", BRANCH, "main")
-        self._repo.edit("v1.0.0", tag, "my crds/kustomization.yaml")
-        self._repo.commit()
-        self._repo.git("push", "--force", "origin", BRANCH)
-
-    def run(self, event=PUSH, expect=0, token="secret", env=None, prepare=None, **inputs):
-        """`prepare` is what happens between the checkout and the Action."""
-        extra_env = env or {}
-        folder = self._repo.path.parent
-        shutil.rmtree(folder / "runner", ignore_errors=True)
-        self._repo.git(
-            "clone", "--depth=1", "--branch", BRANCH, self._remote.path.as_uri(), "../runner"
-        )
-        if "pull_request" in event:
-            self._repo.git("switch", "--detach", cwd="../runner")
-        if prepare:
-            prepare(Repo(folder / "runner", self._repo.env))
-        files = {"EVENT_PATH": json.dumps(event), "OUTPUT": "", "STEP_SUMMARY": ""}
-        for name, text in files.items():
-            self._repo.write(folder / name, text)
-        env = {f"GITHUB_{name}": str(folder / name) for name in files}
-        env |= {f"VENDOR_CRDS_INPUT_{name.upper()}": value for name, value in inputs.items()}
-        env |= {"GITHUB_REPOSITORY": "o/r", "GITHUB_REF": event.get("ref", "refs/pull/1/merge")}
-        env |= {
-            "GITHUB_API_URL": self._github.url,
-            "GITHUB_TOKEN": token,
-            "VENDOR_CRDS_WORKFLOW_TOKEN": "secret",
-            "GIT_CONFIG_GLOBAL": "/dev/null",
-            **extra_env,
-        }
-        argv = (sys.executable, "-m", "vendor_crds.action")
-        self.log = self._repo.execute(*argv, cwd="../runner", env=env, expect=expect).output
-        self.summary = (folder / "STEP_SUMMARY").read_text()
-        return dict(line.split("=") for line in (folder / "OUTPUT").read_text().splitlines())
-
-    @property
-    def head(self):
-        return self._remote.git("rev-parse", BRANCH)
-
-
 @pytest.fixture
 def runner(repo, remote, github):
     return Runner(repo, remote, github)
-
-
-def pull_request(head_repository):
-    head = {"ref": BRANCH, "repo": {"full_name": head_repository}}
-    return {"pull_request": {"number": 1, "head": head, "base": {"ref": "main"}}}
 
 
 @pytest.mark.parametrize("event", [PUSH, pull_request("o/r")], ids=["push", "pull-request"])
@@ -131,12 +76,15 @@ def test_breaking_bump_is_pushed_for_review_and_fails(runner, github):
     assert "No manifest here breaks" in github.comments[100]["body"] and len(github.comments) == 101
 
 
-def test_unknown_verdict_is_reported_and_fails_only_under_strict(runner, github):
+def test_unknown_verdict_is_red_unless_strict_is_off(runner, github):
     runner.bump("v1.1.0")
-    assert runner.run(mode="sync", paths="apps", expect=0)["verdict"] == "unknown"
+    assert runner.run(paths="apps", expect=1)["verdict"] == "unknown"
     assert "Could not tell" in github.comments[0]["body"]
-    assert runner.run(paths="apps", strict="true", expect=1)["verdict"] == "unknown"
     assert github.statuses[runner.head]["state"] == "failure"
+    assert runner.run(paths="apps", strict="false")["verdict"] == "unknown"
+    assert github.statuses[runner.head]["state"] == "success"
+    inputs = yaml.safe_load((needs.PROJECT / "action.yml").read_text())["inputs"]
+    assert inputs["strict"]["default"] == "true"
 
 
 def test_dropped_crd_is_not_pushed_without_consent(runner, github):

@@ -3,48 +3,99 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vendor_crds import github
 from vendor_crds.action.context import Context
 from vendor_crds.files import git
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import Json, text_at
+
+
+def root() -> Path:
+    return git.require_root(Path.cwd(), "the Action")
 
 
 def _git(*args: str, accept: tuple[int, ...] = (0,)) -> str:
-    root = git.require_root(Path.cwd(), "the Action")
     env = github.with_git_login({**os.environ, "GIT_TERMINAL_PROMPT": "0"})
-    return git.query(root, *args, accept=accept, env=env).decode().strip()
+    return git.query(root(), *args, accept=accept, env=env).decode().strip()
 
 
 def head() -> str:
     return _git("rev-parse", "HEAD")
 
 
-def _fetch(branch: str) -> str:
-    shallow = _git("rev-parse", "--is-shallow-repository") == "true"
-    deepen = ["--unshallow"] if shallow else []
-    # The push takes the remote-tracking branch as proof that the branch once existed.
-    refspec = f"+refs/heads/{branch}:refs/remotes/origin/{branch}"
-    _git("fetch", "--no-tags", *deepen, "origin", "--", refspec)
-    return _git("rev-parse", "FETCH_HEAD")
+def _fetch(refspec: str) -> None:
+    """A shallow clone gets all of its history too, since a merge and the trailers need it."""
+    deepen = ["--unshallow"] if git.is_shallow(root()) else []
+    _git("fetch", "--no-tags", "--no-recurse-submodules", *deepen, "origin", "--", refspec)
 
 
-def _branch_tip(branch: str) -> str:
-    known = git.resolve(Path.cwd(), f"refs/remotes/origin/{branch}")
-    complete = _git("rev-parse", "--is-shallow-repository") == "false"
-    return known if known and complete else _fetch(branch)
+def _tracking_ref(branch: str) -> str:
+    return f"refs/remotes/origin/{branch}"
+
+
+def _has_history_of(revision: str) -> bool:
+    return git.resolve(root(), revision) is not None and not git.is_shallow(root())
+
+
+def fetch_branch(branch: str) -> str:
+    """The ref that holds the branch's tip."""
+    ref = _tracking_ref(branch)
+    try:
+        _fetch(f"+refs/heads/{branch}:{ref}")
+    except Failure as failure:
+        # The checkout step may have had a key that we lack, and has only just fetched.
+        if not _has_history_of(ref):
+            cause = f"the branch `{branch}` could not be fetched: {failure.finding.cause}"
+            remedy = "Give checkout `fetch-depth: 0`, or the job `contents: read`."
+            raise Failure("git-failed", cause, remedy) from None
+    return ref
+
+
+def fetch_commit(commit: str) -> str | None:
+    """None if neither the checkout nor the forge has it."""
+    if not _has_history_of(commit):
+        with suppress(Failure):
+            _fetch(commit)
+    return git.resolve(root(), commit)
+
+
+@contextmanager
+def replacing(commit: str) -> Iterator[None]:
+    """Within this block, merging the checkout into `commit` gives the checkout's own files.
+
+    That is what a push does to a branch. A real merge would bring back what a forced push dropped.
+    """
+    if git.is_ancestor(root(), commit, of="HEAD"):
+        yield
+        return
+    flags = ("--strategy=ours", "--no-ff", "--no-commit", "--allow-unrelated-histories")
+    identity = (f"user.name={github.BOT_NAME}", f"user.email={github.BOT_EMAIL}")
+    git.query(root(), "merge", *flags, commit, settings=identity)
+    try:
+        yield
+    finally:
+        _git("merge", "--quit")
+
+
+def _is_detached() -> bool:
+    return not _git("symbolic-ref", "--quiet", "HEAD", accept=(0, 1))
 
 
 def leave_merge_commit(context: Context) -> None:
     """Switch to a pull request's branch, since checkout's merge commit cannot be pushed."""
-    if context.pull_request and not _git("symbolic-ref", "--quiet", "HEAD", accept=(0, 1)):
-        _git("switch", "--force-create", context.branch, _branch_tip(context.branch))
+    if context.pull_request and _is_detached():
+        # The push takes the remote-tracking branch as proof that the branch once existed.
+        ref = _tracking_ref(context.branch)
+        if not _has_history_of(ref):
+            fetch_branch(context.branch)
+        _git("switch", "--force-create", context.branch, "--no-track", ref)
 
 
 def require_branch() -> None:
-    if not _git("symbolic-ref", "--quiet", "HEAD", accept=(0, 1)):
+    if _is_detached():
         cause = "HEAD is detached, so there is no branch to push to"
         raise Failure("git-failed", cause, "Set `mode: check`, or give checkout a branch as `ref`.")
 
@@ -53,21 +104,9 @@ def require_pull_request_head(context: Context) -> None:
     """Under `pull_request_target`, checkout takes the base, which would always compare as safe."""
     if os.environ.get("GITHUB_EVENT_NAME") != "pull_request_target":
         return
-    if head() == os.environ.get("GITHUB_SHA") != text_at(context.pull_request, "head", "sha"):
+    if head() == os.environ.get("GITHUB_SHA") != context.announced_commit:
         cause = "the checkout holds the base branch, and not the pull request"
         raise Failure("usage", cause, "Run the workflow on `pull_request`.")
-
-
-def base_commit(context: Context, pull_request: Json) -> str:
-    """The commit to compare with: what the cluster runs without this change."""
-    queued = text_at(context.event, "merge_group", "base_ref").removeprefix("refs/heads/")
-    branch = text_at(pull_request, "base", "ref") or queued or context.default_branch
-    if branch and branch != context.branch:
-        return _git("merge-base", "HEAD", _branch_tip(branch))
-    before = text_at(context.event, "before")
-    if before.strip("0"):  # It is all zeros for the push that creates a branch.
-        return git.resolve(Path.cwd(), before) or head()
-    return head()
 
 
 def commit_as_bot() -> None:

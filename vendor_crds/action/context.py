@@ -32,6 +32,24 @@ class Context(NamedTuple):
         return bool(self.pull_request) and head != self.repository
 
     @property
+    def syncs(self) -> bool:
+        return self.mode == "sync" and not self.is_fork
+
+    @property
+    def pushes(self) -> bool:
+        return self.syncs and self.push
+
+    @property
+    def announced_commit(self) -> str:
+        """The head of the pull request, merge group or push. Empty for any other event."""
+        commit = (
+            text_at(self.pull_request, "head", "sha")
+            or text_at(self.event, "merge_group", "head_sha")
+            or text_at(self.event, "after")
+        )
+        return commit if commit.strip("0") else ""  # All zeros stand for a deleted branch.
+
+    @property
     def branch(self) -> str:
         ref = os.environ.get("GITHUB_REF", "")
         pushed = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else ""
@@ -56,13 +74,13 @@ def _choice(name: str, *choices: str) -> str:
 
 def _paths() -> list[str]:
     """The `paths` input: one on each line, or several on a line, quoted as in a shell."""
-    found = []
+    paths = []
     for line in filter(None, map(str.strip, _input("paths").splitlines())):
         try:
-            found += [line] if os.path.exists(line) else shlex.split(line)
+            paths += [line] if os.path.exists(line) else shlex.split(line)
         except ValueError:
-            found.append(line)
-    return found
+            paths.append(line)
+    return paths
 
 
 def read_context() -> Context:
@@ -73,7 +91,7 @@ def read_context() -> Context:
         _choice("push", "true", "false") == "true",
         _choice("comment", "true", "false") == "true",
         _choice("allow-removal", "false", "true") == "true",
-        _choice("strict", "false", "true") == "true",
+        _choice("strict", "true", "false") == "true",
         os.environ.get("GITHUB_REPOSITORY", ""),
         json.loads(Path(event_file).read_bytes()) if event_file else {},
     )

@@ -19,7 +19,6 @@ jobs:
           persist-credentials: false
       - uses: ./
         with:
-          strict: true
           mode: check
           # On Renovate's branches the update workflow reports, once it has vendored the files.
           comment: ${{ !startsWith(github.head_ref, 'renovate/') }}

@@ -1,10 +1,9 @@
 name: vendor-crds update
 
+# No path filter: an empty commit may bring a `Vendor-Crds-Accept` trailer.
 on:
   push:
     branches: ["renovate/**"]
-    # Not kustomizations alone: a pin may be in a HelmRelease, an OCIRepository or a values file.
-    paths: ["**.yaml", "**.yml", "**/Kustomization", "Kustomization"]
   workflow_dispatch:
 
 jobs:
@@ -22,5 +21,4 @@ jobs:
           persist-credentials: false
       - uses: ./
         with:
-          strict: true
           mode: sync
