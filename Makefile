@@ -4,16 +4,21 @@ BIN := .venv/bin
 # Without bytecode, every process compiles the package and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint benchmark fuzz generate requirements
+.PHONY: demo test test-fresh lint benchmark fuzz generate requirements
 
 demo: .venv/installed
 	$(BIN)/vendor-crds demo
 
 # CONTRIBUTING.md says which tests ALL=1 adds.
-test: export PATH := $(PATH):$(CURDIR)/.tools/bin
+test test-fresh: export PATH := $(PATH):$(CURDIR)/.tools/bin
 test: .venv/installed
 	$(BIN)/python -m tests.support.install_programs .tools
 	$(BIN)/pytest --numprocesses auto --dist $(if $(ALL),loadfile,worksteal) $(if $(ALL),,-m "not slow")
+
+# The fork server has imported everything, so it would hide a fault in a late import.
+test-fresh: .venv/installed
+	$(BIN)/python -m tests.support.install_programs .tools
+	FRESH_PYTHON=1 $(BIN)/pytest --numprocesses auto --dist loadfile $$(cat tests/fresh.txt)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
