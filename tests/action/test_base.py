@@ -133,3 +133,16 @@ def test_checkout_of_the_base_in_place_of_the_change_is_refused(prod, runner):
     assert "Remove `ref`" in runner.summary
     runner.branch = BRANCH
     assert runner.run(event, expect=1)["verdict"] == "unsafe"
+
+
+@pytest.mark.parametrize("event", [PUSH, pull_request("o/r")], ids=["push", "pull-request"])
+def test_empty_commit_with_a_trailer_lets_the_branch_through(prod, runner, github, event):
+    push(prod, "infra/gadget.yaml", crd("gadget"))
+    push(prod, "infra/gadget.yaml", crd("lever"), BRANCH)
+    runner.run(event, expect=1)
+    trailer = "Vendor-Crds-Accept: crd-removed:gadgets.acme.example"
+    prod.git("commit", "--allow-empty", "-m", "No Gadget is left", "--trailer", trailer)
+    prod.git("push", "origin", BRANCH)
+    runner.run(event)
+    assert github.statuses[runner.head]["state"] == "success"
+    assert prod.git("rev-parse", "--short", "HEAD") in github.comments[0]["body"]

@@ -275,3 +275,12 @@ def test_a_manager_in_the_repositorys_own_preset_keeps_its_pins(repo):
     assert "acme/gears" in added["matchStrings"][0] and "widgets" not in added["matchStrings"][0]
     repo.edit("v2.0.0", "v2.1.0")
     assert blind(repo) == []
+
+
+@pytest.mark.parametrize("forge", ["github", "forgejo"])
+def test_no_path_filter_keeps_an_empty_commit_from_starting_a_workflow(repo, forge):
+    repo.run("init", *FROM, "--forge", forge)
+    for name, event in (("update", "push"), ("check", "pull_request")):
+        text = repo.read(f".{forge}/workflows/vendor-crds-{name}.yml")
+        filters = yaml.load(text, yaml.BaseLoader)["on"][event]
+        assert set(filters) <= {"branches"}
