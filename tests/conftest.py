@@ -1,5 +1,6 @@
 import pytest
 
+from tests.cluster.releases import Fleet
 from tests.support import needs
 from tests.support.cluster import running_cluster
 from tests.support.flux import add_cluster
@@ -38,3 +39,9 @@ def prod(repo):
     """A repository with one Flux cluster, committed."""
     needs.programs("kustomize")
     return add_cluster(repo)
+
+
+@pytest.fixture
+def fleet(repo, upstream):
+    """A cluster with a Helm repository, to which the test publishes charts."""
+    return Fleet(repo, upstream)

@@ -78,6 +78,8 @@ class Report(NamedTuple):
     consent: Sequence[str] = ()
     # The command line that made the report, to which `--accept` can be added.
     command: str = ""
+    # Whether commits were compared, so that a trailer can accept a finding too.
+    reads_trailers: bool = False
 
     @property
     def exit_status(self) -> int:

@@ -52,6 +52,10 @@ IGNORE_STEPS_FOR_EACH = 100
 RETRY_AFTER_SECONDS = 60
 
 
+class OurLimit(Failure):
+    """A limit on what this machine spends or downloads. It says nothing of what Flux can build."""
+
+
 class Allowance:
     """Work that a whole run may do. Outside of `one_run` it has no end."""
 
@@ -90,7 +94,7 @@ def one_run() -> Iterator[None]:
 
 
 def too_large(what: str, limit: int) -> Failure:
-    return Failure(
+    return OurLimit(
         "limit-exceeded",
         f"{what} is larger than the limit of {limit // MIB} MiB",
         "Point the source at something smaller that holds the CRDs.",

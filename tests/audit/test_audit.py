@@ -43,6 +43,15 @@ def flux_repo(repo, upstream):
     return repo
 
 
+def test_argo_cd_endangers_no_crd_by_pruning_or_by_its_finalizer(flux_repo):
+    policy = {"automated": {"prune": True}, "syncOptions": ["ServerSideApply=true"]}
+    application = argo(policy, finalizers=["resources-finalizer.argocd.argoproj.io"])
+    flux_repo.write("clusters/prod/crds.yaml", application)
+    outcome = flux_repo.refuses("audit", "--fix", expect=0)
+    assert outcome.findings() == []
+    assert all(crd["owners"][0]["protected"] for crd in outcome.json["crds"])
+
+
 def test_table_and_no_false_alarm(flux_repo):
     flux_repo.write(
         "apps/release.yaml",
@@ -63,22 +72,9 @@ def test_table_and_no_false_alarm(flux_repo):
             "substitution-unprotected",
             "CRDs: widgets.acme.example\n",
         ),
-        (
-            argo({"automated": {"prune": True}, "syncOptions": ["ServerSideApply=true"]}),
-            "prune-unprotected",
-            "Argo CD",
-        ),
-        (
-            argo(
-                {"syncOptions": ["ServerSideApply=true"]},
-                finalizers=["resources-finalizer.argocd.argoproj.io"],
-            ),
-            "prune-unprotected",
-            "finalizer",
-        ),
         (argo({}), "client-side-too-large", "CRDs: gadgets.acme.example\n"),
     ],
-    ids=["prune", "from-the-root", "substitution", "argo-prune", "argo-finalizer", "argo-size"],
+    ids=["prune", "from-the-root", "substitution", "argo-size"],
 )
 def test_danger_is_named_and_fixed_once(flux_repo, applier, rule, mention):
     flux_repo.write("clusters/prod/crds.yaml", applier)
@@ -90,7 +86,7 @@ def test_danger_is_named_and_fixed_once(flux_repo, applier, rule, mention):
     flux_repo.refuses("audit", "--fix", expect=0)
     flux_repo.run("check")
     built = flux_repo.build("crds")
-    assert built.count("prune: disabled") + built.count("Prune=false") == 2
+    assert built.count("prune: disabled") + built.count("ServerSideApply=true") == 2
 
 
 @pytest.mark.parametrize(

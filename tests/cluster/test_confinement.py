@@ -395,14 +395,14 @@ def test_a_cyclic_or_exploding_build_is_refused_quickly(repo, files, cause):
 
 
 @pytest.mark.parametrize(
-    ("script", "cause"),
+    ("script", "cause", "rule"),
     [
-        ("import time; time.sleep(60)", "limit of 2 s"),
-        ("while True: print('a' * 10**6)", "limit of 64 MiB of output"),
-        ("bytearray(2**31)", "MemoryError"),
+        ("import time; time.sleep(60)", "limit of 2 s", "not-built"),
+        ("while True: print('a' * 10**6)", "limit of 64 MiB of output", "build-failed"),
+        ("bytearray(2**31)", "MemoryError", "not-built"),
     ],
 )
-def test_the_time_output_and_memory_of_the_program_are_bounded(repo, script, cause):
+def test_the_time_output_and_memory_of_the_program_are_bounded(repo, script, cause, rule):
     program = gitops.limit_path(repo, "kustomize").with_name("kustomize")
     program.write_text(f"#!{sys.executable}\n{script}\n")
     gitops.write_all(repo, {"app/a.yaml": WIDGET})
@@ -412,4 +412,4 @@ def test_the_time_output_and_memory_of_the_program_are_bounded(repo, script, cau
         "runpy.run_module('vendor_crds', run_name='__main__')"
     )
     report = repo.execute(sys.executable, "-c", impatient, "build", "--format", "json", expect=None)
-    assert cause in str(report.findings())
+    assert cause in report.one(rule)["message"]

@@ -70,4 +70,4 @@ def test_a_change_that_a_resource_set_may_apply_is_not_safe(monorepo):
     monorepo.write("docs/notes.md", "Nothing applies this.")
     assert monorepo.run("diff").json["verdict"] == "safe"
     monorepo.edit("size: 1", "size: big", "apps/shop/envs/prod/widget.yaml")
-    assert monorepo.run("diff").json["verdict"] == "unknown"
+    assert monorepo.run("diff", expect=1).json["verdict"] == "unknown"

@@ -62,8 +62,8 @@ def verdict(repo, *flags):
     """With the exit codes that go with it."""
     report = repo.run("diff", *flags, expect=None)
     found = report.json["verdict"]
-    assert report.status == int(found == "unsafe")
-    repo.run("diff", "--strict", *flags, expect=int(found != "safe"))
+    assert report.status == int(found != "safe")
+    repo.run("diff", "--no-strict", *flags, expect=int(found == "unsafe"))
     return found
 
 
@@ -103,7 +103,7 @@ def test_with_an_unreachable_mirror_what_is_remote_is_a_gap(remote):
             assert len(remote.run(command).findings("not-built")) == 2
         for file in BUMPED:
             remote.edit("v1.0.0", "v2.0.0", file)
-        report = remote.run("diff")
+        report = remote.run("diff", expect=1)
     assert report.json["verdict"] == "unknown"
     assert len(report.findings("not-built", "warning")) == 2
 

@@ -42,7 +42,9 @@ def test_markdown(repo, breaking):
         "| acme.example | - | 1 changed | 2 |\n\n"
         "### Errors\n\n"
         "**value-invalid, latent**: spec.size: 2 must be at most 1<br>"
-        "It applies until this part is edited or the cluster is rebuilt. Correct it now.\n"
+        "It applies until this part is edited or the cluster is rebuilt. Correct it now.<br>"
+        "To accept it: `vendor-crds diff --old old.yaml --new new.yaml "
+        "--accept value-invalid:widgets.acme.example`\n"
         "- `apps/a.yaml:7` Widget default/a\n"
         "- `apps/b.yaml:7` Widget default/b\n\n"
         "<details><summary>New fields (1)</summary>\n\n"
@@ -87,7 +89,8 @@ def test_terminal_has_colour_and_fits_unless_told_otherwise(repo, breaking):
     assert "\x1b[31merror" in on_terminal(repo, *breaking, columns=120)
     narrow = on_terminal(repo, *breaking, columns=40, NO_COLOR="1")
     assert "\x1b" not in narrow
-    assert max(map(len, narrow.splitlines())) <= 40
+    # A command stays on one line, ready to be copied.
+    assert max(len(line) for line in narrow.splitlines() if "`" not in line) <= 40
 
 
 def test_progress_is_for_terminals_alone(repo, upstream):

@@ -166,7 +166,7 @@ def test_overlay_with_another_version_is_reported(fleet):
     fleet.git("commit", "-m", "Vendor")
     patch = [{"op": "replace", "path": "/spec/chart/spec/version", "value": "2.0.0"}]
     apply_app(fleet, patches=[{"target": {"kind": "HelmRelease"}, "patch": json.dumps(patch)}])
-    for command in (["sync", "--refresh"], ["audit"], ["diff"]):
+    for command in (["sync", "--refresh"], ["audit"], ["diff", "--no-strict"]):
         assert "2.0.0" in fleet.run(*command).one("version-skew")["message"]
 
 

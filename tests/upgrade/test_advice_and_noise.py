@@ -69,9 +69,11 @@ def test_same_change_is_advised_only_where_it_works(repo, newer, advice):
     assert advice in compared(repo, old, new, expect=1).one("version-unserved")["message"]
 
 
-def test_removed_version_names_managed_fields(repo):
+def test_removed_version_is_unknown_and_names_managed_fields(repo):
     both = crd("widget", version(), version("v0", storage=False))
-    assert "managedFields" in compared(repo, both, crd()).one("version-removed")["message"]
+    outcome = compared(repo, both, crd(), expect=1)
+    assert outcome.json["verdict"] == "unknown"
+    assert "managedFields" in outcome.one("version-removed")["message"]
 
 
 @pytest.mark.parametrize(("newer", "level"), [(FIELDS, "notice"), (None, "warning")])

@@ -86,5 +86,5 @@ def test_diff_fails_exactly_when_the_cluster_is_harmed(repo, cluster, name):
     if not lost and not failures:
         failures = [f"rebuilt: {failure}" for failure in Flux(cluster, repo).reconcile().failures]
     print(f"{before}\n{after}\nlost {lost}, failures {failures}\n{word}: {found}")
-    assert (word == "unsafe") == bool(lost or failures)
+    assert word == ("unsafe" if lost or failures else "safe")
     assert any(impact == "data-loss" for _, impact in found) == bool(lost)

@@ -193,8 +193,9 @@ def test_unknown_keyword_is_unclassified_and_descriptions_are_counted(vendored):
     # Elsewhere than below `items` or `additionalProperties`, the server would refuse it.
     listed["items"]["x-future"] = 1
     vendored.write(f"crds/{WIDGETS}", with_field(listed, description="New."))
-    assert vendored.run("diff").rules() == {"unclassified"}
-    assert "1 description changed" in vendored.text("diff")
+    outcome = vendored.run("diff", expect=1)
+    assert (outcome.json["verdict"], outcome.rules()) == ("unknown", {"unclassified"})
+    assert "1 description changed" in vendored.text("diff", expect=1)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from tests.support.flux import (
     verdict,
     widget_crd,
 )
-from tests.support.samples import crd, dump, flux_object, manifest
+from tests.support.samples import crd, dump, flux_object, manifest, version
 
 SAFE = ("safe", set())
 GAP = ("unknown", {("not-built", None)})
@@ -94,10 +94,10 @@ def test_source_of_this_repository_points_elsewhere(prod, name):
     assert verdict(prod) == SAFE
     prod.write("clusters/prod/source.yaml", own_source(name, tag="v2.0.0"))
     assert verdict(prod) == GAP
-    finding = prod.run("diff").one("not-built")
+    finding = prod.run("diff", expect=1).one("not-built")
     assert finding["file"] == "clusters/prod/source.yaml"
     prod.write("vendor-crds.toml", f'accept = ["not-built:flux-system/{name}"]')
-    assert prod.read("vendor-crds.toml") in finding["message"]
+    assert f"--accept not-built:flux-system/{name}" in finding["message"]
     assert verdict(prod) == SAFE
 
 
@@ -125,6 +125,9 @@ def k3s_chart(version, timeout="5m"):
     ids=["flux-patch", "flux-minor", "fewer", "more", "k3s-timeout", "k3s-bump", "k3s-removed"],
 )
 def test_package_that_a_controller_installs(prod, before, after, expected):
+    anything = version(spec={"type": "object", "x-kubernetes-preserve-unknown-fields": True})
+    k3s = crd("helmchart", anything).replace("acme.example", "helm.cattle.io")
+    prod.write("infra/k3s.yaml", k3s.replace("Helmchart", "HelmChart"))
     prod.write("infra/installer.yaml", before)
     prod.commit()
     prod.write("infra/installer.yaml", after)
@@ -159,7 +162,7 @@ def switched(prod):
 def test_encrypted_value_that_switches_crds(prod, switched):
     switched("${CRDS}")
     assert verdict(prod) == GAP
-    assert "depend on `crds`, whose" in prod.run("diff").one("not-built")["message"]
+    assert "depend on `crds`, whose" in prod.run("diff", expect=1).one("not-built")["message"]
     prod.commit()
     prod.edit("first", "second", "clusters/prod/variables.yaml")
     assert verdict(prod) == GAP

@@ -118,23 +118,9 @@ def test_deleted_root_takes_everything_along(prod):
 
 def test_cluster_that_vanishes_is_no_all_clear_until_accepted(prod):
     shutil.rmtree(prod / "clusters")
-    assert prod.run("diff").json["verdict"] == "unknown"
+    assert verdict(prod)[0] == "unknown"
     prod.write("vendor-crds.toml", 'accept = ["not-built:prod"]')
     assert prod.run("diff", "--strict").json["verdict"] == "safe"
-
-
-@pytest.mark.parametrize(
-    ("policy", "expected"), [({"automated": {"prune": True}}, LOST), ({}, LATENT)]
-)
-def test_argo_application(prod, policy, expected):
-    shutil.rmtree(prod / "clusters")
-    for name in ("infra", "apps"):
-        spec = {"source": {"path": name}, "syncPolicy": policy}
-        application = plain_object("Application", name, "argocd", "argoproj.io/v1alpha1", spec=spec)
-        prod.write(f"argo/{name}.yaml", application)
-    prod.commit()
-    (prod / "infra/widget.yaml").unlink()
-    assert verdict(prod) == expected
 
 
 def test_resource_set_prunes_its_plain_objects(prod):

@@ -129,7 +129,7 @@ def test_copies_that_nothing_applies_may_go(layered):
 )
 def test_variable_hides_only_what_it_decides(layered, new, level):
     layered.write("base/widget.yaml", manifest({"colour": "dark-${COLOUR}"}))
-    assert bump(layered, new, expect=int(level == "error")).findings(level=level)
+    assert bump(layered, new, expect=1).findings(level=level)
 
 
 def test_default_that_changes_type_breaks_the_live_object(layered):

@@ -66,14 +66,15 @@ def test_download_that_is_out_of_reach_is_no_removal(prod, upstream):
     assert "acme/widgets  v1.0.0 -> v2.0.0  1 changed     1" in prod.text("diff", expect=1)
 
 
-def test_build_that_failed_before_is_not_blamed_and_its_repair_is_safe(prod):
+def test_build_that_failed_before_is_not_blamed_and_its_repair_is_unknown(prod):
     prod.declare("- one.yaml", "- missing.yaml", name="apps/kustomization.yaml")
     prod.commit()
     prod.run("validate", expect=1).one("build-failed")
     prod.write("apps/one.yaml", manifest({"size": 2}))
     assert verdict(prod) == GAP
     prod.declare("- one.yaml", name="apps/kustomization.yaml")
-    assert verdict(prod) == SAFE
+    assert verdict(prod) == GAP
+    assert verdict(prod, "--accept", "not-built:flux-system/apps") == SAFE
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from vendor_crds.action.base import find_base
 from vendor_crds.action.context import Context, read_context
 from vendor_crds.action.judging import judge
 from vendor_crds.cli import guarded
+from vendor_crds.files.cache import Cache
 from vendor_crds.findings import Failure, Finding, Report, collecting
 from vendor_crds.kube.values import Json
 from vendor_crds.report import machine, markdown, text
@@ -40,7 +41,9 @@ def _append(variable: str, content: str) -> None:
 
 
 def _run() -> Report:
-    context = read_context()
+    # Opening the cache clears private entries out, before a workflow can save them again.
+    with Cache():
+        context = read_context()
     # Taken out of the environment, which git, kustomize and helm inherit.
     workflow_token = os.environ.pop("VENDOR_CRDS_WORKFLOW_TOKEN", "")
     api, problems = Api(context.repository, workflow_token), list[Finding]()

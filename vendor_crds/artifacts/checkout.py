@@ -17,7 +17,7 @@ from vendor_crds.artifacts.next_commit import read_next_commit
 from vendor_crds.artifacts.remotes import remotes_of
 from vendor_crds.files import git
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES
-from vendor_crds.files.trees import SUBMODULE_MODE, SYMLINK_MODE, GitTree, Tree, WorkTree
+from vendor_crds.files.trees import SUBMODULE_MODE, SYMLINK_MODE, Tree, WorkTree
 from vendor_crds.findings import Failure
 
 
@@ -123,10 +123,6 @@ def working_tree(
 
 def committed(root: Path, commit: str) -> Checkout:
     return of_entries(GitContents(root), git.tree_entries(root, commit))
-
-
-def revision(tree: GitTree, commit: str, head: Checkout) -> Checkout:
-    return committed(tree.root, commit)
 
 
 def of_entries(

@@ -13,6 +13,7 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin, unwrap
 from vendor_crds.kube.values import Json, text_at
 from vendor_crds.kube.yamlio import Document
+from vendor_crds.limits import OurLimit
 
 # Reading JSON back is twenty times faster than parsing YAML. Below this size, the disk is slower.
 _WORTH_CACHING = 16 * 1024
@@ -74,4 +75,5 @@ def placed(failure: Failure, origin: Origin) -> Failure:
     if origin.inside:
         place = f"{origin.inside}, line {line}" if line else origin.inside
         cause, line = f"{place}: {cause}", None
-    return Failure(finding.rule, cause, finding.remedy, origin.file, line or origin.line_of())
+    kind = OurLimit if isinstance(failure, OurLimit) else Failure
+    return kind(finding.rule, cause, finding.remedy, origin.file, line or origin.line_of())

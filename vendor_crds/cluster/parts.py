@@ -128,7 +128,10 @@ def _read_file(
         notice = Finding("notice", "not-checked", _WHY_SKIPPED[reason], "", file)
         loose.skipped.append(Skipped(reason, notice, data))
 
-    if _is_chart_template(checkout, name) or _COMMENT_TEMPLATE.search(data):
+    chart = _chart_of_template(checkout, name)
+    if chart is not None and join(chart, EXPORT_MARKER) in checkout.artifact.files:
+        return None  # `export` wrote it, and it holds no custom resource.
+    if chart is not None or _COMMENT_TEMPLATE.search(data):
         return skip("template")
     scratch, failure = ScratchCopy(), None
     try:
@@ -169,9 +172,12 @@ def submodules_below(checkout: Checkout, folders: Collection[str]) -> Iterator[S
             )
 
 
-def _is_chart_template(checkout: Checkout, name: str) -> bool:
-    starts = (match.start() for match in re.finditer("(?:^|/)templates/", name))
-    return any(join(name[:start], "Chart.yaml") in checkout.artifact.files for start in starts)
+def _chart_of_template(checkout: Checkout, name: str) -> str | None:
+    """The chart's folder, if the file is one of a chart's templates."""
+    folders = (name[: match.start()] for match in re.finditer("(?:^|/)templates/", name))
+    return next(
+        (one for one in folders if join(one, "Chart.yaml") in checkout.artifact.files), None
+    )
 
 
 def is_stray_crd_file(checkout: Checkout, name: str) -> bool:

@@ -42,9 +42,16 @@ def _base_and_head(args: Namespace, paths: list[Path], grants: list[Grant]) -> R
     trailers, problems = _read_trailers(change.trailers)
     consent = Consent(head, [*grants, *trailers], base=base, allow_removal=args.allow_removal)
     report = compare(base, head, consent, paths)
+    if not change.changed and not any(
+        one.level == "error" or one.is_undecided for one in report.findings
+    ):
+        nothing = f"Nothing to compare: no file differs from {args.base or 'HEAD'}."
+        report = report._replace(verdict=f"{nothing} {change.advice}")
     named = [f"`{value}` {grant.where}" for grant in trailers for value in grant.options("accept")]
     return report._replace(
-        findings=[*report.findings, *problems], consent=[*named, *consent.brought_by_the_change()]
+        reads_trailers=True,
+        findings=[*report.findings, *problems],
+        consent=[*named, *consent.brought_by_the_change()],
     )
 
 

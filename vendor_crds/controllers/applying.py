@@ -20,6 +20,7 @@ from vendor_crds.kustomize import plain, secret_values
 from vendor_crds.kustomize.building import Build
 from vendor_crds.kustomize.plain import Built
 from vendor_crds.kustomize.scratch_copy import Hole, ScratchCopy, is_build_failure
+from vendor_crds.limits import OurLimit
 from vendor_crds.model import secrets, unknowns
 from vendor_crds.model.gaps import Gap, GapKind, Reads
 from vendor_crds.model.resources import Owner, Resource
@@ -110,16 +111,26 @@ def _kind_of_build(failure: Failure, owner: Owner, scratch: ScratchCopy) -> GapK
     text = scratch.listed.get(failure.finding.file or Path(), b"")
     # What applies a folder that git shows no owner of may render its templates first.
     is_template = not owner.is_applied and (b"{{" in text or b"{%" in text)
-    return "unavailable" if scratch.holes or is_template else kind_of(failure, owner)
+    return "unavailable" if scratch.holes or is_template else kind_of_run(failure, owner)
+
+
+def kind_of_run(failure: Failure, owner: Owner) -> GapKind:
+    """Like `kind_of`, once all inputs are at hand. A build that grows without bound has failed."""
+    explodes = failure.finding.rule == "limit-exceeded" and not isinstance(failure, OurLimit)
+    return "failed" if explodes and _has_certain_spec(owner) else kind_of(failure, owner)
 
 
 def kind_of(failure: Failure, owner: Owner) -> GapKind:
     """Whether Flux would fail too. That is certain only if it is given what we were given."""
-    if definition := owner.definition:
-        unknown_fields = {step for value in definition.unknown_paths for step in value.path[1:2]}
-        if definition.is_as_written or not unknown_fields.isdisjoint(_BUILD_FIELDS):
-            return "unavailable"
-    return "failed" if is_build_failure(failure) else "unavailable"
+    return "failed" if is_build_failure(failure) and _has_certain_spec(owner) else "unavailable"
+
+
+def _has_certain_spec(owner: Owner) -> bool:
+    definition = owner.definition
+    if definition is None:
+        return True
+    unknown_fields = {step for value in definition.unknown_paths for step in value.path[1:2]}
+    return not definition.is_as_written and unknown_fields.isdisjoint(_BUILD_FIELDS)
 
 
 def _unsubstituted(

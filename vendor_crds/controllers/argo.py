@@ -101,8 +101,8 @@ def _revision(source: Json) -> str:
 
 def _is_checkout(source: Json, scope: Scope) -> bool:
     """A pinned version of this repository is fetched, as any other is."""
-    is_own = repository_name(text_at(source, "repoURL")) in scope.own_addresses
-    return is_own and not is_pinned(source)
+    url = text_at(source, "repoURL")
+    return (not url or repository_name(url) in scope.own_addresses) and not is_pinned(source)
 
 
 def _artifact(source: Json, folder: str, scope: Scope) -> Artifact:

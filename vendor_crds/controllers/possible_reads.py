@@ -116,7 +116,7 @@ class _Search:
         for generator in mappings_in(dig(spec, "generators")):
             if dig(generator, "template", "spec"):
                 self._path("")
-            if self._may_be_own(text_at(generator, "git", "repoURL")):
+            if dig(generator, "git") and self._may_be_own(text_at(generator, "git", "repoURL")):
                 listed = (
                     *list_at(generator, "git", "files"),
                     *list_at(generator, "git", "directories"),
@@ -169,7 +169,7 @@ class _Search:
     def _may_be_own(self, url: str) -> bool:
         """With no address of this repository known, any other may be one."""
         own = self._scope.own_addresses
-        return not own or "*" in as_glob(url) or repository_name(url) in own
+        return not own or not url or "*" in as_glob(url) or repository_name(url) in own
 
     def _references(self, references: Json) -> None:
         for reference in references if isinstance(references, list) else [references]:

@@ -12,7 +12,6 @@ from vendor_crds.downloads.downloader import Downloads
 from vendor_crds.fetch.network import Network
 from vendor_crds.files.cache import Cache
 from vendor_crds.helm.template import Helm
-from vendor_crds.kustomize.building import Kustomize
 from vendor_crds.programs.answers import Programs
 from vendor_crds.programs.sandbox import Sandbox
 
@@ -44,7 +43,6 @@ class Toolbox(NamedTuple):
     downloads: Downloads
     programs: Programs
     parser: Parser
-    kustomize: Kustomize
     helm: Helm
     progress: Progress
 
@@ -58,10 +56,9 @@ def open_toolbox(
         # A shared cache would refuse all but downloads, so the others need not even ask it.
         private = None if cache.is_shared else cache
         programs, parser = Programs(sandbox, private), Parser(private)
-        kustomize = Kustomize(programs, parser, downloads)
         helm = Helm(programs, private)
         progress = Progress(show_progress)
         try:
-            yield Toolbox(network, downloads, programs, parser, kustomize, helm, progress)
+            yield Toolbox(network, downloads, programs, parser, helm, progress)
         finally:
             progress.clear()

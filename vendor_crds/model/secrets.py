@@ -16,6 +16,8 @@ from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import Json, JsonObject, as_text, map_at, text_at, texts_in
 
 HIDDEN = "**hidden**"
+# What stands for a secret in the second build. It is plain text in YAML, and valid in a name.
+MASK = "qzmaskzq"
 
 # A shorter value would be found inside all sorts of text.
 _SHORTEST_PART = 4
@@ -57,6 +59,10 @@ def _from_base64(text: str) -> str | Encrypted:
         return Encrypted(text)
 
 
+def texts_around_masks(masked: Json) -> set[str]:
+    return {text.replace(MASK, HIDDEN) for text in texts_in(masked)}
+
+
 def derived(body: Json, harmless: Container[str], secrets: Collection[str]) -> set[str]:
     """The texts that give a secret away in another spelling: cut, quoted, encoded or hashed.
 
@@ -71,24 +77,26 @@ def holds(value: Json, secrets: Collection[str]) -> bool:
     return bool(secrets) and hidden(value, secrets) != value
 
 
-def hidden(value: Json, secrets: Collection[str]) -> Json:
+def hidden(value: Json, secrets: Collection[str], mask: str = HIDDEN) -> Json:
     if isinstance(value, dict):
-        return {hidden(key, secrets): hidden(child, secrets) for key, child in value.items()}
+        return {
+            hidden(key, secrets, mask): hidden(one, secrets, mask) for key, one in value.items()
+        }
     if isinstance(value, list):
-        return [hidden(item, secrets) for item in value]
+        return [hidden(item, secrets, mask) for item in value]
     text = as_text(value)
     if text and text in secrets:
-        return HIDDEN
-    cleaned = hidden_in_text(text, secrets)
+        return mask
+    cleaned = hidden_in_text(text, secrets, mask)
     return value if cleaned == text else cleaned
 
 
-def hidden_in_text(text: str, secrets: Iterable[str]) -> str:
+def hidden_in_text(text: str, secrets: Iterable[str], mask: str = HIDDEN) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_PART:
             encoded = base64.b64encode(secret.encode(errors="replace")).decode()
             for spelling in (secret, json.dumps(secret)[1:-1], encoded):
-                text = text.replace(spelling, HIDDEN)
+                text = text.replace(spelling, mask)
     return text
 
 

@@ -49,7 +49,7 @@ _EXCEEDS = "the build exceeds the limit of"
 _SPLIT_UP = "Look for a base, patch or template that repeats itself, or split the build up."
 
 
-class TimedOut(Failure):
+class TimedOut(limits.OurLimit):
     """The program was stopped at the time limit."""
 
 
@@ -112,7 +112,8 @@ class Sandbox:
             finally:
                 del self._running[process.pid]
         if status and _OUT_OF_MEMORY.search(errors):
-            raise exceeded(f"{limits.BUILD_MEMORY_BYTES // limits.MIB} MiB of memory")
+            cause = f"{_EXCEEDS} {limits.BUILD_MEMORY_BYTES // limits.MIB} MiB of memory"
+            raise limits.OurLimit("limit-exceeded", cause, _SPLIT_UP)
         for spelling in (os.path.realpath(scratch), scratch):
             errors = errors.replace(f"{spelling}/", "")
         return Result(status, output, errors)

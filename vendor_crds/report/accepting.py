@@ -20,7 +20,7 @@ def command_for(findings: Iterable[Finding], report: Report) -> str:
 
 
 def trailer_lines(report: Report) -> Iterator[str]:
-    if values := _values(report.findings) if report.command else []:
+    if values := _values(report.findings) if report.reads_trailers else []:
         value = values[0] if len(values) == 1 else "RULE:GLOB"
         trailer = shlex.quote(f"Vendor-Crds-Accept: {value}")
         command = f"git commit --allow-empty -m 'Accept a finding' --trailer {trailer}"

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from vendor_crds.artifacts.git_change import open_change
+from vendor_crds.artifacts import checkout
 from vendor_crds.cluster import snapshots
 from vendor_crds.cluster.revision import build
 from vendor_crds.controllers.toolbox import open_toolbox
@@ -31,9 +31,14 @@ def fates(kustomization: Path, names: Collection[str]) -> dict[str, str]:
 
 def _committed_crds(kustomization: Path) -> list[Resource]:
     root = git.require_root(kustomization, "reading the last commit")
-    offline = open_toolbox(Network((), 1, cores()), offline=True, show_progress=lambda *_: None)
-    with open_change(root, None) as change, offline as tools:
-        snapshot = snapshots.of_files(change.base, read_settings(change.base, root))
+    commit = git.resolve(root, "HEAD")
+    if commit is None:
+        return []
+    files = checkout.committed(root, commit)
+    snapshot = snapshots.of_files(files, read_settings(files, root))
+    with open_toolbox(
+        Network((), 1, cores()), offline=True, show_progress=lambda *_: None
+    ) as tools:
         clusters = build(snapshot, tools, charts=False).clusters
     return [crd for cluster in clusters for crd in cluster.crds if crd.owner.is_applied]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from vendor_crds.controllers.applying import kind_of
+from vendor_crds.controllers.applying import kind_of, kind_of_run
 from vendor_crds.controllers.fields import significant
 from vendor_crds.controllers.helm_release import masking
 from vendor_crds.controllers.helm_release.chart_sources import ChartSource, fetch_chart, find_source
@@ -60,7 +60,7 @@ def reconcile(scope: Scope) -> Output:
         gaps = list(partial_gaps(renderer, resources))
     except Failure as failure:
         owner = replace(owner, release=release)
-        kind = kind_of(failure, owner) if renderer.cluster_fails_too(failure) else "unavailable"
+        kind = kind_of_run(failure, owner) if renderer.cluster_fails_too(failure) else "unavailable"
         printable = masking.printable(failure, renderer)
         return Output(
             owner, gaps=[Gap.of(owner, printable, kind, definition.origin, scope.reads())]

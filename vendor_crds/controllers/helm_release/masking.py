@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from vendor_crds.controllers.helm_release.rendering import Renderer
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import mappings_in, texts_in
+from vendor_crds.kube.values import mappings_in
 from vendor_crds.kustomize.scratch_copy import is_build_failure
 from vendor_crds.model import secrets
 from vendor_crds.model.resources import Resource
@@ -21,7 +21,7 @@ def with_derived_secrets(renderer: Renderer, resources: list[Resource]) -> list[
     if masked is None:
         return resources
     try:
-        harmless = set(texts_in([resource.body for resource in masked.resources()]))
+        harmless = secrets.texts_around_masks([resource.body for resource in masked.resources()])
     except Failure:
         harmless = set()  # Then any value may come from a secret.
     # A secret may switch whole objects on. Their kinds and field names are the chart's own text.
@@ -71,4 +71,4 @@ def _masked(renderer: Renderer) -> Renderer | None:
     values = renderer.values
     if not secrets.holds(values.merged, values.secrets):
         return None
-    return renderer.with_values(secrets.hidden(values.merged, values.secrets))
+    return renderer.with_values(secrets.hidden(values.merged, values.secrets, secrets.MASK))

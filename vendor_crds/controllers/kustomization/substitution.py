@@ -13,7 +13,7 @@ from vendor_crds.controllers.kustomization import envsubst
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at, texts_in
+from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
 from vendor_crds.kube.yamlio import Document, YamlError
 from vendor_crds.model import secrets, unknowns
 from vendor_crds.model.resources import Resource
@@ -23,7 +23,6 @@ from vendor_crds.programs.sandbox import exceeded
 SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_MASK = "__from_a_secret__"
 
 
 @dataclass
@@ -131,13 +130,17 @@ def _harmless(template: str, variables: Variables, parser: Parser, written: Reso
     """The object's texts with a mask for each expression that uses a Secret."""
 
     def look_up(name: str) -> str | envsubst.Unknown | None:
-        return envsubst.Unknown(_MASK) if variables.secret_value(name) else variables.look_up(name)
+        return (
+            envsubst.Unknown(secrets.MASK)
+            if variables.secret_value(name)
+            else variables.look_up(name)
+        )
 
     try:
         masked = _read(envsubst.expand(template, look_up).text, parser, may_quote=False)
     except Failure:
         masked = written.body
-    return {text.replace(_MASK, secrets.HIDDEN) for text in texts_in(masked)}
+    return secrets.texts_around_masks(masked)
 
 
 def _read(text: str, parser: Parser, may_quote: bool) -> JsonObject:

@@ -35,7 +35,6 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
-      # Remove this step if the repository is public and has private sources.
       - uses: actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         continue-on-error: true
         with:
