@@ -172,7 +172,7 @@ def test_separators_in_a_file(prod, command):
 
 def test_separators_from_a_chart(prod):
     add_chart(prod, '{{ repeat 15000000 "---\\n" }}')
-    assert "limit of" in messages(capped(prod, "build", expect=1))
+    assert "limit of" in messages(capped(prod, "diff", expect=1))
 
 
 def test_nested_threads_fit_under_the_cap(prod):

@@ -42,7 +42,7 @@ def with_field(schema, **more):
 
 
 def test_nothing_changed(vendored):
-    assert vendored.text("diff") == "No CRD changed.\n"
+    assert vendored.text("diff").startswith("Nothing to compare: no file differs from HEAD.")
 
 
 @pytest.mark.parametrize(

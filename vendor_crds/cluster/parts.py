@@ -128,10 +128,7 @@ def _read_file(
         notice = Finding("notice", "not-checked", _WHY_SKIPPED[reason], "", file)
         loose.skipped.append(Skipped(reason, notice, data))
 
-    chart = _chart_of_template(checkout, name)
-    if chart is not None and join(chart, EXPORT_MARKER) in checkout.artifact.files:
-        return None  # `export` wrote it, and it holds no custom resource.
-    if chart is not None or _COMMENT_TEMPLATE.search(data):
+    if _is_chart_template(checkout, name) or _COMMENT_TEMPLATE.search(data):
         return skip("template")
     scratch, failure = ScratchCopy(), None
     try:
@@ -172,24 +169,21 @@ def submodules_below(checkout: Checkout, folders: Collection[str]) -> Iterator[S
             )
 
 
-def _chart_of_template(checkout: Checkout, name: str) -> str | None:
-    """The chart's folder, if the file is one of a chart's templates."""
-    folders = (name[: match.start()] for match in re.finditer("(?:^|/)templates/", name))
-    return next(
-        (one for one in folders if join(one, "Chart.yaml") in checkout.artifact.files), None
-    )
+def _is_chart_template(checkout: Checkout, name: str) -> bool:
+    starts = (match.start() for match in re.finditer("(?:^|/)templates/", name))
+    return any(join(name[:start], "Chart.yaml") in checkout.artifact.files for start in starts)
+
+
+def is_exported(checkout: Checkout, name: str) -> bool:
+    """Whether the file is in a subchart that `export` made."""
+    starts = (match.start() for match in re.finditer("(?:^|/)charts/", name))
+    return any(join(name[:start], EXPORT_MARKER) in checkout.artifact.files for start in starts)
 
 
 def is_stray_crd_file(checkout: Checkout, name: str) -> bool:
-    """A file that the kustomization beside it does not list, or a copy that `export` made."""
-    artifact, steps = checkout.artifact, name.split("/")
-    folders = ["/".join(steps[:depth]) for depth in range(len(steps))]
-    for folder, step in zip(folders, steps, strict=True):
-        if step == "charts" and join(folder, EXPORT_MARKER) in artifact.files:
-            return True
-        if step == VENDOR and artifact.kustomizations_in(folder):
-            return True
-    return bool(artifact.kustomizations_in(folders[-1]))
+    """Whether the kustomization beside it, or above its vendor/, would have to list it."""
+    folders = [name[: match.start()] for match in re.finditer(f"(?:^|/){VENDOR}/", name)]
+    return any(map(checkout.artifact.kustomizations_in, (*folders, posixpath.dirname(name))))
 
 
 def is_below(name: str, folders: Collection[str]) -> bool:

@@ -36,7 +36,7 @@ def add_named(
         name
         for name in dict.fromkeys((*checkout.manifests, *exact))
         if name not in applied and parts.is_below(name, named)
-        if name in exact or not _is_stray_crd_file(checkout, name)
+        if name in exact or not _is_a_copy(checkout, name)
     ]
     loose, skipped = parts.loose_output(workshop, files)
     for cluster in clusters:
@@ -44,8 +44,9 @@ def add_named(
     return [*skipped, *parts.submodules_below(checkout, named)]
 
 
-def _is_stray_crd_file(checkout: Checkout, name: str) -> bool:
-    return parts.mentions_crd(checkout, name) and parts.is_stray_crd_file(checkout, name)
+def _is_a_copy(checkout: Checkout, name: str) -> bool:
+    is_stray = parts.mentions_crd(checkout, name) and parts.is_stray_crd_file(checkout, name)
+    return is_stray or parts.is_exported(checkout, name)
 
 
 def bootstrap(workshop: Workshop, applied: set[str]) -> Iterator[Output]:

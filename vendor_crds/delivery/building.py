@@ -56,6 +56,7 @@ def _objects_below(folder: Path, kustomize: Kustomize) -> list[KubeObject]:
         for name in checkout.manifests
         if parts.mentions_crd(checkout, name)
         and not parts.is_stray_crd_file(checkout, name)
+        and not parts.is_exported(checkout, name)
         and not _is_chart_template(folder / name)
         and folder / name not in patches
     }

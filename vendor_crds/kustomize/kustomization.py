@@ -166,11 +166,11 @@ def _merged_images(own: list[Json], added: list[Json]) -> list[Json]:
 
 def reach(artifact: Artifact, folder: str) -> set[str]:
     """The files that a folder's build lists, found without building: enough to find roots by."""
-    found: set[str] = set()
+    reached: set[str] = set()
     waiting, seen = [folder], {folder}
     for current in waiting:
         own = artifact.kustomizations_in(current)[:1]
-        found.update(own)
+        reached.update(own)
         try:
             body = parse(artifact.read(own[0]) or b"") if own else {}
         except Failure:
@@ -180,8 +180,8 @@ def reach(artifact: Artifact, folder: str) -> set[str]:
         for key in (*ENTRY_FIELDS, *PLUGIN_FIELDS):
             for name in (join(current, entry) for entry in texts_at(body, key)):
                 if name in artifact.files:
-                    found.add(name)
+                    reached.add(name)
                 elif name not in seen:
                     seen.add(name)
                     waiting.append(name)
-    return found
+    return reached

@@ -47,8 +47,8 @@ def as_written(scratch: ScratchCopy, parser: Parser) -> list[Built]:
     """The objects of every listed document that can be read."""
     built: list[Built] = []
     for text, origin in scratch.inputs.values():
-        found = map(_with_text_annotations, parser.readable_objects(text, origin))
-        built += (Built(one.body, one.origin, text) for one in found if not one.is_local_config)
+        resource = map(_with_text_annotations, parser.readable_objects(text, origin))
+        built += (Built(one.body, one.origin, text) for one in resource if not one.is_local_config)
     return built
 
 
@@ -74,10 +74,15 @@ _REQUIRED = (("kind",), ("apiVersion",), ("metadata", "name"))
 def duplicate(objects: list[Built]) -> Failure | None:
     seen = set()
     for body, origin, _ in objects:
-        found = KubeObject(body, origin)
-        identity = (body["apiVersion"], found.kind, found.namespace or "default", found.name)
+        resource = KubeObject(body, origin)
+        identity = (
+            body["apiVersion"],
+            resource.kind,
+            resource.namespace or "default",
+            resource.name,
+        )
         if identity in seen:
-            cause = f"{found.label} is in the build twice"
+            cause = f"{resource.label} is in the build twice"
             return placed(Failure("build-failed", cause, "Remove one copy."), origin)
         seen.add(identity)
     return None
@@ -95,20 +100,20 @@ def needs_kustomize(scratch: ScratchCopy, parser: Parser, *, is_substituted: boo
             return True
         if value in (None, {}):
             continue
-        found = KubeObject(value, document.origin)
+        resource = KubeObject(value, document.origin)
         annotations = dig(value, "metadata", "annotations")
         is_plain = annotations is None or (
             isinstance(annotations, dict)
             and all(isinstance(value, str) for value in annotations.values())
             and not any("config.kubernetes.io/" in key for key in annotations)
         )
-        if not is_plain or found.kind.endswith("List") or _is_odd(text, value):
+        if not is_plain or resource.kind.endswith("List") or _is_odd(text, value):
             return True
         # Whether a namespace tells two objects apart depends on their kind.
-        namespace = "" if found.kind in _CLUSTER_SCOPED else found.namespace or "default"
-        if (found.group, found.kind, namespace, found.name) in names:
+        namespace = "" if resource.kind in _CLUSTER_SCOPED else resource.namespace or "default"
+        if (resource.group, resource.kind, namespace, resource.name) in names:
             return True
-        names.add((found.group, found.kind, namespace, found.name))
+        names.add((resource.group, resource.kind, namespace, resource.name))
     return False
 
 
@@ -135,9 +140,11 @@ def _document(document: Input) -> Document:
     return Document(text) if origin.inside or not origin.document else origin.document
 
 
-def _with_text_annotations(found: KubeObject) -> KubeObject:
-    typed = {key: value for key, value in found.annotations.items() if not isinstance(value, str)}
+def _with_text_annotations(resource: KubeObject) -> KubeObject:
+    typed = {
+        key: value for key, value in resource.annotations.items() if not isinstance(value, str)
+    }
     if not typed:
-        return found
+        return resource
     annotations = {key: json.dumps(value) for key, value in typed.items()}
-    return replace(found, body=merged(found.body, {"metadata": {"annotations": annotations}}))
+    return replace(resource, body=merged(resource.body, {"metadata": {"annotations": annotations}}))

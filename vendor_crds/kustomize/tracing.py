@@ -41,15 +41,15 @@ class Tracer:
         self._scratch = scratch
         self._parser = parser
 
-    def origin(self, found: KubeObject, number: int | None) -> Origin:
+    def origin(self, built: KubeObject, number: int | None) -> Origin:
         """With no number it is an item of a List, is generated, or was replaced by a patch."""
         if number is not None and number in self._scratch.inputs:
             return self._scratch.inputs[number].origin
-        named = self._by_kind.get(found.kind, {})
-        if found.name in named:
-            return named[found.name]
+        named = self._by_kind.get(built.kind, {})
+        if built.name in named:
+            return named[built.name]
         # Its name may have gained a prefix, a suffix or a hash.
-        longest = max((name for name in named if name in found.name), key=len, default=None)
+        longest = max((name for name in named if name in built.name), key=len, default=None)
         return self._scratch.kustomizations[0] if longest is None else named[longest]
 
     @cached_property
