@@ -324,4 +324,4 @@ def test_whole_loop_with_real_renovate_and_act(repo, upstream, remote, github):
     result.run("check")
     assert "New." in result.build("my crds")
     assert github.statuses[result.git("rev-parse", "HEAD")]["state"] == "success"
-    assert any(cache.glob("vendor-crds-entries-*"))
+    assert any(cache.glob("vendor-crds-public-*"))

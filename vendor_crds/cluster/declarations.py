@@ -14,12 +14,12 @@ from vendor_crds.sources.scan import scan
 
 
 def read_declarations(checkout: Checkout) -> Declarations:
-    found = scan(checkout, [checkout.root / name for name in checkout.kustomizations])
+    scanned = scan(checkout, [checkout.root / name for name in checkout.kustomizations])
     pins, manifests = [], {}
     vendored: dict[Path, Dependency] = {}
     # A misspelt decision must not look as if it had been taken.
-    problems = [problem for problem in found.problems if problem.rule == "option-invalid"]
-    for project in found.projects:
+    problems = [problem for problem in scanned.problems if problem.rule == "option-invalid"]
+    for project in scanned.projects:
         for binding in project.bindings:
             pins.append(_pin(checkout, project, binding))
             vendored |= dict.fromkeys(binding.entries, pins[-1].dependency)
@@ -29,8 +29,8 @@ def read_declarations(checkout: Checkout) -> Declarations:
         if names := project.options("manifests"):
             manifests[project.file] = [join(project.file.parent, name) for name in names]
             problems += _missing_manifests(checkout, project)
-    pins += _unreadable_pins(found.problems, checkout)
-    options = {project.file: project.options for project in found.projects}
+    pins += _unreadable_pins(scanned.problems, checkout)
+    options = {project.file: project.options for project in scanned.projects}
     return Declarations(pins, vendored, options, manifests, problems)
 
 

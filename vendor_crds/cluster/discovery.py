@@ -27,21 +27,27 @@ def find_clusters(workshop: Workshop, settings: Settings) -> dict[str, Reconcile
         outside = () if root.definition or root.is_stand_in else finder.written
         return Reconciler(root, workshop, settings.cluster(root.name), outside)
 
-    found = _without_nested(parallel_map(reconcile, finder.declared(settings), tools.network.jobs))
-    found += map(reconcile, finder.undeclared(applied_files(found), has_others=bool(found)))
-    if not found and (last_resort := finder.last_resort()):
-        found.append(reconcile(last_resort))
+    reconcilers = _without_nested(
+        parallel_map(reconcile, finder.declared(settings), tools.network.jobs)
+    )
+    reconcilers += map(
+        reconcile, finder.undeclared(applied_files(reconcilers), has_others=bool(reconcilers))
+    )
+    if not reconcilers and (last_resort := finder.last_resort()):
+        reconcilers.append(reconcile(last_resort))
     # A root that is no longer found goes on applying its folder until someone acts.
-    applied = applied_files(found)
-    found += [
+    applied = applied_files(reconcilers)
+    reconcilers += [
         reconcile(root)
         for root in (base.roots.values() if base else ())
         if root.definition and checkout.artifact.is_folder(root.path)
-        if not any(other.root.path == root.path or _applies(other, root) for other in found)
+        if not any(other.root.path == root.path or _applies(other, root) for other in reconcilers)
         if applied.isdisjoint(checkout.artifact.below(root.path))
     ]
-    found = found or [reconcile(finder.stand_in())]
-    named = dict(zip(names_of([reconciler.root for reconciler in found]), found, strict=True))
+    reconcilers = reconcilers or [reconcile(finder.stand_in())]
+    named = dict(
+        zip(names_of([reconciler.root for reconciler in reconcilers]), reconcilers, strict=True)
+    )
     for name, reconciler in named.items():
         reconciler.configure(settings.cluster(name))
     return dict(sorted(named.items()))
