@@ -28,6 +28,8 @@ class ClusterSettings(NamedTuple):
     kube_version: str = ""
     substitute: Mapping[str, str] = MappingProxyType({})
     options: Options = Options()
+    # At the base of a change: those of `substitute` that were taken from the head.
+    new_stand_ins: frozenset[str] = frozenset()
 
 
 class Settings(NamedTuple):

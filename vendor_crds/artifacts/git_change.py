@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from vendor_crds.files import git
 from vendor_crds.findings import Failure, some
 
 _TRAILER_KEY = "Vendor-Crds-Accept"
+_LINE = re.compile(rf"(?im)^{_TRAILER_KEY} *: *(.*)")
 
 
 class Trailer(NamedTuple):
@@ -25,6 +27,8 @@ class Trailer(NamedTuple):
 
     commit: str
     value: str
+    # Git takes only the last paragraph of a message for trailers.
+    is_misplaced: bool = False
 
 
 class GitChange(NamedTuple):
@@ -67,8 +71,14 @@ def _trailers(root: Path, history: History) -> list[Trailer]:
     """Oldest first."""
     if not history.own_commits:
         return []
-    layout = f"--format=%h%n%(trailers:key={_TRAILER_KEY},valueonly,unfold)"
+    layout = f"--format=%h%x00%(trailers:key={_TRAILER_KEY},valueonly,unfold)%x00%B"
     flags = ("-z", "--reverse", "--no-show-signature", "--encoding=UTF-8", layout)
     log = git.query(root, "log", *flags, *history.own_commits, "--").decode(errors="replace")
-    commits = (record.removesuffix("\n").split("\n") for record in log.split("\0"))
-    return [Trailer(commit, value) for commit, *values in commits for value in values]
+    fields = iter(log.split("\0"))
+    trailers: list[Trailer] = []
+    for commit, listed, message in zip(fields, fields, fields, strict=False):
+        values = listed.splitlines()
+        trailers += (Trailer(commit, value) for value in values)
+        lines = _LINE.findall(message)
+        trailers += (Trailer(commit, value, True) for value in lines[: len(lines) - len(values)])
+    return trailers

@@ -64,7 +64,10 @@ def _carried_back(head: Settings, base: Settings) -> Settings:
 
     A new stand-in or exclusion is no change to a cluster, so the base gets it too.
     """
-    clusters = {name: now._replace(options=Options()) for name, now in head.clusters.items()}
+    clusters = {
+        name: now._replace(options=Options(), new_stand_ins=frozenset(now.substitute))
+        for name, now in head.clusters.items()
+    }
     by_path = {now.path: name for name, now in head.clusters.items() if now.path is not None}
     for name, earlier in base.clusters.items():
         if name not in head.clusters and earlier.path in by_path:
@@ -74,5 +77,6 @@ def _carried_back(head: Settings, base: Settings) -> Settings:
             path=now.path if earlier.path is None else earlier.path,
             kube_version=earlier.kube_version or now.kube_version,
             options=earlier.options,
+            new_stand_ins=frozenset(dict(now.substitute.items() - earlier.substitute.items())),
         )
     return base._replace(exclude=head.exclude, clusters=clusters)

@@ -58,8 +58,11 @@ def _base_and_head(args: Namespace, paths: list[Path], grants: list[Grant]) -> R
 def _read_trailers(trailers: Sequence[Trailer]) -> tuple[list[Grant], list[Finding]]:
     """A mistyped one is only a warning, since a commit that is pushed cannot be corrected."""
     grants, problems = [], []
-    for commit, value in trailers:
+    for commit, value, is_misplaced in trailers:
         try:
+            if is_misplaced:
+                cause = f"`{value}` is not in the last paragraph of the message"
+                raise Failure("usage", cause, "Add a commit with `git commit --trailer`.")
             grants.append(Grant.of([value.strip()], f"in a trailer of commit {commit}"))
         except Failure as failure:
             cause = f"a trailer of commit {commit} has no effect: {failure.finding.cause}"

@@ -11,9 +11,9 @@ from vendor_crds.helm.package import read_values
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.values import text_at
 
-_ACTION = re.compile(rb"\{\{(?:[^{}]|\{(?!\{)|\}(?!\}))*+\}\}")
+ACTION = re.compile(rb"\{\{(?:[^{}]|\{(?!\{)|\}(?!\}))*+\}\}")
 _GROUP = re.compile(rb"(?<![\w.-])[a-z0-9-]++(?:\.[a-z0-9-]++)++")
-_LOOKUP = re.compile(rb"\blookup\s")
+LOOKUP = re.compile(rb"\blookup\s")
 # The start of the message in `fail "..."` or `required "..."`, up to any placeholder or escape.
 _COMPLAINT = re.compile(rb'\b(?:fail|required)[\s(]+(?:printf?\s+)?"(?:\\n)*([^"%\\]{8,})')
 
@@ -37,7 +37,7 @@ def traits_of(files: Mapping[str, bytes]) -> Traits:
     about = read_values(files["Chart.yaml"], "Chart.yaml")
     # Any file can become a template through `tpl`.
     actions = {
-        name: b"\n".join(_ACTION.findall(text)) for name, text in files.items() if b"{{" in text
+        name: b"\n".join(ACTION.findall(text)) for name, text in files.items() if b"{{" in text
     }
     logic = b"\n".join(actions.values())
     values = (text for name, text in files.items() if name.endswith("values.yaml"))
@@ -58,7 +58,7 @@ def traits_of(files: Mapping[str, bytes]) -> Traits:
 def _signs_of_lookup(actions: Mapping[str, bytes]) -> Iterator[str]:
     """When a helper calls `fail`, Helm names only the template that included the helper."""
     for name, text in actions.items():
-        if _LOOKUP.search(text):
+        if LOOKUP.search(text):
             yield f"/{posixpath.basename(name)}:"
             yield from (start.decode(errors="replace") for start in _COMPLAINT.findall(text))
 

@@ -87,11 +87,14 @@ class Consent:
         return self._allow_removal or any(options.allows_removal(crd) for options in given)
 
     def brought_by_the_change(self) -> Iterator[str]:
-        """Each `accept` and `allow-removal` in a file that the base does not have."""
+        """Each `accept`, `allow-removal` and stand-in that the base does not have."""
         earlier = set(_written_in(self.base))
         for name, value, file, table in _written_in(self.revision):
             if (name, value, file, table) not in earlier:
                 yield f"`{name}={value}` in {table}{shown(file)}"
+        for name, cluster in self.base.settings.clusters.items():
+            for variable in sorted(cluster.new_stand_ins):
+                yield f"a stand-in for `{variable}` in [clusters.{name}] of {SETTINGS_NAME}"
 
 
 def _written_in(revision: Revision) -> Iterator[tuple[str, str, Path, str]]:

@@ -15,7 +15,7 @@ def in_cluster(findings: Iterable[Finding], name: str) -> list[Finding]:
 
 
 def finished(findings: Iterable[Finding], consent: Consent) -> list[Finding]:
-    hidden = consent.revision.secrets | consent.base.secrets
+    hidden = _secret_texts(consent)
     stand_ins = {cluster.name for cluster in consent.revision.clusters if not cluster.has_root}
     return across_clusters(
         finding._replace(
@@ -33,8 +33,17 @@ def finished(findings: Iterable[Finding], consent: Consent) -> list[Finding]:
 
 
 def finished_table(table: Table, consent: Consent) -> Table:
-    hidden = consent.revision.secrets | consent.base.secrets
+    hidden = _secret_texts(consent)
     return table._replace(rows=[[_printable(cell, hidden) for cell in row] for row in table.rows])
+
+
+def _secret_texts(consent: Consent) -> frozenset[str]:
+    """A word that git shows in an object's name stays: hiding it there would give it away."""
+    texts = consent.revision.secrets | consent.base.secrets
+    clusters = (*consent.revision.clusters, *consent.base.clusters) if texts else ()
+    resources = (resource for cluster in clusters for resource in cluster.resources)
+    names = "\n".join(one.label for one in resources if not secrets.holds(one.label, one.secrets))
+    return frozenset(text for text in texts if text not in names)
 
 
 def _printable(text: str, hidden: frozenset[str]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.findings import Finding, Level, some
+from vendor_crds.model import secrets
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import Owner, Resource
@@ -46,6 +47,8 @@ def with_unset_variables(cluster: Cluster) -> dict[Owner, list[Resource]]:
 
 def unset_variables(resource: Resource, names: Iterable[str]) -> Finding:
     listed = some(f"`${{{name}}}`" for name in sorted(names))
+    if secrets.is_secret(resource):
+        listed = "a variable"  # Its name may be a piece of a password that holds `${`.
     cause = (
         f"nothing sets {listed} in {resource.label}. From kustomize-controller 1.9 that fails "
         "the build; before, it became empty"

@@ -15,6 +15,8 @@ from vendor_crds.upgrade import pins
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.impact import effects
 
+_EXCLUDE = "Review it, or list it under `exclude` in vendor-crds.toml in a change of its own."
+
 
 def doubts(
     base: Revision, head: Revision, changes: Sequence[ClusterChange], vanished: Sequence[Cluster]
@@ -54,7 +56,7 @@ def _skipped(base: Revision, head: Revision, changes: Sequence[ClusterChange]) -
         if is_changed or (reason != "patch" and any(kind in content for kind in narrowed)):
             lead = "it changes" if is_changed else "a CRD that it names will accept less"
             cause = f"{lead}, and it was not judged: {finding.cause}"
-            remedy = finding.remedy or "Review it, or list it under `exclude` in vendor-crds.toml."
+            remedy = finding.remedy or _EXCLUDE
             name = os.path.relpath(file or "", head.settings.file.parent)
             yield finding._replace(cause=cause, remedy=remedy, names=(name,), subject=name)
 

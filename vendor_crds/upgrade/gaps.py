@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -15,6 +16,10 @@ from vendor_crds.upgrade.account import Account
 from vendor_crds.upgrade.change import ClusterChange
 
 _WHY = "`vendor-crds validate` says why."
+# A value's key, after its parent's.
+_IMAGE_KEY = re.compile(
+    r"(?i).*image(?:_?tag)?|.*images?\.(?:tag|digest|sha|repository|registry|newTag|newName)"
+)
 _LOOK_AT_THE_CLUSTER = (
     "Compare what it holds on the cluster, as `flux tree` lists it, with `vendor-crds build`."
 )
@@ -33,6 +38,9 @@ def findings(
             account.settle(
                 gap, but=[_doubt(gap, f"{_what_changes(gap, change)}, and {_state(gap)}")]
             )
+        elif _is_deleted_with_its_owner(gap, change):
+            lead = f"it is deleted with all that it holds, even if it comes back, and {_state(gap)}"
+            account.settle(gap, but=[_doubt(gap, lead)._replace(remedy=_LOOK_AT_THE_CLUSTER)])
         elif names := sorted({copy.name for copy in narrowed if _may_use(gap, copy)}):
             # Without each gap's own reason, a hundred unreachable charts read as one warning.
             cause = f"it {_state(gap)}, and may use {some(names, 3)}, which will accept less"
@@ -88,10 +96,24 @@ def _only_images_change(gap: Gap, change: ClusterChange) -> bool:
     return gap.kind == "values-hidden" and decisive(gap) in map(decisive, earlier)
 
 
-def _without_images(value: Json) -> Json:
-    if isinstance(value, dict):
-        return {key: _without_images(child) for key, child in value.items() if key != "image"}
-    return [_without_images(item) for item in value] if isinstance(value, list) else value
+def _without_images(value: Json, parent: str = "") -> Json:
+    if isinstance(value, list):
+        return [_without_images(item, parent) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _without_images(child, key)
+        for key, child in value.items()
+        if isinstance(child, dict | list | bool) or not _IMAGE_KEY.fullmatch(f"{parent}.{key}")
+    }
+
+
+def _is_deleted_with_its_owner(gap: Gap, change: ClusterChange) -> bool:
+    """The same gap on both sides, but a rename or a move above it deletes the owner on the way."""
+    return any(
+        earlier.kinds != frozenset() and change.pruning.is_cascading(earlier.owner)
+        for earlier in change.earlier_gaps(gap)
+    )
 
 
 def _may_use(gap: Gap, copy: Resource) -> bool:

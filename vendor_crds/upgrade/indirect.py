@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from vendor_crds.artifacts.remotes import repository_name
-from vendor_crds.findings import Finding
+from vendor_crds.findings import Finding, some
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.kube.objects import CRD_KIND
 from vendor_crds.kube.values import Json, dig, list_at, text_at, texts_at
@@ -54,6 +54,10 @@ _INSTALLERS = {
 def of_change(old: Resource | None, new: Resource, change: ClusterChange) -> Iterator[Finding]:
     if old and _installs_other_crds(old, new):
         yield _doubt(new, "it changes, and its controller installs CRDs that git does not show")
+    if old and (names := _outdated_stand_ins(old, new, change)):
+        cause = f"the encrypted value of {some(names)} changes, but its stand-in was judged instead"
+        remedy = "Correct the stand-in in vendor-crds.toml, or accept this if it still fits."
+        yield _doubt(new, cause)._replace(remedy=remedy)
     if _embedded_crds(new) - _embedded_crds(old):
         cause = "it holds new or changed CRDs as text, which something on the cluster may apply"
     elif new.key[:2] == ("batch", "Job") and _may_write_crds(new, change.after):
@@ -63,6 +67,20 @@ def of_change(old: Resource | None, new: Resource, change: ClusterChange) -> Ite
     # A chart that also ships its CRDs in the usual way is judged by those.
     if not (new.owner.release and any(crd.owner is new.owner for crd in change.after.crds)):
         yield _doubt(new, cause)
+
+
+def _outdated_stand_ins(old: Resource, new: Resource, change: ClusterChange) -> list[str]:
+    settings = change.base.settings.cluster(change.built.name)
+    stand_ins = sorted(settings.substitute.keys() - settings.new_stand_ins)
+    if not stand_ins or new.key[:2] not in (("", "Secret"), ("", "ConfigMap")):
+        return []
+    before, after = secrets.data_of(old), secrets.data_of(new)
+    return [
+        f"`{name}`"
+        for name in stand_ins
+        if isinstance(after.get(name), secrets.Encrypted)
+        if before.get(name) not in (None, after[name])
+    ]
 
 
 def of_deletion(old: Resource) -> Iterator[Finding]:

@@ -28,8 +28,10 @@ class Harm(NamedTuple):
     needs_edit: bool = True
 
 
-def successor(crd: Crd) -> str | None:
-    return crd.storage if crd.storage in crd.served else next(reversed(crd.served), None)
+def successor(crd: Crd) -> str:
+    if crd.storage and crd.storage in crd.served:
+        return crd.storage
+    return next(reversed(crd.served), "a served version")
 
 
 def move_steps(old: Crd, new: Crd, resource: Resource) -> str:
@@ -46,7 +48,7 @@ def move_steps(old: Crd, new: Crd, resource: Resource) -> str:
 def _moves_at_once(old: Crd, new: Crd, resource: Resource) -> bool:
     """With no webhook, a field or a stored default that one version lacks makes the move fail."""
     version, target = resource.version, successor(new)
-    if target is None:
+    if not new.served:
         return False
     if new.has_webhook or not _schemas_differ(new, version, target, old.storage):
         return True

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from vendor_crds.findings import Finding
-from vendor_crds.helm.capabilities import NAMESPACED_KINDS
 from vendor_crds.judging import certainty, validating
 from vendor_crds.judging.coverage import Coverage
+from vendor_crds.kube.built_in import is_built_in
 from vendor_crds.kube.values import FieldPath
 from vendor_crds.model.deletion import Stays
 from vendor_crds.model.resources import OWNER_KINDS, Resource
@@ -18,22 +18,6 @@ from vendor_crds.upgrade.change import ClusterChange, Departure
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.stale_crds import Staleness
 
-_KUBERNETES_GROUPS = {group for group, _ in NAMESPACED_KINDS} | {
-    "extensions",
-    *(
-        f"{name}.k8s.io"
-        for name in (
-            *("admissionregistration", "apiregistration", "authentication", "certificates"),
-            *(
-                "flowcontrol.apiserver",
-                "internal.apiserver",
-                "node",
-                "scheduling",
-                "storagemigration",
-            ),
-        )
-    ),
-}
 _FLUX_GROUPS = (".toolkit.fluxcd.io", ".extensions.fluxcd.io", "fluxcd.controlplane.io")
 
 
@@ -107,7 +91,7 @@ class ObjectReview:
 def _needs_no_crd(resource: Resource) -> bool:
     """Kubernetes' own kinds are not judged. Flux's and Argo CD's are judged by what they build."""
     return (
-        resource.group in _KUBERNETES_GROUPS
+        is_built_in(resource.group)
         or resource.group.endswith(_FLUX_GROUPS)
         or resource.key[:2] in OWNER_KINDS
         # A loose file with no name is the configuration of some tool, and no object.

@@ -30,8 +30,7 @@ class Pruning:
 
     def fate_of(self, resource: Resource) -> Fate:
         owner = resource.owner
-        is_cascading = self._is_deleted(owner) and deletion.cascades(owner)
-        if is_cascading and not deletion.is_spared(resource, by_cascade=True):
+        if self.is_cascading(owner) and not deletion.is_spared(resource, by_cascade=True):
             return Deleted(f"{owner.label} is deleted, and deletes it")
         successor = self._after.owner_by_id.get(owner.id)
         if owner.release:
@@ -54,6 +53,10 @@ class Pruning:
         if is_pruned_early or (successor and any(map(deletion.prunes, (owner, successor)))):
             return Deleted(f"{owner.label} prunes it")
         return Stays()
+
+    def is_cascading(self, owner: Owner) -> bool:
+        """Whether the owner is deleted, and takes its objects along."""
+        return self._is_deleted(owner) and deletion.cascades(owner)
 
     def _is_deleted(self, owner: Owner) -> bool:
         if owner.id not in self._deleted_owners:

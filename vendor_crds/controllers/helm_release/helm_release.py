@@ -54,6 +54,7 @@ def reconcile(scope: Scope) -> Output:
     owner = replace(
         owner, release=release._replace(is_rendered=True), own_sources=tuple(scope.own_sources)
     )
+    values = masking.with_secret_keys(values, chart)
     renderer = Renderer(owner, definition, release, chart, values, scope)
     try:
         resources = renderer.resources()

@@ -11,7 +11,16 @@ from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.helm.package import read_values
 from vendor_crds.helm.target_path import set_value
-from vendor_crds.kube.values import Json, JsonObject, as_text, list_at, map_at, merged, text_at
+from vendor_crds.kube.values import (
+    Json,
+    JsonObject,
+    as_text,
+    list_at,
+    map_at,
+    mappings_in,
+    merged,
+    text_at,
+)
 from vendor_crds.model import secrets, unknowns
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.secrets import Encrypted
@@ -26,6 +35,8 @@ class Values:
     encrypted: list[Encrypted] = field(default_factory=list)
     # The texts in `merged` that come from a Secret.
     secrets: set[str] = field(default_factory=set)
+    # The keys that a Secret gave. Most are the chart's own words, but one may be a user's name.
+    secret_keys: set[str] = field(default_factory=set)
 
     @property
     def is_complete(self) -> bool:
@@ -50,9 +61,9 @@ def _add(values: Values, reference: Json, source: Resource | None, inline: JsonO
     kind, name = text_at(reference, "kind"), text_at(reference, "name")
     key, path = text_at(reference, "valuesKey") or "values.yaml", text_at(reference, "targetPath")
     data = secrets.data_of(source) if source else {}
-    if key not in data and reference.get("optional") is True and (source or kind == "ConfigMap"):
-        return
     if source and key not in data:
+        if reference.get("optional") is True:
+            return
         cause = f"{kind} `{name}` has no key `{key}`"
         raise Failure("build-failed", cause, "Add it, or correct `valuesKey`.")
     text = data.get(key, Encrypted(""))
@@ -75,6 +86,7 @@ def _add(values: Values, reference: Json, source: Resource | None, inline: JsonO
         values.merged = merged(values.merged, added)
     if is_secret:
         values.secrets.update(_scalars_in(added))
+        values.secret_keys.update(key for one in mappings_in(added) for key in one if not path)
 
 
 def _read(text: str, source: str, *, is_secret: bool) -> JsonObject:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from vendor_crds.controllers.helm_release.helm_values import Values
 from vendor_crds.controllers.helm_release.rendering import Renderer
 from vendor_crds.findings import Failure
+from vendor_crds.helm.template import Chart
 from vendor_crds.kube.values import mappings_in
 from vendor_crds.kustomize.scratch_copy import is_build_failure
 from vendor_crds.model import secrets
@@ -14,6 +16,15 @@ from vendor_crds.model.resources import Resource
 
 _MOST_ERROR_CHARACTERS = 600
 _WORD = re.compile(r"[^\s'\"]+")
+
+
+def with_secret_keys(values: Values, chart: Chart) -> Values:
+    """A key from a Secret is secret too, unless the chart's own text has that word."""
+    if not values.secret_keys:
+        return values
+    text = b"\n".join(chart.files().values())
+    foreign = (key for key in values.secret_keys if key.encode(errors="replace") not in text)
+    return replace(values, secrets=values.secrets.union(foreign))
 
 
 def with_derived_secrets(renderer: Renderer, resources: list[Resource]) -> list[Resource]:

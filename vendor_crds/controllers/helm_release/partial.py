@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from vendor_crds.controllers.helm_release import masking, switches
 from vendor_crds.controllers.helm_release.rendering import Renderer
 from vendor_crds.findings import some
+from vendor_crds.helm.traits import ACTION, LOOKUP
+from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.values import digest, dotted
 from vendor_crds.model.gaps import ANY_GROUP, Gap, Reads
 from vendor_crds.model.resources import CRD, OWNER_KINDS, GroupKind, Resource
@@ -26,13 +28,17 @@ def partial_gaps(renderer: Renderer, resources: list[Resource]) -> Iterator[Gap]
         remedy = "Move the values that are not secret into git, or read each with `targetPath`."
         kinds = _possible_kinds(renderer.chart.files())
         yield Gap(owner, reason, "values-hidden", remedy, origin, reads, kinds, "values")
-    if paths := switches.find(renderer, resources):
-        named = some(f"`{dotted(path)}`" for path in paths)
-        reason = f"its CRDs depend on {named}, whose value only the cluster knows"
+    if hidden := switches.find(renderer, resources):
+        named = some(f"`{dotted(path)}`" for path in hidden)
+        kinds = frozenset().union(*hidden.values())
+        what = "CRDs" if CRD in kinds else "custom resources"
+        reason = f"its {what} depend on {named}, whose value only the cluster knows"
         remedy = f"Write the value in git, or {_STAND_IN}."
-        yield Gap(
-            owner, reason, "values-hidden", remedy, origin, reads, frozenset([CRD]), "switches"
-        )
+        yield Gap(owner, reason, "values-hidden", remedy, origin, reads, kinds, "switches")
+    if templates := list(_crds_behind_lookup(renderer, resources)):
+        reason = f"only the cluster knows whether {some(templates)} renders a CRD, by `lookup`"
+        remedy = "Look at what the release holds on the cluster, with `helm get manifest`."
+        yield Gap(owner, reason, "values-hidden", remedy, origin, reads, frozenset([CRD]), "lookup")
     if failure := renderer.schema_failure:
         complaint = masking.printable(failure, renderer).finding.cause
         reason = f"its values may not fit the chart's schema; some are unknown. {complaint}"
@@ -40,6 +46,17 @@ def partial_gaps(renderer: Renderer, resources: list[Resource]) -> Iterator[Gap]
         part = digest(sorted(failure.finding.cause.splitlines()))
         remedy = f"Check them, or {_STAND_IN}."
         yield Gap(owner, reason, "partial", remedy, origin, Reads(), frozenset(), part)
+
+
+def _crds_behind_lookup(renderer: Renderer, resources: list[Resource]) -> Iterator[str]:
+    """The templates that read the cluster and define a CRD, and that rendered none here."""
+    traits = renderer.chart.traits
+    if traits.mentions_crds and traits.signs_of_lookup:
+        rendered = " ".join(one.origin.inside for one in resources if one.is_crd)
+        for name, text in renderer.chart.files().items():
+            reads_cluster = any(map(LOOKUP.search, ACTION.findall(text)))
+            if reads_cluster and CRD_MARK in _KIND.findall(text) and name not in rendered:
+                yield name
 
 
 def _possible_kinds(files: Mapping[str, bytes]) -> frozenset[GroupKind] | None:

@@ -1,32 +1,52 @@
-"""Unknown values that may switch a chart's CRDs on or off."""
+"""Unknown values that steer a chart's templates, and so may hide CRDs or custom resources."""
 
 from __future__ import annotations
 
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 
 from vendor_crds.controllers.helm_release.rendering import Renderer
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import FieldPath, digest, value_at
+from vendor_crds.helm.traits import ACTION
+from vendor_crds.kube.built_in import is_built_in
+from vendor_crds.kube.values import FieldPath, Json, digest, leaves, value_at
 from vendor_crds.kustomize.scratch_copy import is_build_failure
 from vendor_crds.model import unknowns
-from vendor_crds.model.resources import KEEP, Resource
+from vendor_crds.model.resources import CRD, KEEP, GroupKind, Resource
 
 # Each costs a run of Helm, so any further ones are taken for switches untried.
 _MOST_TRIED = 16
+_COMPARISON = re.compile(rb"\b(?:eq|ne|has|contains|hasPrefix|hasSuffix)\s")
+_LITERAL = re.compile(rb'"([^"\\]+)"')
+_ASSIGNED = re.compile(rb"(\$\w+) *:?=")
 
 
-def find(renderer: Renderer, resources: list[Resource]) -> list[FieldPath]:
-    """An unknown value renders as text, which a template takes for true. So try it as false."""
-    if not renderer.chart.traits.mentions_crds or not (paths := _whole_unknowns(renderer)):
-        return []
-    own = _crds(resources)
+def find(renderer: Renderer, resources: list[Resource]) -> dict[FieldPath, set[GroupKind]]:
+    """Each such value, with the kinds that it may hide.
+
+    An unknown value renders as a text that is true and equals nothing. So it is tried as false,
+    and as each text that the chart compares it with.
+    """
+    if not (paths := _whole_unknowns(renderer)):
+        return {}
+    flipped = {path: not value_at(renderer.values.merged, path) for path in paths}
+    trials: list[tuple[FieldPath, Json]] = []
     # Most are passwords and host names, which one run rules out together.
-    if _crds_when_flipped(renderer, paths) == own:
-        return []
-    # A value that Helm refuses as a boolean is no switch.
-    tried = paths[:_MOST_TRIED]
-    switches = [path for path in tried if _crds_when_flipped(renderer, [path]) not in (None, own)]
-    return [*switches, *paths[_MOST_TRIED:]]
+    if _hidden_kinds(renderer, resources, flipped) != set():
+        trials += flipped.items()
+    files = renderer.chart.files()
+    trials += ((path, text) for path in paths for text in sorted(set(_compared_with(path, files))))
+    switches: dict[FieldPath, set[GroupKind]] = {}
+    for number, (path, value) in enumerate(trials):
+        if number < _MOST_TRIED:
+            kinds = _hidden_kinds(renderer, resources, {path: value})
+        else:
+            kinds = {CRD} if renderer.chart.traits.mentions_crds else None
+        if kinds:
+            switches.setdefault(path, set()).update(kinds)
+    return switches
 
 
 def _whole_unknowns(renderer: Renderer) -> list[FieldPath]:
@@ -42,18 +62,43 @@ def _whole_unknowns(renderer: Renderer) -> list[FieldPath]:
     return [path for path in dict.fromkeys(whole) if value_at(merged, path) is not None]
 
 
-def _crds_when_flipped(renderer: Renderer, paths: list[FieldPath]) -> str | None:
-    """None if the chart does not render then."""
+def _compared_with(path: FieldPath, files: Mapping[str, bytes]) -> Iterator[str]:
+    """The texts in comparisons that name the value's key, or a variable that was given it."""
+    key = f".{path[-1]}".encode(errors="replace")
+    for text in (text for text in files.values() if key in text):
+        names = [key]
+        for action in ACTION.findall(text):
+            if any(re.search(re.escape(name) + rb"\b", action) for name in names):
+                names += _ASSIGNED.findall(action)
+                if _COMPARISON.search(action):
+                    yield from (one.decode(errors="replace") for one in _LITERAL.findall(action))
+
+
+def _hidden_kinds(
+    renderer: Renderer, own: list[Resource], values: Mapping[FieldPath, Json]
+) -> set[GroupKind] | None:
+    """The kinds of which these values show what `own` lacks. None if Helm refuses them."""
     merged = deepcopy(renderer.values.merged)
-    for path in paths:
-        parent = value_at(merged, path[:-1])
-        parent[path[-1]] = not parent[path[-1]]
+    for path, value in values.items():
+        value_at(merged, path[:-1])[path[-1]] = value
     try:
-        return _crds(renderer.with_values(merged).resources())
+        other = renderer.with_values(merged).resources()
     except Failure as failure:
         if not is_build_failure(failure):
             raise
         return None
+    kinds = {kind for kind, _ in _custom_fields(other) - _custom_fields(own)}
+    return kinds if _crds(other) == _crds(own) else {*kinds, CRD}
+
+
+def _custom_fields(resources: list[Resource]) -> Counter[tuple[GroupKind, tuple[str, ...]]]:
+    """Not their names or values, which may merely quote the unknown one."""
+    return Counter(
+        (resource.key[:2], path)
+        for resource in resources
+        if not is_built_in(resource.group)
+        for path, _ in leaves(resource.body | {"metadata": None})
+    )
 
 
 def _crds(resources: list[Resource]) -> str:
