@@ -13,6 +13,7 @@ from vendor_crds.fetch.network import Network
 from vendor_crds.files.cache import Cache
 from vendor_crds.helm.template import Helm
 from vendor_crds.programs.answers import Programs
+from vendor_crds.programs.installer import Installer
 from vendor_crds.programs.sandbox import Sandbox
 
 
@@ -49,13 +50,19 @@ class Toolbox(NamedTuple):
 
 @contextmanager
 def open_toolbox(
-    network: Network, *, offline: bool, show_progress: Callable[[int, int, str], None]
+    network: Network,
+    *,
+    offline: bool,
+    show_progress: Callable[[int, int, str], None],
+    always_installs: bool = False,
 ) -> Iterator[Toolbox]:
+    """With `always_installs`, `offline` holds for sources and charts, but not for programs."""
     with Cache() as cache, network, Sandbox() as sandbox:
         downloads = Downloads(network, cache, offline=offline)
         # A shared cache would refuse all but downloads, so the others need not even ask it.
         private = None if cache.is_shared else cache
-        programs, parser = Programs(sandbox, private), Parser(private)
+        installer = Installer(network if always_installs or not offline else None)
+        programs, parser = Programs(sandbox, private, installer), Parser(private)
         helm = Helm(programs, private)
         progress = Progress(show_progress)
         try:

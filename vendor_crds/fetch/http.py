@@ -6,7 +6,7 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
@@ -47,6 +47,10 @@ class Get(NamedTuple):
     # Neither `authorization` nor the address's query, which may be a signature, holds a login.
     is_anonymous: bool = False
     more_headers: tuple[tuple[str, str], ...] = ()
+    # Replaces `--timeout` as the deadline of an attempt. A silent server still gets only that.
+    seconds: float | None = None
+    # Is told how many bytes have arrived.
+    progress: Callable[[int], None] | None = None
 
 
 class Response(NamedTuple):
@@ -150,7 +154,7 @@ def _within_deadline(
 
     threading.Thread(target=attempt, daemon=True).start()
     try:
-        result = outcome.get(timeout=network.timeout)
+        result = outcome.get(timeout=request.seconds or network.timeout)
     except queue.Empty:
         abandoned.set()
         raise TimeoutError from None
@@ -251,6 +255,8 @@ def _read(answer: requests.Response, request: Get, abandoned: threading.Event) -
         if abandoned.is_set():
             raise TimeoutError
         chunks.append(chunk)
+        if request.progress:
+            request.progress(size)
     return b"".join(chunks)
 
 

@@ -43,9 +43,8 @@ class Helm:
         self._once = Once()
 
     def require(self) -> None:
-        if not self._programs.is_installed(HELM):
-            cause = "only Helm can render a chart"
-            raise Failure("program-missing", cause, "Put helm on the PATH.")
+        """Raise a `Failure` if Helm cannot be had."""
+        self._programs.locate(HELM)
 
     def packaged(self, package: bytes) -> Chart:
         return self.chart(
@@ -99,7 +98,6 @@ class Helm:
         time_zone: str = "UTC",
     ) -> bytes:
         """What `helm template --include-crds` prints. Helm's refusal is a `build-failed`."""
-        self.require()
         values = {f"values-{number}.yaml": text for number, text in enumerate(values_files)}
 
         def files() -> dict[str, bytes]:

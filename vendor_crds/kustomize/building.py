@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from vendor_crds.artifacts.parsing import Parser, placed
-from vendor_crds.findings import Failure, some
+from vendor_crds.fetch.network import Network
+from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import JsonObject
@@ -21,7 +22,8 @@ from vendor_crds.kustomize.references import Place
 from vendor_crds.kustomize.scratch_copy import PREFIX, TOP, ScratchCopy
 from vendor_crds.kustomize.tracing import Tracer, unmarked
 from vendor_crds.programs.answers import Programs, Refusal
-from vendor_crds.programs.program import KUBECTL, KUSTOMIZE, Program
+from vendor_crds.programs.installer import Installer
+from vendor_crds.programs.program import KUSTOMIZE
 from vendor_crds.programs.sandbox import SCRATCH, Sandbox
 
 if TYPE_CHECKING:
@@ -30,8 +32,6 @@ if TYPE_CHECKING:
 # Gets the folder's kustomization, or None if it has none, and gives the one to build.
 Edit = Callable[[JsonObject | None], JsonObject]
 
-# In the order of preference.
-_BUILD_VERBS = {KUSTOMIZE: "build", KUBECTL: "kustomize"}
 _COPY_PATH = re.compile(
     rf"(?:(?<![^\s'\"\[])[^\s'\"\[]*/)?{PREFIX}(\d+)(?:\.yaml|/kustomization\.yaml)?"
 )
@@ -55,10 +55,6 @@ class Kustomize:
         self._parser = parser
         self._downloads = downloads
 
-    @property
-    def _program(self) -> Program | None:
-        return next(filter(self._programs.is_installed, _BUILD_VERBS), None)
-
     def copy(self, place: Place, edit: Edit | None = None) -> ScratchCopy:
         return Copier(self._downloads, self._plugin_configs).copy(place, edit)
 
@@ -72,11 +68,10 @@ class Kustomize:
         try:
             if scratch.failures:
                 raise scratch.failures[0]
-            if scratch.features or (self._program and self._needs_program(scratch, is_substituted)):
+            if scratch.features or self._needs_program(scratch, is_substituted):
                 return Build(self._run(scratch), scratch, has_run=True)
             objects = plain.as_written(scratch, parser)
-            failure = next(plain.failures(scratch, parser), None) or plain.duplicate(objects)
-            return Build(objects, scratch, failure)
+            return Build(objects, scratch, plain.duplicate(objects))
         except Failure as failure:
             return Build(plain.as_written(scratch, parser), scratch, failure)
 
@@ -98,16 +93,14 @@ class Kustomize:
         return [config.body for document in documents for config in self._parser.objects(*document)]
 
     def _run(self, scratch: ScratchCopy) -> list[Built]:
-        program = self._program
-        if program is None:
-            if failure := next(plain.failures(scratch, self._parser), None):
-                raise failure
-            cause = f"it uses {some(sorted(scratch.features))}, which only Kustomize can build"
-            raise Failure("program-missing", cause, "Put kustomize or kubectl on the PATH.")
+        try:
+            self._programs.locate(KUSTOMIZE)
+        except Failure as missing:
+            raise next(plain.failures(scratch, self._parser), missing) from None
         self._refuse_alias_bombs(scratch)
         growth.refuse_exploding_patches(scratch.edits)
-        arguments = [_BUILD_VERBS[program], os.path.join(SCRATCH, TOP)]
-        answer = self._programs.run(program, arguments, scratch.digest, lambda: scratch.files)
+        arguments = ["build", os.path.join(SCRATCH, TOP)]
+        answer = self._programs.run(KUSTOMIZE, arguments, scratch.digest, lambda: scratch.files)
         if isinstance(answer, Refusal):
             raise next(plain.failures(scratch, self._parser), _explained(answer.errors, scratch))
         tracer = Tracer(scratch, self._parser)
@@ -146,7 +139,7 @@ def _explained(errors: str, scratch: ScratchCopy) -> Failure:
 
 
 @contextmanager
-def local_kustomize() -> Iterator[Kustomize]:
-    """For the commands that build a folder by itself. It downloads and caches nothing."""
+def local_kustomize(network: Network | None = None) -> Iterator[Kustomize]:
+    """For the commands that build a folder by itself. `network` is for installing Kustomize."""
     with Sandbox() as sandbox:
-        yield Kustomize(Programs(sandbox, None), Parser(None), None)
+        yield Kustomize(Programs(sandbox, None, Installer(network)), Parser(None), None)

@@ -1,1 +1,1 @@
-"""Running kustomize and helm in a sandbox, and remembering their answers."""
+"""Finding and installing the real programs, running them, and remembering their answers."""

@@ -1,8 +1,9 @@
-"""Asking kustomize or helm each question once: per run, and across runs through the cache."""
+"""Finding a program, and asking it each question once: per run, and through the cache."""
 
 from __future__ import annotations
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -11,7 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from vendor_crds.files.once import Once
 from vendor_crds.findings import Failure
-from vendor_crds.programs.program import Program, version_of
+from vendor_crds.programs.installer import Installer
+from vendor_crds.programs.program import Program, version_in, version_of
 from vendor_crds.programs.sandbox import Sandbox
 from vendor_crds.subprocesses import Result
 
@@ -34,13 +36,30 @@ class Refusal(NamedTuple):
 
 
 class Programs:
-    def __init__(self, sandbox: Sandbox, cache: Cache | None) -> None:
+    """Any thread may use it."""
+
+    def __init__(self, sandbox: Sandbox, cache: Cache | None, installer: Installer) -> None:
         self._sandbox = sandbox
         self._cache = cache
+        self._installer = installer
         self._once = Once()
 
-    def is_installed(self, program: Program) -> bool:
-        return self._path(program) != ""
+    def locate(self, program: Program, version: str = "") -> str:
+        """The path of a program that fits: the PATH's, else one from conda-forge.
+
+        `version` asks for that minor release. Raises a `Failure` if none can be had.
+        """
+        wanted = program.at(version)
+        return self._once(("path", wanted), lambda: self._find_or_install(wanted))
+
+    def identity(self, program: Program, version: str = "") -> str:
+        """What tells the located program from its other versions, for the key of a cache."""
+        path = self.locate(program, version)
+        # The size tells apart two builds from source, which may claim the same version.
+        return self._once(
+            ("identity", path),
+            lambda: f"{program.name} {self._version(program, path)} {os.path.getsize(path)}",
+        )
 
     def run(
         self,
@@ -57,10 +76,9 @@ class Programs:
         question = json.dumps([program.name, *arguments, digest, time_zone])
 
         def ask() -> bytes | Refusal:
-            result = self._sandbox.run([self._path(program), *arguments], files(), time_zone)
+            result = self._sandbox.run([self.locate(program), *arguments], files(), time_zone)
             if result.status == 0:
                 return result.output
-            self._version(program)  # A broken shim may sound like the program, but fails this too.
             if not _is_refusal(program, result):
                 raise _trouble(program, result)
             return Refusal(result.errors)
@@ -68,7 +86,7 @@ class Programs:
         def recall_or_ask() -> bytes | Refusal:
             if self._cache is None:
                 return ask()
-            key = f"{self._version(program)} {question}"
+            key = f"{self.identity(program)} {question}"
             if (output := self._cache.get("built", key)) is not None:
                 return output
             answer = ask()
@@ -78,19 +96,40 @@ class Programs:
 
         return self._once(question, recall_or_ask)
 
-    def _path(self, program: Program) -> str:
-        return self._once(("path", program), lambda: shutil.which(program.name) or "")
+    def _find_or_install(self, program: Program) -> str:
+        path = shutil.which(program.name)
+        fault = self._fault(program, path) if path else ""
+        if path and not fault:
+            return path
+        try:
+            return self._installer.provide(program, lambda kept: self._fault(program, kept))
+        except Failure as failure:
+            problem = failure.finding
+            cause = f"{program.label} is needed, and cannot be installed: {problem.cause}"
+            cause += f"\nThe {program.name} on the PATH {fault}" if path else ""
+            put = f"{'Or put' if problem.remedy else 'Put'} {program.label} on the PATH."
+            raise Failure("program-missing", cause, f"{problem.remedy} {put}".strip()) from None
 
-    def _version(self, program: Program) -> str:
-        path = self._path(program)
+    def _fault(self, program: Program, path: str) -> str:
+        """Why the program at `path` does not fit, if it does not."""
+        try:
+            version = version_in(self._version(program, path))
+        except Failure as failure:
+            return f"does not work: {failure.finding.cause}"
+        if not version:
+            return "does not tell its version"
+        return "" if program.fits(version) else f"is version {version}"
 
+    def _version(self, program: Program, path: str) -> str:
         def ask() -> bytes:
             result = self._sandbox.run([path, *program.version_arguments], {})
             if result.status:
                 raise _trouble(program, result, quote=result.errors[-_MOST_ERROR_CHARACTERS:])
             return result.output
 
-        return self._once(("version", program), lambda: version_of(program, path, ask, self._cache))
+        # With the inode, since an install may replace a damaged file during the run.
+        key = ("version", path, os.stat(path).st_ino)
+        return self._once(key, lambda: version_of(program, path, ask, self._cache))
 
 
 def _is_refusal(program: Program, result: Result) -> bool:

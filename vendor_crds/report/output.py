@@ -44,3 +44,10 @@ def show_progress(done: int, total: int, latest: str, verb: str = "Fetching") ->
     if width and os.environ.get("TERM") != "dumb":
         line = f"{verb} {done}/{total} {printable(latest)}" if done < total else ""
         print(f"\r\x1b[K{line[: width - 1]}", end="", file=sys.stderr, flush=True)
+
+
+def announce(line: str) -> None:
+    """A line that stays, in place of the progress."""
+    show_progress(0, 0, "")
+    # In one write, so that two threads do not mix their lines.
+    print(f"{printable(line)}\n", end="", file=sys.stderr, flush=True)

@@ -34,10 +34,12 @@ class BuiltRelease(NamedTuple):
 
 
 def build_clusters(root: Path, syncing: Sequence[Project], flags: Flags) -> Revision:
-    """No chart is rendered and nothing is downloaded, since the release is in this repository."""
+    """No chart is rendered and no source is fetched, since the release is in this repository."""
     network = Network(flags.mirrors, flags.timeout, flags.jobs)
     drafts = {project.file: _buildable(project) for project in syncing}
-    with open_toolbox(network, offline=True, show_progress=lambda *_: None) as tools:
+    with open_toolbox(
+        network, offline=True, show_progress=lambda *_: None, always_installs=True
+    ) as tools:
         return build(snapshots.of_working_tree(root, drafts=drafts), tools, charts=False)
 
 

@@ -16,7 +16,7 @@ from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import CRD_MARK, readable_objects
 from vendor_crds.kube.values import Json
 from vendor_crds.programs.answers import Programs
-from vendor_crds.programs.program import HELM
+from vendor_crds.programs.installer import Installer
 from vendor_crds.programs.sandbox import Sandbox, TimedOut
 from vendor_crds.sources.request import Request
 
@@ -35,14 +35,8 @@ def render_crds(
     `plain_crds` are the files in crds/, which a cluster serves before any template renders.
     """
     # Closing the network also stops a Helm that an interrupted run has left running.
-    programs = Programs(network.cleanup.enter_context(Sandbox(network.timeout)), None)
-    if not programs.is_installed(HELM):
-        raise Failure(
-            "program-missing",
-            "the chart's CRDs are templates, and helm is not installed",
-            "Put helm on the PATH. Without it, some CRDs would be missing.",
-        )
-    helm = Helm(programs, None)
+    sandbox = network.cleanup.enter_context(Sandbox(network.timeout))
+    helm = Helm(Programs(sandbox, None, Installer(network)), None)
     # .helmignore was applied when the chart was packed; a folder would apply it again.
     packed = {name: content for name, content in files.items() if name != ".helmignore"}
     chart = helm.chart(request.address.text, lambda: packed)

@@ -13,6 +13,7 @@ from vendor_crds.kustomize.building import Kustomize
 from vendor_crds.kustomize.references import Place
 from vendor_crds.kustomize.scratch_copy import ScratchCopy
 from vendor_crds.programs.answers import Programs
+from vendor_crds.programs.installer import Installer
 from vendor_crds.programs.sandbox import Sandbox
 from vendor_crds.sources.request import Download
 from vendor_crds.sync.upstream import parts
@@ -24,7 +25,8 @@ def build(place: Place, root: Path, resolved: Mapping[str, str], downloads: Down
     # Closing the network also stops a Kustomize that an interrupted run has left running.
     sandbox = downloads.network.cleanup.enter_context(Sandbox())
     downloads = downloads.for_build(None)
-    kustomize = Kustomize(Programs(sandbox, None), Parser(None), downloads)
+    programs = Programs(sandbox, None, Installer(downloads.network))
+    kustomize = Kustomize(programs, Parser(None), downloads)
     scratch = kustomize.copy(place)
     if failures := [*scratch.failures, *(hole.failure for hole in scratch.holes)]:
         raise _reworded(failures[0])
