@@ -96,6 +96,13 @@ Rule = Literal[
     "crd-stale",
     "unapplied",
     "consent-unused",
+    # Deletions
+    "volume-deleted",
+    "namespace-deleted",
+    "crd-recreated",
+    "object-deleted",
+    "object-removed",
+    "other-deletions",
     # Ownership
     "prune-unprotected",
     "force-unprotected",

@@ -15,7 +15,7 @@ from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.kube.objects import Key
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.gaps import Gap, Reads
-from vendor_crds.model.resources import OWNER_KINDS, Owner, OwnerId
+from vendor_crds.model.resources import Owner, OwnerId
 from vendor_crds.model.revision import Declarations, Revision
 
 
@@ -114,15 +114,10 @@ def _widened(gap: Gap, outputs: Sequence[Output], unclaimed: Reads) -> Gap:
 def _interim(reconciler: Reconciler, running: Cluster) -> Mapping[OwnerId, frozenset[Key]]:
     """What each running Flux Kustomization whose spec changes, or that leaves, builds meanwhile."""
     specs = {output.owner.id: output.owner.spec for output in reconciler.outputs}
-    holders = {
-        resource.owner
-        for resource in running.resources
-        if resource.is_crd or resource.key[:2] in OWNER_KINDS
-    }
     changed = [
         owner.definition
         for owner in running.owners
-        if owner.kind == "Kustomization" and owner in holders and owner.definition
+        if owner.kind == "Kustomization" and owner.definition
         if specs.get(owner.id) != owner.spec and not owner.definition.is_as_written
     ]
     return {

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import dig, texts_at
+from vendor_crds.kube.values import dig, map_at, text_at, texts_at
 from vendor_crds.model.resources import KEEP, Owner, Resource
 
 FLUX = "kustomize.toolkit.fluxcd.io"
@@ -22,6 +22,8 @@ class Stays:
 @dataclass(frozen=True)
 class Deleted:
     why: str
+    # The way out, where a mark on the object itself would not spare it.
+    remedy: str = ""
 
 
 @dataclass(frozen=True)
@@ -86,16 +88,42 @@ def is_spared(resource: Resource, *, by_cascade: bool = False) -> bool:
         return resource.placement in ("crds", "hook") or is_kept(resource)
     if kind == "ResourceSet":
         return bool(resource.marks.get(f"{_OPERATOR}/prune") == "disabled")
-    settings = (flux_setting(resource, name) for name in ("prune", "reconcile"))
-    return "disabled" in settings or flux_setting(resource, "ssa") == "ignore"
+    if flux_setting(resource, "prune") == "disabled":
+        return True
+    # Flux skips an object with either of these marks, so the live one has them only if it was
+    # applied by other means, as CRDs often are.
+    is_skipped = flux_setting(resource, "reconcile") == "disabled"
+    return resource.is_crd and (is_skipped or flux_setting(resource, "ssa") == "ignore")
 
 
-def is_forced(resource: Resource) -> bool:
-    """Flux then deletes and recreates an object whose immutable field has changed."""
-    return resource.owner.spec.get("force") is True or flux_setting(resource, "force") == "enabled"
+def is_forced(resource: Resource, live: Resource | None = None) -> bool:
+    """Whether its owner deletes it, and makes it again, when an update is refused as invalid.
+
+    A mark on the `live` object counts too, even if this very update takes it off.
+    """
+    owner, copies = resource.owner, (resource, live or resource)
+    if owner.kind in ("HelmRelease", "Application"):
+        return False  # Helm's `upgrade.force` replaces in place.
+    if owner.kind == "ResourceSet":
+        marked = (*copies, owner.definition or resource)
+        return any(str(one.marks.get(f"{_OPERATOR}/force")).lower() == "enabled" for one in marked)
+    is_marked = any(flux_setting(copy, "force") == "enabled" for copy in copies)
+    return is_marked or owner.spec.get("force") is True
+
+
+def uninstalls_on_failure(owner: Owner) -> bool:
+    """Whether Flux answers a failed upgrade of this release by uninstalling it."""
+    remediation = map_at(owner.spec, "upgrade", "remediation")
+    if text_at(owner.spec, "upgrade", "strategy", "name") == "RetryOnFailure":
+        return False
+    # With no retry, the first failure is the last, and by default that one is left as it is.
+    is_remediated = remediation.get("retries") or remediation.get("remediateLastFailure") is True
+    return bool(is_remediated) and remediation.get("strategy") == "uninstall"
 
 
 def protecting_mark(owner: Owner) -> str:
     if owner.kind == "HelmRelease":
         return f"{KEEP}: keep"
+    if owner.kind == "Application":
+        return f"{ARGO_OPTIONS}: Prune=false,Delete=false"
     return f"{_OPERATOR if owner.kind == 'ResourceSet' else FLUX}/prune: disabled"

@@ -16,6 +16,7 @@ from vendor_crds.model.release import Release
 GroupKind = tuple[str, str]
 
 CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
+NAMESPACE = ("", "Namespace")
 FLUX_KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
 KEEP = "helm.sh/resource-policy"
 # The groups and kinds of the objects that apply further objects.

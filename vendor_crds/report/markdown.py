@@ -40,10 +40,13 @@ def _blocks(report: Report) -> Iterator[str]:
     yield from (f"> {markdown(line)}" for line in accepting.consent_lines(report))
     if report.table and report.table.rows:
         yield _table(report.table)
-    folds = defaultdict(list)
+    folds: defaultdict[str, list[list[Finding]]] = defaultdict(list)
     section = ""
     for group in with_advice_once(groups(report.findings)):
         first = group[0]
+        if first.rule == "object-removed":
+            folds["Objects that the change deletes"] += ([finding] for finding in group)
+            continue
         if first.level == "notice":
             title = _FOLD_TITLES.get(first.rule) or _FOLD_TITLES.get(first.impact or "")
             folds[title or "Other notes"].append(group)

@@ -22,6 +22,7 @@ from vendor_crds.report.grouping import (
 _COLOURS = {"error": 31, "warning": 33, "notice": 36, "ok": 32, "bold": 1, "dim": 2}
 _NOTICES_PER_RULE = 3
 _CRD_LINES = 12
+_REMOVED_LINES = 20
 
 
 class Style(NamedTuple):
@@ -73,8 +74,20 @@ def _findings(report: Report, style: Style) -> Iterator[Iterator[str]]:
     notices = [one for one in findings if one.level == "notice" and not style.verbose]
     in_full = groups(one for one in findings if one.level != "notice" or style.verbose)
     yield from (_group(group, report, style) for group in with_advice_once(in_full))
-    if notices:
-        yield _notices(notices, style)
+    if removed := [one for one in notices if one.rule == "object-removed"]:
+        yield _removed(removed, style)
+    if others := [one for one in notices if one.rule != "object-removed"]:
+        yield _notices(others, style)
+
+
+def _removed(notices: list[Finding], style: Style) -> Iterator[str]:
+    subjects = list(dict.fromkeys(notice.subject for notice in notices))
+    heading = style.paint("notice", "notice") + style.paint(" [object-removed]", "dim")
+    yield f"{heading} The change deletes:"
+    for subject in subjects[:_REMOVED_LINES]:
+        yield from style.fold(subject, "  ")
+    if rest := subjects[_REMOVED_LINES:]:
+        yield style.paint(f"  and {len(rest):,} more; --verbose shows all.", "dim")
 
 
 def _notices(notices: list[Finding], style: Style) -> Iterator[str]:

@@ -12,7 +12,6 @@ from pathlib import Path
 from vendor_crds.findings import Finding
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.judging.reporting import gap_finding
-from vendor_crds.model.deletion import Stays
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange, Departure
@@ -78,9 +77,8 @@ def _unjudged(item: Item) -> Finding:
         return gap_finding(item, "warning")
     if isinstance(item, CrdUpdate):
         return about(item.new.crd, "unclassified", "risk", "no rule has judged its change")
-    resource = item.resource if isinstance(item, Departure) else item
-    missing = f"no build holds the CRD of {resource.kind} in {resource.group}"
-    cause = f"it was not checked, since {missing}"
-    if isinstance(item, Departure) and not isinstance(item.fate, Stays):
-        cause = f"{item.fate.why}. Nothing says what goes with it, since {missing}"
-    return at_object(resource, Finding("warning", "not-checked", cause, _VENDOR_THE_CRD), "kind")
+    if isinstance(item, Departure):
+        cause = "it leaves its owner, and no rule has judged what follows"
+        return at_object(item.resource, Finding("warning", "not-checked", cause))
+    cause = f"it was not checked, since no build holds the CRD of {item.kind} in {item.group}"
+    return at_object(item, Finding("warning", "not-checked", cause, _VENDOR_THE_CRD), "kind")

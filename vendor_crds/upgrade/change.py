@@ -15,6 +15,7 @@ from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import OwnerId, Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.identity import Identities
 from vendor_crds.upgrade.pruning import Pruning
 
 
@@ -170,8 +171,12 @@ class ClusterChange:
         return self._updates[old, new]
 
     @cached_property
+    def identities(self) -> Identities:
+        return Identities(self.before, self.after)
+
+    @cached_property
     def pruning(self) -> Pruning:
-        return Pruning(self.before, self.after)
+        return Pruning(self.identities)
 
     @cached_property
     def departures(self) -> list[Departure]:

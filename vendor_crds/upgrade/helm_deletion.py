@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from vendor_crds.kube.values import text_at
+from vendor_crds.kube.values import dig, text_at
 from vendor_crds.model.deletion import Deleted, Fate, Stays, is_kept
 from vendor_crds.model.resources import Owner, Resource
+from vendor_crds.upgrade import state
+
+_HOOK_POLICY = "helm.sh/hook-delete-policy"
 
 
 def reinstall_reason(before: Owner, after: Owner) -> str:
@@ -31,7 +34,9 @@ def fate_of(
     """`live` are every owner's copies at the base, and `copies` the release's own at the head."""
     label, before, after = old.owner.label, old.owner.release, successor.release
     assert before and after
-    if old.placement in ("crds", "hook"):
+    if old.placement == "hook":
+        return _fate_of_hook(old, successor, copies)
+    if old.placement == "crds":
         return Stays()
     if reason := reinstall_reason(old.owner, successor):
         # An uninstall reads the keep policy from the release's manifest.
@@ -53,6 +58,30 @@ def fate_of(
     deciding = {"always": [moved[0]], "never": [old], "maybe": [moved[0], old]}[after.updates_crds]
     why = f"it moves from the templates of {label} to crds/, so Helm deletes it"
     return _unless_kept(deciding, why)
+
+
+def _fate_of_hook(old: Resource, successor: Owner, copies: Sequence[Resource]) -> Fate:
+    """Helm deletes a hook before it runs it again. That matters only for what holds data."""
+    before, after = old.owner.release, successor.release
+    assert before and after
+    if not state.holds_data(old) or old.is_crd or before.inputs == after.inputs:
+        return Stays()
+    phase = "install" if reinstall_reason(old.owner, successor) else "upgrade"
+    is_scratch = "hook-succeeded" in _listed(old, _HOOK_POLICY)
+    if is_scratch or dig(successor.spec, phase, "disableHooks") is True:
+        return Stays()
+    for copy in copies:
+        runs = not _listed(copy, "helm.sh/hook").isdisjoint((f"pre-{phase}", f"post-{phase}"))
+        if runs and _listed(copy, _HOOK_POLICY) != {"hook-failed"}:
+            return Deleted(
+                f"it is a hook of {successor.label}, so Helm deletes it and makes it again",
+                "The keep policy does not hold for hooks. Make the chart use an existing one.",
+            )
+    return Stays()
+
+
+def _listed(resource: Resource, annotation: str) -> set[str]:
+    return {word.strip() for word in str(resource.annotations.get(annotation, "")).split(",")}
 
 
 def _unless_kept(copies: Sequence[Resource], why: str) -> Fate:

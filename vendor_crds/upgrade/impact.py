@@ -35,6 +35,8 @@ class Effects:
     # The faults that an unknown value may cure.
     undecided: list[Violation] = field(default_factory=list)
     has_unchecked_rules: bool = False
+    # The rules that refuse the update but not a new object, so that `force` gets past them.
+    forced_past: list[Violation] = field(default_factory=list)
 
 
 def effects(update: CrdUpdate, resource: Resource, earlier: Resource | None) -> Effects:
@@ -72,6 +74,10 @@ def effects(update: CrdUpdate, resource: Resource, earlier: Resource | None) -> 
         result.errors.append(finding._replace(level="error", impact=impact))
         result.paths.append(violation.path)
     result.doubts += _unknown_values_at_risk(update, resource, result.paths)
+    if earlier and is_edited and is_forced(resource, earlier):
+        as_new = judge(new, resource.body)
+        as_update = judge(new, resource.body, earlier.body)
+        result.forced_past = [violation for violation in as_update if violation not in as_new]
     return result
 
 
@@ -81,7 +87,7 @@ def _new_violations(
     version = resource.version
     if old and not is_edited and _judges_alike(old, new, version):
         return []
-    stored = earlier.body if earlier and not (is_edited and is_forced(resource)) else None
+    stored = earlier.body if earlier and not (is_edited and is_forced(resource, earlier)) else None
     if earlier and earlier.version != version and new.has_webhook:
         stored = None  # Only the webhook knows what the stored object looks like in this version.
     violations = judge(new, resource.body, stored)

@@ -1,4 +1,4 @@
-"""The rules for the objects on the account: those that are new or changed, and those that leave."""
+"""The rules for the objects on the account: those that are new or changed, or whose CRD is."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from vendor_crds.judging import certainty, validating
 from vendor_crds.judging.coverage import Coverage
 from vendor_crds.kube.built_in import is_built_in
 from vendor_crds.kube.values import FieldPath
-from vendor_crds.model.deletion import Stays
 from vendor_crds.model.resources import OWNER_KINDS, Resource
-from vendor_crds.upgrade import indirect, releases, unknown_values
+from vendor_crds.upgrade import indirect, refusals, releases, unknown_values
 from vendor_crds.upgrade.account import Account
-from vendor_crds.upgrade.change import ClusterChange, Departure
+from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.deletions import Deletions
 from vendor_crds.upgrade.stale_crds import Staleness
 
 _FLUX_GROUPS = (".toolkit.fluxcd.io", ".extensions.fluxcd.io", "fluxcd.controlplane.io")
@@ -24,8 +24,11 @@ _FLUX_GROUPS = (".toolkit.fluxcd.io", ".extensions.fluxcd.io", "fluxcd.controlpl
 class ObjectReview:
     """It also notes what each CRD's update does to objects, for the findings about that CRD."""
 
-    def __init__(self, change: ClusterChange, account: Account, coverage: Coverage) -> None:
+    def __init__(
+        self, change: ClusterChange, account: Account, coverage: Coverage, deletions: Deletions
+    ) -> None:
         self._change, self._account, self._coverage = change, account, coverage
+        self._deletions = deletions
         # The objects that get an error, and the versions and fields that those errors are about.
         self.affected: defaultdict[CrdUpdate, list[Resource]] = defaultdict(list)
         self.hurt: defaultdict[CrdUpdate, set[tuple[str, FieldPath]]] = defaultdict(set)
@@ -35,9 +38,6 @@ class ObjectReview:
         for resource in self._account.objects:
             with certainty.judging(resource):
                 findings += self._judge(resource)
-        for departure in self._account.departures:
-            if not departure.resource.is_crd:
-                self._follow(departure)
         return findings
 
     def _judge(self, resource: Resource) -> Iterator[Finding]:
@@ -74,18 +74,8 @@ class ObjectReview:
         if result.errors:
             self.affected[update].append(resource)
         self._account.settle(resource, but=(certainty.of_crd(one, crd) for one in result.doubts))
-        return (certainty.of_crd(one, crd) for one in (*result.errors, *result.notes))
-
-    def _follow(self, departure: Departure) -> None:
-        change, (resource, fate) = self._change, departure
-        # Where git shows no owner, an object can change owners without anything happening.
-        has_only_moved = not resource.owner.is_applied and resource.id in change.after.by_id
-        if fate == Stays() or has_only_moved:
-            self._account.settle(departure)
-        elif doubts := list(indirect.of_deletion(resource)):
-            self._account.settle(departure, but=doubts)
-        elif _needs_no_crd(resource) or change.old_crds.copies_for(resource):
-            self._account.settle(departure)
+        yield from (certainty.of_crd(one, crd) for one in (*result.errors, *result.notes))
+        yield from refusals.of_custom_resource(resource, earlier, result, self._deletions)
 
 
 def _needs_no_crd(resource: Resource) -> bool:

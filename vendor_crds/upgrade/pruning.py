@@ -2,46 +2,64 @@
 
 from __future__ import annotations
 
-from vendor_crds.kube.objects import Key
+from collections.abc import Mapping
+
 from vendor_crds.model import deletion
-from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.deletion import Deleted, Fate, Stays, Unknown
 from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.upgrade import helm_deletion
+from vendor_crds.upgrade.identity import Identities
 
 
 class Pruning:
     """The fate of each object of the base.
 
     Only protection that is live already counts, since Flux may meet a change in any order.
+    `doomed` are objects that are deleted for another reason, and may take others along.
     """
 
-    def __init__(self, before: Cluster, after: Cluster) -> None:
-        self._before, self._after = before, after
+    def __init__(self, identities: Identities, doomed: Mapping[Resource, Deleted] = {}) -> None:
+        self._identities, self._doomed = identities, doomed
+        self._before, self._after = identities.before, identities.after
         self._deleted_owners: dict[OwnerId, bool] = {}
+        self._interim = {
+            owner: frozenset(map(identities.without_stray_namespace, keys))
+            for owner, keys in self._after.interim.items()
+        }
 
     def leaves(self, resource: Resource) -> bool:
         """Whether its owner's build lacks it after the change."""
         return not self._own_copies(resource)
 
     def _own_copies(self, resource: Resource) -> list[Resource]:
-        copies = self._after.by_id.get(resource.id, ())
+        copies = self._identities.at_head(resource)
         return [copy for copy in copies if copy.owner.id == resource.owner.id]
 
     def fate_of(self, resource: Resource) -> Fate:
+        fate = self._own_fate(resource)
+        if isinstance(fate, Deleted):
+            return fate
+        for namespace in self._identities.namespaces_of(resource):
+            if isinstance(self._own_fate(namespace), Deleted):
+                remedy = "No mark on it prevents that. Keep the Namespace, or move the data first."
+                return Deleted(f"it goes with {namespace.label}", remedy)
+        return fate
+
+    def _own_fate(self, resource: Resource) -> Fate:
         owner = resource.owner
+        if resource in self._doomed:
+            return self._doomed[resource]
         if self.is_cascading(owner) and not deletion.is_spared(resource, by_cascade=True):
             return Deleted(f"{owner.label} is deleted, and deletes it")
         successor = self._after.owner_by_id.get(owner.id)
         if owner.release:
-            live, copies = self._before.by_id[resource.id], self._own_copies(resource)
+            live, copies = self._identities.at_base(resource), self._own_copies(resource)
             return (
                 helm_deletion.fate_of(resource, successor, live, copies) if successor else Stays()
             )
-        interim = self._after.interim.get(owner.id)
-        is_pruned_early = (
-            interim is not None and resource.key not in interim and deletion.prunes(owner)
-        )
+        interim = self._interim.get(owner.id)
+        key = self._identities.without_stray_namespace(resource.key)
+        is_pruned_early = interim is not None and key not in interim and deletion.prunes(owner)
         if not (is_pruned_early or self.leaves(resource)) or deletion.is_spared(resource):
             return Stays()
         if is_pruned_early and successor and successor is not owner and not self.leaves(resource):
@@ -62,7 +80,7 @@ class Pruning:
         if owner.id not in self._deleted_owners:
             # A root applies its own definition, so the question comes back to it.
             self._deleted_owners[owner.id] = False
-            fates = map(self.fate_of, self._holders_of(owner))
+            fates = map(self._own_fate, self._holders_of(owner))
             self._deleted_owners[owner.id] = any(fate != Stays() for fate in fates)
         return self._deleted_owners[owner.id]
 
@@ -71,9 +89,8 @@ class Pruning:
         definition = owner.definition
         if definition is None or self._is_taken_over(owner):
             return []
-        namespace = (definition.owner.destination, Key("", "Namespace", "", definition.namespace))
-        by_id = self._before.by_id
-        return [*by_id.get(definition.id, ()), *by_id.get(namespace, ())]
+        identities = self._identities
+        return [*identities.at_base(definition), *identities.namespaces_of(definition)]
 
     def _is_taken_over(self, owner: Owner) -> bool:
         """Flux Operator adopts a bootstrapped root, whose files can then go."""

@@ -157,12 +157,12 @@ def _consent(old: Resource, head: Revision) -> str:
 def _about(
     old: Resource, change: ClusterChange, rule: Rule, impact: Impact, cause: str, remedy: str
 ) -> Finding:
-    file, line = _place(old, change.head)
+    file, line = place_of(old, change.head)
     level: Level = "warning" if impact == "risk" else "error"
     return Finding(level, rule, cause, remedy, file, line, old.name, impact, old.name)
 
 
-def _place(old: Resource, head: Revision) -> tuple[Path | None, int | None]:
+def place_of(old: Resource, head: Revision) -> tuple[Path | None, int | None]:
     """Its own file if that is still there, or else the nearest one that led to it."""
     if old.file and head.has_file(old.file):
         return old.file, old.line_of()

@@ -13,10 +13,11 @@ from vendor_crds.judging.certainty import at_object
 from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.coverage import Coverage
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
-from vendor_crds.upgrade import admission, cel_changes, gaps, indirect, releases
+from vendor_crds.upgrade import admission, cel_changes, gaps, indirect, refusals, releases
 from vendor_crds.upgrade.account import Account
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.deletions import Deletions
 from vendor_crds.upgrade.hazards import new_hazards
 from vendor_crds.upgrade.objects import ObjectReview
 from vendor_crds.upgrade.removals import Removal, removal_of
@@ -45,8 +46,9 @@ def review(
 ) -> Review:
     """With `paths`, only the objects that are written or built there are judged."""
     account = Account(change, paths)
-    objects = ObjectReview(change, account, coverage)
-    findings, outcomes = objects.findings(), []
+    deletions = Deletions(change, account)
+    objects = ObjectReview(change, account, coverage, deletions)
+    findings, outcomes = [*deletions.findings(), *objects.findings()], []
     for update in account.crds:
         findings += _about_update(update, change, account, objects)
         verb: Verb = "changed" if update.old else "added"
@@ -67,6 +69,8 @@ def review(
     findings += _health_checks(change, paths)
     findings += releases.refused_adoptions(change)
     findings += admission.findings(change)
+    findings += refusals.of_crds(findings, change, deletions)
+    findings += deletions.counted()
     findings += _brought_along(change)
     findings += new_hazards(change, consent)
     findings += gaps.findings(change, account, narrowed)

@@ -104,6 +104,8 @@ def last_line(findings: Sequence[Finding], outcomes: Sequence[CrdOutcome]) -> st
     if verdict == "unknown":
         return f"Could not tell whether this is safe: {some(_doubts(findings))}."
     to_review = f"; {tally(findings)} to review" if tally(findings) else ""
+    if removed := {finding.subject for finding in findings if finding.rule == "object-removed"}:
+        to_review = f"; it deletes {count(len(removed), 'object')}{to_review}"
     if not outcomes:
         return f"No CRD changed{to_review}."
     if affected := _affected(outcomes):
@@ -115,6 +117,11 @@ def last_line(findings: Sequence[Finding], outcomes: Sequence[CrdOutcome]) -> st
 
 def _harms(findings: Sequence[Finding]) -> Iterator[str]:
     errors = [finding for finding in findings if finding.level == "error"]
+    for rule, noun in (("namespace-deleted", "Namespace"), ("volume-deleted", "volume")):
+        if deleted := {error.subject for error in errors if error.rule == rule}:
+            yield f"it deletes {count(len(deleted), noun)}"
+    if recreated := {error.crd for error in errors if error.rule == "crd-recreated"}:
+        yield f"a refused update deletes {count(len(recreated), 'CRD')}"
     if refused := {error.crd for error in errors if error.impact == "rejected"}:
         yield f"the API server will refuse {count(len(refused), 'CRD')}"
     if removed := {error.crd for error in errors if error.rule == "crd-removed"}:
@@ -132,6 +139,10 @@ def _doubts(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings:
         if finding.is_undecided:
             subjects[finding.rule].add(finding.subject)
+    if deleted := subjects["object-deleted"]:
+        yield f"it deletes {count(len(deleted), 'object')} that may hold state"
+    if volumes := subjects["volume-deleted"]:
+        yield f"it may delete {count(len(volumes), 'volume')}"
     if gaps := subjects["not-built"]:
         yield f"{count(len(gaps), 'part')} could not be built"
     if subjects["settings-invalid"]:

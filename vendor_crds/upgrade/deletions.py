@@ -1,0 +1,198 @@
+"""What it means that an object is deleted: an error, a doubt, a line in a list, or a number."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from vendor_crds.findings import Finding, count, some
+from vendor_crds.judging.certainty import at_object, of_crd
+from vendor_crds.judging.reporting import gap_finding
+from vendor_crds.model import deletion
+from vendor_crds.model.deletion import Deleted, Stays, Unknown
+from vendor_crds.model.resources import (
+    NAMESPACE,
+    OWNER_KINDS,
+    GroupKind,
+    Owner,
+    OwnerId,
+    Resource,
+    ResourceId,
+)
+from vendor_crds.upgrade import claim_retention, helm_deletion, indirect, intent, state
+from vendor_crds.upgrade.account import Account
+from vendor_crds.upgrade.change import ClusterChange, counterpart
+from vendor_crds.upgrade.pruning import Pruning
+from vendor_crds.upgrade.removals import place_of
+
+_WITHOUT_FORCE = (
+    "Undo that edit, or move the data to a new object first. With `force` switched off in an "
+    "earlier commit, the update only fails."
+)
+_WITHOUT_UNINSTALL = (
+    "Make the upgrade succeed, or set `upgrade.remediation.strategy: rollback`; "
+    "the same change will do."
+)
+
+
+class Deletions:
+    """Those of one cluster. Errors and notices are returned, and doubts go to the account."""
+
+    def __init__(self, change: ClusterChange, account: Account) -> None:
+        self._change, self._account = change, account
+        self._identities = change.identities
+        # An object is deleted once, however many owners and causes it has.
+        self._told: set[ResourceId] = set()
+        self._uninstalled: set[OwnerId] = set()
+        self._counted: Counter[str] = Counter()
+
+    def findings(self) -> list[Finding]:
+        """About the objects that leave, other than CRDs, and the claims of pods that do."""
+        findings: list[Finding] = []
+        for departure in self._account.departures:
+            old, fate = departure
+            if old.is_crd:
+                continue
+            self._account.settle(departure)
+            if not isinstance(fate, Stays) and not self._is_no_deletion(old):
+                is_outright = intent.is_removed_outright(old, self._change)
+                findings += self._judge(old, fate, is_outright=is_outright)
+        for new in filter(claim_retention.has_claims, self._account.objects):
+            earlier = counterpart(new, self._identities.at_base(new))
+            if earlier and self._change.pruning.fate_of(earlier) == Stays():
+                findings += self._placed(new, *claim_retention.when_scaled(earlier, new))
+        return findings
+
+    def recreated(self, old: Resource, why: str) -> list[Finding]:
+        """`force` deletes this object of the base. `why` says what the server refuses."""
+        cause = f"{why}, so with `force` Flux deletes it and tries to make it again"
+        return self._with_all_that_follows({old: Deleted(cause, _WITHOUT_FORCE)})
+
+    def uninstalled(self, owner: Owner, why: str) -> list[Finding]:
+        """The upgrade of this release of the head fails while Helm applies it, because of `why`."""
+        before = self._change.before.owner_by_id.get(owner.id)
+        if not (before and before.release and owner.release) or owner.id in self._uninstalled:
+            return []
+        is_upgrade = before.release.inputs != owner.release.inputs
+        is_upgrade = is_upgrade and not helm_deletion.reinstall_reason(before, owner)
+        if not is_upgrade or not deletion.uninstalls_on_failure(owner):
+            return []
+        self._uninstalled.add(owner.id)
+        cause = f"the upgrade of {owner.label} fails ({why}), so its remediation uninstalls it"
+        doomed = {}
+        for old in (one for one in self._change.before.resources if one.owner.id == owner.id):
+            # Helm reads the keep policy from the last release, which is the one that failed.
+            copies = (one for one in self._identities.at_head(old) if one.owner.id == owner.id)
+            if not all(map(deletion.is_spared, copies)):
+                doomed[old] = Deleted(cause, _WITHOUT_UNINSTALL)
+        return self._with_all_that_follows(doomed)
+
+    def counted(self) -> Iterator[Finding]:
+        """One notice for all that holds no state. It comes last, when the count is complete."""
+        if total := self._counted.total():
+            kinds = some(f"{kind} ({number:,})" for kind, number in self._counted.most_common())
+            cause = f"side effects delete {count(total, 'object')} with no state to lose: {kinds}"
+            yield Finding("notice", "other-deletions", cause)
+
+    def _is_no_deletion(self, old: Resource) -> bool:
+        if old.owner.kind == "Loose" and not old.name:
+            return True  # It is the configuration of some tool.
+        # Where git shows no owner, an object can change owners without anything happening.
+        has_only_moved = not old.owner.is_applied and bool(self._identities.at_head(old))
+        return has_only_moved and isinstance(self._change.pruning.fate_of(old), Unknown)
+
+    def _with_all_that_follows(self, doomed: Mapping[Resource, Deleted]) -> list[Finding]:
+        change, pruning = self._change, Pruning(self._identities, doomed)
+        holds_others = any(one.key[:2] in (NAMESPACE, *OWNER_KINDS) for one in doomed)
+        findings: list[Finding] = []
+        for old in change.before.resources if holds_others else doomed:
+            fate = pruning.fate_of(old)
+            if isinstance(fate, Deleted) and change.pruning.fate_of(old) == Stays():
+                findings += self._judge(old, fate, is_outright=False)
+        for gap in change.before.gaps if holds_others else ():
+            if gap.kinds != frozenset() and pruning.is_cascading(gap.owner):
+                cause = (
+                    f"it is deleted with all that it holds, and could not be built: {gap.reason}"
+                )
+                self._account.add_doubts([gap_finding(gap, "warning")._replace(cause=cause)])
+        return findings
+
+    def _judge(self, old: Resource, fate: Deleted | Unknown, *, is_outright: bool) -> list[Finding]:
+        identity = self._identities.of(old)
+        if identity in self._told:
+            return []
+        self._told.add(identity)
+        why = self._why(old, fate)
+        if state.holds_data(old):
+            return self._placed(old, self._data_loss(old, why, _way_out(old, fate)))
+        findings = list(claim_retention.when_deleted(old, why))
+        if doubts := list(indirect.of_deletion(old)):
+            self._account.add_doubts(doubts)
+        elif is_outright:
+            findings.append(Finding("notice", "object-removed", why))
+        elif not state.may_hold_state(old):
+            self._counted[old.kind] += 1
+        elif (old.owner.destination, old.key[:2]) not in self._deleted_kinds:
+            cause = f"{why}. Whatever its operator keeps for it may go too"
+            remedy = _way_out(old, fate)
+            findings.append(
+                Finding(
+                    "warning", "object-deleted", cause, remedy, impact="risk", is_undecided=True
+                )
+            )
+        return self._placed(old, *findings)
+
+    @cached_property
+    def _deleted_kinds(self) -> set[tuple[str, GroupKind]]:
+        """The finding about a deleted CRD, and the consent to it, take in all its objects."""
+        return {
+            (old.owner.destination, (old.crd.group, old.crd.kind))
+            for old, fate in self._account.departures
+            if old.is_crd and isinstance(fate, Deleted)
+        }
+
+    def _why(self, old: Resource, fate: Deleted | Unknown) -> str:
+        copies = self._identities.at_head(old)
+        owners = {copy.owner.id for copy in self._identities.at_base(old)}
+        if successor := next((one for one in copies if one.owner.id not in owners), None):
+            return f"it moves to {successor.owner.label}, but {fate.why}"
+        return fate.why
+
+    def _data_loss(self, old: Resource, why: str, remedy: str) -> Finding:
+        error = Finding("error", "volume-deleted", why, remedy, impact="data-loss")
+        if old.is_crd:
+            cause = f"{why}. That deletes every object of its kind"
+            return error._replace(rule="crd-recreated", cause=cause)
+        if old.key[:2] == NAMESPACE:
+            cause = f"{why}. That deletes all that is in it, in git or not"
+            return error._replace(rule="namespace-deleted", cause=cause)
+        comes_back = ", even if it comes back" * bool(self._identities.at_head(old))
+        return error._replace(cause=f"{why}. Its data may be lost{comes_back}")
+
+    def _placed(self, resource: Resource, *findings: Finding) -> list[Finding]:
+        """The errors and notices, at the object. The doubts go to the account."""
+        file, line = place_of(resource, self._change.head)
+        key = self._identities.of(resource)[1]
+        name = "/".join(filter(None, (key.namespace, key.name)))
+        placed = [
+            # No manifest is at fault, so none is counted as broken.
+            at_object(resource, one)._replace(file=file, line=line, names=(name,), manifest=None)
+            for one in findings
+        ]
+        if resource.is_crd:
+            placed = [of_crd(one, resource.crd) for one in placed]
+        self._account.add_doubts(one for one in placed if one.is_undecided)
+        return [one for one in placed if not one.is_undecided]
+
+
+def _way_out(old: Resource, fate: Deleted | Unknown) -> str:
+    if isinstance(fate, Deleted) and fate.remedy:
+        return fate.remedy
+    step = f"Annotate it with `{deletion.protecting_mark(old.owner)}`"
+    if old.owner.release:
+        step += ", through the chart's values or a post-renderer"
+    return (
+        f"To keep it, use two commits. 1. {step}. 2. Merge that alone, and let it apply. "
+        "3. Then make this change."
+    )
