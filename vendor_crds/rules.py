@@ -69,6 +69,7 @@ Rule = Literal[
     "field-required",
     "value-invalid",
     "cel-failed",
+    "field-immutable",
     # Upgrades
     "crd-added",
     "crd-moved",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -27,6 +27,9 @@ from vendor_crds.settings import ClusterSettings
 # An owner may need a source or a ConfigMap that a later one yields, and is then built again.
 _MOST_PASSES = 12
 _MOST_REPEATS = 2
+
+# It is shown each owner's objects as soon as they are unlikely to be built again.
+Preview = Callable[[Root, ClusterSettings, Sequence[Resource]], None]
 
 
 class _Step(NamedTuple):
@@ -77,6 +80,7 @@ class Reconciler:
         self._workshop, self._tools = workshop, workshop.tools
         self._settings = settings
         self._renders_charts = False
+        self._preview: Preview | None = None
         self._seeds: list[Output] = []
         self._steps: dict[Resource, _Step] = {}
         self._index, self._outside = Index(), Index(outside)
@@ -116,11 +120,17 @@ class Reconciler:
             if all(self._is_current(definition, [self._index]) for definition in definitions):
                 return
 
-    def render_charts(self, bootstrap: Iterable[Resource]) -> None:
+    def render_charts(self, bootstrap: Iterable[Resource], preview: Preview | None) -> None:
         """Until now HelmReleases were passed over, since finding the clusters needs none."""
         self._outside.add(bootstrap)
-        self._renders_charts = True
+        self._renders_charts, self._preview = True, preview
+        for output in self.outputs:
+            self._show(output)
         self._settle()
+
+    def _show(self, output: Output) -> None:
+        if self._preview:
+            self._preview(self.root, self._settings, output.resources)
 
     def rebuild(self, definitions: Sequence[Resource]) -> list[Output]:
         """What another revision's definitions build from this one."""
@@ -169,6 +179,7 @@ class Reconciler:
         def run(definition: Resource, indexes: list[Index], size: _Size, is_early: bool) -> _Step:
             step = self._run(definition, indexes, is_early=is_early)
             size.add(step.output)
+            self._show(step.output)
             return step
 
         for is_early in (True, False):

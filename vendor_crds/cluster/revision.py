@@ -8,7 +8,7 @@ from dataclasses import replace
 from vendor_crds.cluster import parts, unapplied
 from vendor_crds.cluster.declarations import read_declarations
 from vendor_crds.cluster.discovery import applied_files, find_clusters
-from vendor_crds.cluster.reconciler import Reconciler
+from vendor_crds.cluster.reconciler import Preview, Reconciler
 from vendor_crds.cluster.snapshots import Snapshot
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.toolbox import Toolbox
@@ -26,6 +26,7 @@ def build(
     over: Revision | None = None,
     only: str | None = None,
     charts: bool = True,
+    preview: Preview | None = None,
 ) -> Revision:
     """What each cluster receives from a snapshot.
 
@@ -50,7 +51,7 @@ def build(
     for reconciler in chosen.values():
         own = {crd.name for output in reconciler.outputs for crd in output.resources if crd.is_crd}
         lent = (crd for output in bootstrap for crd in output.resources if crd.name not in own)
-        reconciler.render_charts(lent)
+        reconciler.render_charts(lent, preview)
 
     used = applied_files(reconcilers.values())
     used.update(name for output in bootstrap for name in output.reads.files)

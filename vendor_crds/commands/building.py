@@ -9,14 +9,19 @@ from functools import partial
 from pathlib import Path
 
 from vendor_crds.cluster import named_paths, snapshots
+from vendor_crds.cluster.reconciler import Preview
 from vendor_crds.cluster.revision import build
 from vendor_crds.controllers.toolbox import Toolbox, open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
 from vendor_crds.findings import Failure, shown
 from vendor_crds.judging.consent import Grant
+from vendor_crds.judging.questions import foreseen
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
+from vendor_crds.model.root import Root
 from vendor_crds.report.output import show_progress
+from vendor_crds.settings import ClusterSettings
 
 
 def toolbox(args: Namespace) -> AbstractContextManager[Toolbox]:
@@ -27,6 +32,16 @@ def toolbox(args: Namespace) -> AbstractContextManager[Toolbox]:
 
 def grants(args: Namespace) -> list[Grant]:
     return [Grant.of(args.accept, "by `--accept`")]
+
+
+def asking(tools: Toolbox, base: Revision, paths: Sequence[Path]) -> Preview:
+    """Starts on the questions for the API server while other parts are still being built."""
+
+    def preview(root: Root, settings: ClusterSettings, resources: Sequence[Resource]) -> None:
+        judged = (one for one in resources if not paths or one.is_within(paths))
+        tools.servers.ask_soon(foreseen(judged, root.path, settings.kube_version, base))
+
+    return preview
 
 
 def build_working_tree(

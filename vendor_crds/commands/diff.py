@@ -11,6 +11,7 @@ from vendor_crds.artifacts.git_change import Trailer, open_change
 from vendor_crds.cluster import named_paths, snapshots
 from vendor_crds.cluster.revision import build
 from vendor_crds.commands import building
+from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files import git
 from vendor_crds.findings import Failure, Finding, Report
 from vendor_crds.judging.consent import Consent, Grant
@@ -25,23 +26,29 @@ def run(args: Namespace) -> Report:
         raise Failure("usage", "these flags do not go together", remedy)
     paths = existing_paths(args.manifests) if args.manifests else []
     judge = _old_and_new if args.old else _base_and_head
-    report = judge(args, paths, building.grants(args))
+    grants = building.grants(args)
+    with building.toolbox(args) as tools:
+        report = judge(args, paths, grants, tools)
     return report._replace(is_strict=args.strict, command=_command_line(args))
 
 
-def _base_and_head(args: Namespace, paths: list[Path], grants: list[Grant]) -> Report:
+def _base_and_head(
+    args: Namespace, paths: list[Path], grants: list[Grant], tools: Toolbox
+) -> Report:
     root = git.require_root(Path.cwd(), "comparing with a revision")
     # The settings count even if git ignores them.
     inside = [path for path in (*paths, root / SETTINGS_NAME) if path.is_relative_to(root)]
-    with open_change(root, args.base, inside) as change, building.toolbox(args) as tools:
+    with open_change(root, args.base, inside) as change:
         before, after = snapshots.of_change(change, paths)
         base = build(before, tools, only=args.cluster)
-        head = build(after, tools, only=args.cluster, over=base)
+        head = build(
+            after, tools, only=args.cluster, over=base, preview=building.asking(tools, base, paths)
+        )
         building.require_cluster(args.cluster, base, head)
         base, head = (building.with_outside(one, root, paths, tools) for one in (base, head))
     trailers, problems = _read_trailers(change.trailers)
     consent = Consent(head, [*grants, *trailers], base=base, allow_removal=args.allow_removal)
-    report = compare(base, head, consent, paths)
+    report = compare(base, head, consent, tools.servers.ask, paths)
     if not change.changed and not any(
         one.level == "error" or one.is_undecided for one in report.findings
     ):
@@ -70,17 +77,16 @@ def _read_trailers(trailers: Sequence[Trailer]) -> tuple[list[Grant], list[Findi
     return grants, problems
 
 
-def _old_and_new(args: Namespace, paths: list[Path], grants: list[Grant]) -> Report:
+def _old_and_new(args: Namespace, paths: list[Path], grants: list[Grant], tools: Toolbox) -> Report:
     places = existing_paths([args.old, args.new])
-    with building.toolbox(args) as tools:
-        old, new = (named_paths.read_crds(place, tools) for place in places)
-        if not old.has_crds and not new.has_crds:
-            raise building.no_crds(places)
-        manifests = building.manifests_only(building.root_of(paths), paths, tools, args.cluster)
+    old, new = (named_paths.read_crds(place, tools) for place in places)
+    if not old.has_crds and not new.has_crds:
+        raise building.no_crds(places)
+    manifests = building.manifests_only(building.root_of(paths), paths, tools, args.cluster)
     manifests = named_paths.without(manifests, old.files | new.files)
     base, head = (named_paths.with_crds(manifests, [crds], whole=True) for crds in (old, new))
     consent = Consent(head, grants, base=base, allow_removal=args.allow_removal)
-    return compare(base, head, consent, paths)
+    return compare(base, head, consent, tools.servers.ask, paths)
 
 
 def _command_line(args: Namespace) -> str:

@@ -9,6 +9,7 @@ from vendor_crds.cluster import named_paths
 from vendor_crds.commands import building
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.findings import Report
+from vendor_crds.judging.built_in import goes_to_the_server
 from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.validating import validate
 from vendor_crds.model.revision import Revision
@@ -24,12 +25,18 @@ def run(args: Namespace) -> Report:
     grants = building.grants(args)
     with building.toolbox(args) as tools:
         revision = build(args, root, paths, tools)
-    return validate(revision, Consent(revision, grants), paths)
+        return validate(revision, Consent(revision, grants), tools.servers.ask, paths)
 
 
 def _with_own_crds(args: Namespace, root: Path, paths: list[Path], tools: Toolbox) -> Revision:
     revision = building.build_working_tree(root, tools, paths, args.cluster)
-    if not any(cluster.crds or cluster.bootstrap or cluster.gaps for cluster in revision.clusters):
+    if not any(
+        cluster.crds
+        or cluster.bootstrap
+        or cluster.gaps
+        or any(map(goes_to_the_server, cluster.resources))
+        for cluster in revision.clusters
+    ):
         raise building.no_crds([root])
     return building.with_outside(revision, root, paths, tools)
 

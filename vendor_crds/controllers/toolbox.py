@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from vendor_crds.apiserver.servers import Servers
 from vendor_crds.artifacts.parsing import Parser
 from vendor_crds.downloads.downloader import Downloads
 from vendor_crds.fetch.network import Network
@@ -45,6 +46,7 @@ class Toolbox(NamedTuple):
     programs: Programs
     parser: Parser
     helm: Helm
+    servers: Servers
     progress: Progress
 
 
@@ -66,6 +68,7 @@ def open_toolbox(
         helm = Helm(programs, private)
         progress = Progress(show_progress)
         try:
-            yield Toolbox(network, downloads, programs, parser, helm, progress)
+            with Servers(programs, private) as servers:
+                yield Toolbox(network, downloads, programs, parser, helm, servers, progress)
         finally:
             progress.clear()

@@ -54,6 +54,12 @@ NAMESPACED_KINDS = frozenset(
 )
 
 
+def stable_since(kind: str) -> int | None:
+    """The minor version of Kubernetes that first had the kind in a stable API version."""
+    minors = (since for _, since, kinds in _BUILT_IN if kind in kinds.replace("*", "").split())
+    return min(minors, default=None)
+
+
 def whole_version(kube_version: str) -> str:
     return kube_version if kube_version.count(".") == 2 else f"{kube_version}.0"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from vendor_crds.apiserver.question import Ask
 from vendor_crds.findings import (
     Failure,
     Finding,
@@ -13,11 +14,13 @@ from vendor_crds.findings import (
     manifests_with_errors,
     shown,
 )
-from vendor_crds.judging import certainty, reporting
+from vendor_crds.judging import built_in, certainty, reporting
+from vendor_crds.judging.applier import applier_of
 from vendor_crds.judging.catalog import Catalog
 from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.coverage import Coverage
 from vendor_crds.judging.finishing import finished, in_cluster
+from vendor_crds.judging.questions import question_about
 from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.resources import Resource
@@ -26,7 +29,7 @@ from vendor_crds.validation.crd_validity import refusals
 from vendor_crds.validation.judge import judge
 
 
-def validate(revision: Revision, consent: Consent, paths: Sequence[Path] = ()) -> Report:
+def validate(revision: Revision, consent: Consent, ask: Ask, paths: Sequence[Path] = ()) -> Report:
     """With `paths`, only the objects that are written or built there."""
     coverage = Coverage(revision)
     findings = [*revision.declarations.problems, *_about_skipped(revision, paths)]
@@ -36,12 +39,15 @@ def validate(revision: Revision, consent: Consent, paths: Sequence[Path] = ()) -
     )
     for cluster in revision.clusters:
         catalog = Catalog(cluster, revision.declarations)
+        kube_version = revision.settings.cluster(cluster.name).kube_version
         own = [finding for finding in reporting.about_builds(cluster) if _concerns(finding, paths)]
         for resource in cluster.resources:
             if paths and not resource.is_within(paths):
                 continue
             with certainty.judging(resource):
-                if not resource.is_crd:
+                if built_in.goes_to_the_server(resource) and not catalog.serving(resource):
+                    own += _judge_built_in(resource, kube_version, ask, coverage)
+                elif not resource.is_crd:
                     own += _judge(resource, cluster, catalog, coverage)
                 elif paths or resource.owner.kind != "Loose":  # A loose CRD may be a fixture.
                     own += _judge_crd(resource)
@@ -91,6 +97,23 @@ def _judge(
                 yield certainty.doubt(violation, resource)
             else:
                 yield certainty.finding_for(violation, resource, copy.crd)
+
+
+def _judge_built_in(
+    resource: Resource, kube_version: str, ask: Ask, coverage: Coverage
+) -> list[Finding]:
+    question = question_about(resource, None, version=kube_version)
+    if question is None:
+        return []
+    try:
+        answer = ask(question)
+    except Failure as failure:
+        coverage.skip("no-server", resource)
+        return [built_in.not_asked(resource, failure)]
+    coverage.add(resource)
+    creation = built_in.Creation(resource, applier_of(resource), kube_version)
+    # An impact is that of a change.
+    return [finding._replace(impact=None) for finding in creation.findings(answer)]
 
 
 def _judge_crd(copy: Resource) -> Iterator[Finding]:

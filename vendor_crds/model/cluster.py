@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -51,3 +51,12 @@ class Cluster:
     @cached_property
     def owner_by_id(self) -> Mapping[OwnerId, Owner]:
         return {owner.id: owner for owner in self.owners}
+
+
+def counterpart(resource: Resource, candidates: Sequence[Resource]) -> Resource | None:
+    """The one of the same owner, or else of the same file, or else the first."""
+
+    def distance(other: Resource) -> tuple[bool, bool]:
+        return other.owner.id != resource.owner.id, other.file != resource.file
+
+    return min(candidates, key=distance, default=None)

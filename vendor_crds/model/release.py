@@ -26,6 +26,12 @@ class Release(NamedTuple):
     chart_digest: str = ""
     # A digest of all that makes Flux upgrade it.
     inputs: str = ""
+    # Whether its chart uses `lookup` or `.Release.Revision`, which only the cluster can answer.
+    reads_cluster: bool = False
+    uses_revision: bool = False
+    # Whether it was rendered without a file of values, or with a marker for a single one.
+    lacks_values: bool = False
+    has_unknown_values: bool = False
 
     @property
     def skips_crds(self) -> bool:

@@ -182,6 +182,9 @@ class Resource(KubeObject):
                 return f"{key}: {value}"
         return ""
 
+    def differs_only_in_metadata(self, other: Resource) -> bool:
+        return self.body | {"metadata": None} == other.body | {"metadata": None}
+
     def is_within(self, paths: Sequence[Path]) -> bool:
         """Whether it is written below one of these paths, or built by a kustomization that is."""
         places = [self.origin.file, *self.origin.via]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from hashlib import sha256
 
@@ -40,6 +40,11 @@ def readable(text: str) -> str:
 def replaced(text: str, stand_in: str = "unknown") -> str:
     """With a stand-in for each marker. The default suits a name, where `_` is refused."""
     return _MARKER.sub(stand_in, text)
+
+
+def filled(text: str, stand_in_for: Callable[[str], str]) -> str:
+    """With a stand-in for each marker, placeholder and ciphertext."""
+    return _POSSIBLE.sub(lambda match: stand_in_for(match[0]), text)
 
 
 def is_marked(text: str) -> bool:

@@ -10,7 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from vendor_crds.findings import Finding
+from vendor_crds.judging.built_in import goes_to_the_server
 from vendor_crds.judging.certainty import at_object
+from vendor_crds.judging.questions import question_about
 from vendor_crds.judging.reporting import gap_finding
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import Resource
@@ -69,6 +71,8 @@ def _is_touched(resource: Resource, change: ClusterChange) -> bool:
     earlier = change.earlier(resource)
     if earlier is None or earlier.body != resource.body:
         return True
+    if goes_to_the_server(resource) and question_about(resource, earlier, *change.kube_versions):
+        return True  # It meets another version of Kubernetes, or is applied in another way.
     return any(update.is_change for update in change.updates_for(resource, earlier))
 
 

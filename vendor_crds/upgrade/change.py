@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from vendor_crds.judging.catalog import Catalog, yields_to_others
-from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.cluster import Cluster, counterpart
 from vendor_crds.model.deletion import Fate, Stays
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import OwnerId, Resource
@@ -138,6 +138,12 @@ class ClusterChange:
     def new_crds(self) -> Catalog:
         return Catalog(self.after, self.head.declarations)
 
+    @cached_property
+    def kube_versions(self) -> tuple[str, str]:
+        """Before and after. Empty where git does not name it."""
+        old, new = (one.settings.cluster(self.built.name) for one in (self.base, self.head))
+        return old.kube_version, new.kube_version
+
     def earlier(self, resource: Resource) -> Resource | None:
         """The same object at the base, which is what the cluster holds."""
         return counterpart(resource, self.before.by_id.get(resource.id, ()))
@@ -183,15 +189,6 @@ class ClusterChange:
         objects = (*self.before.resources, *self.before.bootstrap)
         fates = (Departure(resource, self.pruning.fate_of(resource)) for resource in objects)
         return [one for one in fates if one.fate != Stays() or self.pruning.leaves(one.resource)]
-
-
-def counterpart(resource: Resource, candidates: Sequence[Resource]) -> Resource | None:
-    """The one of the same owner, or else of the same file, or else the first."""
-
-    def distance(other: Resource) -> tuple[bool, bool]:
-        return other.owner.id != resource.owner.id, other.file != resource.file
-
-    return min(candidates, key=distance, default=None)
 
 
 def cluster_changes(base: Revision, head: Revision) -> tuple[list[ClusterChange], list[Cluster]]:

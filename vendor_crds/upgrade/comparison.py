@@ -1,4 +1,4 @@
-"""`diff`: two revisions in, a report out. Nothing here reads or builds."""
+"""`diff`: two revisions in, a report out. Nothing here builds, and only `ask` does I/O."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vendor_crds import versions
+from vendor_crds.apiserver.question import Ask
 from vendor_crds.findings import Finding, Report, count
 from vendor_crds.judging import reporting
 from vendor_crds.judging.consent import Consent
@@ -20,14 +21,16 @@ from vendor_crds.upgrade.review import CrdOutcome, review
 from vendor_crds.upgrade.summary import Bump
 
 
-def compare(base: Revision, head: Revision, consent: Consent, paths: Sequence[Path] = ()) -> Report:
+def compare(
+    base: Revision, head: Revision, consent: Consent, ask: Ask, paths: Sequence[Path] = ()
+) -> Report:
     """With `paths`, only the objects that are written or built there are judged."""
     changes, vanished = cluster_changes(base, head)
     coverage = Coverage(head)
     findings: list[Finding] = []
     bumps: defaultdict[Bump, list[CrdOutcome]] = defaultdict(list)
     for change in changes:
-        own_findings, outcomes = review(change, consent, coverage, paths)
+        own_findings, outcomes = review(change, consent, coverage, ask, paths)
         own_bumps = summary.bumps_of(outcomes, change)
         for bump, of_bump in own_bumps.items():
             bumps[bump] += of_bump

@@ -10,6 +10,7 @@ from vendor_crds.findings import Finding, count, some
 from vendor_crds.judging.certainty import at_object, of_crd
 from vendor_crds.judging.reporting import gap_finding
 from vendor_crds.model import deletion
+from vendor_crds.model.cluster import counterpart
 from vendor_crds.model.deletion import Deleted, Stays, Unknown
 from vendor_crds.model.resources import (
     NAMESPACE,
@@ -22,7 +23,7 @@ from vendor_crds.model.resources import (
 )
 from vendor_crds.upgrade import claim_retention, helm_deletion, indirect, intent, state
 from vendor_crds.upgrade.account import Account
-from vendor_crds.upgrade.change import ClusterChange, counterpart
+from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.pruning import Pruning
 from vendor_crds.upgrade.removals import place_of
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from vendor_crds.apiserver.question import Ask
 from vendor_crds.findings import Finding
 from vendor_crds.judging import certainty, validating
+from vendor_crds.judging.built_in import goes_to_the_server
 from vendor_crds.judging.coverage import Coverage
-from vendor_crds.kube.built_in import is_built_in
 from vendor_crds.kube.values import FieldPath
 from vendor_crds.model.resources import OWNER_KINDS, Resource
 from vendor_crds.upgrade import indirect, refusals, releases, unknown_values
 from vendor_crds.upgrade.account import Account
+from vendor_crds.upgrade.built_in_changes import BuiltInReview
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.deletions import Deletions
@@ -25,10 +27,16 @@ class ObjectReview:
     """It also notes what each CRD's update does to objects, for the findings about that CRD."""
 
     def __init__(
-        self, change: ClusterChange, account: Account, coverage: Coverage, deletions: Deletions
+        self,
+        change: ClusterChange,
+        account: Account,
+        coverage: Coverage,
+        deletions: Deletions,
+        ask: Ask,
     ) -> None:
         self._change, self._account, self._coverage = change, account, coverage
         self._deletions = deletions
+        self._built_ins = BuiltInReview(change, account, coverage, deletions, ask)
         # The objects that get an error, and the versions and fields that those errors are about.
         self.affected: defaultdict[CrdUpdate, list[Resource]] = defaultdict(list)
         self.hurt: defaultdict[CrdUpdate, set[tuple[str, FieldPath]]] = defaultdict(set)
@@ -49,10 +57,13 @@ class ObjectReview:
             yield from self._against(update, resource, earlier)
         if updates:
             return
+        if goes_to_the_server(resource):
+            yield from self._built_ins.findings(resource)
+            return
         self._coverage.skip("no-crd", resource)
         if misspelt := list(validating.misspelt_kind(resource, change.new_crds)):
             account.settle(resource, but=misspelt)
-        elif _needs_no_crd(resource) or (earlier and _differs_only_in_metadata(earlier, resource)):
+        elif _needs_no_crd(resource) or (earlier and earlier.differs_only_in_metadata(resource)):
             account.settle(resource)
 
     def _against(
@@ -79,15 +90,10 @@ class ObjectReview:
 
 
 def _needs_no_crd(resource: Resource) -> bool:
-    """Kubernetes' own kinds are not judged. Flux's and Argo CD's are judged by what they build."""
+    """Flux's and Argo CD's objects are judged by what they build."""
     return (
-        is_built_in(resource.group)
-        or resource.group.endswith(_FLUX_GROUPS)
+        resource.group.endswith(_FLUX_GROUPS)
         or resource.key[:2] in OWNER_KINDS
         # A loose file with no name is the configuration of some tool, and no object.
         or (resource.owner.kind == "Loose" and not resource.name)
     )
-
-
-def _differs_only_in_metadata(old: Resource, new: Resource) -> bool:
-    return old.body | {"metadata": None} == new.body | {"metadata": None}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from vendor_crds.apiserver.question import Ask
 from vendor_crds.findings import Finding
 from vendor_crds.judging import validating
 from vendor_crds.judging.catalog import Catalog
@@ -42,12 +43,12 @@ class Review(NamedTuple):
 
 
 def review(
-    change: ClusterChange, consent: Consent, coverage: Coverage, paths: Sequence[Path]
+    change: ClusterChange, consent: Consent, coverage: Coverage, ask: Ask, paths: Sequence[Path]
 ) -> Review:
     """With `paths`, only the objects that are written or built there are judged."""
     account = Account(change, paths)
     deletions = Deletions(change, account)
-    objects = ObjectReview(change, account, coverage, deletions)
+    objects = ObjectReview(change, account, coverage, deletions, ask)
     findings, outcomes = [*deletions.findings(), *objects.findings()], []
     for update in account.crds:
         findings += _about_update(update, change, account, objects)
@@ -87,8 +88,7 @@ def _about_update(
             objects.hurt[update].add((resource.version, ("apiVersion",)))
             objects.affected[update].append(resource)
             yield finding
-    kube_version = change.head.settings.cluster(change.built.name).kube_version
-    yield from cel_changes.findings(update, kube_version)
+    yield from cel_changes.findings(update, change.kube_versions[1])
     yield from staleness.about_the_crd(update.findings(objects.hurt[update]))
     account.settle(update, but=staleness.doubts())
 

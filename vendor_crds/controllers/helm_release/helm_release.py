@@ -50,6 +50,10 @@ def reconcile(scope: Scope) -> Output:
         version=traits.version,
         chart_digest=chart.digest,
         inputs=digest(spec, chart.digest, values.merged, values.encrypted),
+        reads_cluster=bool(traits.signs_of_lookup),
+        uses_revision=traits.uses_revision,
+        lacks_values=bool(values.unreadable),
+        has_unknown_values=not values.is_complete,
     )
     owner = replace(
         owner, release=release._replace(is_rendered=True), own_sources=tuple(scope.own_sources)

@@ -46,7 +46,7 @@ class Quantity:
 
 
 @overload("quantity", str)
-def _parse(text: str) -> Quantity:
+def parse_quantity(text: str) -> Quantity:
     refusal = RuleError(f"{text[:80]!r} is not a quantity")
     if not text or not (parts := _SYNTAX.fullmatch(text)):
         raise refusal
@@ -103,7 +103,7 @@ def _subtract(left: Quantity, right: Quantity) -> Quantity:
     return _add(left, Quantity(right.amount.copy_negate(), right.is_compact))
 
 
-define("isQuantity", (str,), succeeds(_parse))
+define("isQuantity", (str,), succeeds(parse_quantity))
 define("add", (Quantity, int), lambda left, right: _add(left, Quantity(Decimal(right))))
 define("sub", (Quantity, int), lambda left, right: _add(left, Quantity(Decimal(-right))))
 define("sign", (Quantity,), lambda quantity: int(quantity.amount.compare(0)))

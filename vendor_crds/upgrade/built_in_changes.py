@@ -1,0 +1,153 @@
+"""The rules for a built-in object that is new or changed: the API server is asked."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from vendor_crds.apiserver.question import Answer, Ask, Fault, Question
+from vendor_crds.findings import Failure, Finding
+from vendor_crds.helm.capabilities import KUBE_VERSION
+from vendor_crds.judging import built_in
+from vendor_crds.judging.applier import applier_of, is_sent
+from vendor_crds.judging.built_in import Creation
+from vendor_crds.judging.coverage import Coverage
+from vendor_crds.judging.questions import question_about
+from vendor_crds.kube.values import dig, dotted
+from vendor_crds.model.deletion import Deleted, is_forced
+from vendor_crds.model.resources import Resource
+from vendor_crds.upgrade import live_built_ins
+from vendor_crds.upgrade.account import Account
+from vendor_crds.upgrade.change import ClusterChange
+from vendor_crds.upgrade.deletions import Deletions
+
+_UPDATE_FAULTS = ("immutable", "immutable-server-side")
+
+
+class BuiltInReview:
+    def __init__(
+        self,
+        change: ClusterChange,
+        account: Account,
+        coverage: Coverage,
+        deletions: Deletions,
+        ask: Ask,
+    ) -> None:
+        self._change, self._account, self._coverage = change, account, coverage
+        self._deletions, self._ask = deletions, ask
+
+    def findings(self, resource: Resource) -> list[Finding]:
+        """The errors. What is in doubt goes on the account."""
+        earlier = self._change.earlier(resource)
+        question = question_about(resource, earlier, *self._change.kube_versions)
+        try:
+            findings = list(self._judge(resource, earlier, question)) if question else []
+            self._coverage.add(resource)
+        except Failure as failure:
+            findings = [built_in.not_asked(resource, failure)]
+            self._coverage.skip("no-server", resource)
+        doubts = [finding for finding in findings if finding.level == "warning"]
+        self._account.settle(resource, but=doubts)
+        return [finding for finding in findings if finding.level != "warning"]
+
+    def _judge(
+        self, resource: Resource, earlier: Resource | None, question: Question
+    ) -> Iterator[Finding]:
+        change, answer = self._change, self._ask(question)
+        applier = applier_of(
+            resource, is_install=resource.owner.id not in change.before.owner_by_id
+        )
+        creation = Creation(resource, applier, change.kube_versions[1])
+        brought = answer
+        if earlier and question.old and is_sent(earlier):
+            brought = self._brought(answer, question, earlier, resource)
+        findings = list(creation.findings(brought))
+        if earlier and not findings and not earlier.differs_only_in_metadata(resource):
+            findings += _still_refused(creation, answer)
+        is_invalid = any(fault.kind == "invalid" and fault.is_certain for fault in brought.faults)
+        if earlier and self._is_updated_in_place(earlier, resource):
+            faults = [fault for fault in answer.faults if fault.kind in _UPDATE_FAULTS]
+            faults, doubts = live_built_ins.on_the_cluster(faults, earlier, resource, change.after)
+            findings += doubts
+            if is_forced(resource) and (is_invalid or faults):
+                yield from self._forced(earlier, faults)
+            elif faults:
+                findings += _refused_updates(creation, faults)
+            elif is_forced(resource) and Fault("untried") in answer.faults:
+                untried = Fault("untried", (), "the server refuses it as it was")
+                why = "so git does not show the live object, which `force` may make again"
+                findings.append(creation.doubt(untried, why, "Try `flux diff kustomization`."))
+        yield from findings
+        may_fail_now = ("breaks",) if applier.mode == "client-side" else ("breaks", "latent")
+        if resource.owner.release and any(one.impact in may_fail_now for one in findings):
+            why = f"the API server refuses {resource.label}"
+            yield from self._deletions.uninstalled(resource.owner, why)
+
+    def _brought(
+        self, answer: Answer, question: Question, earlier: Resource, resource: Resource
+    ) -> Answer:
+        """Without the faults that the object had before, on the version that the cluster had."""
+        assert question.old
+        answer = answer._replace(is_namespaced=False)  # It had the same namespace.
+        if all(fault.kind in (*_UPDATE_FAULTS, "untried") for fault in answer.faults):
+            return answer
+        before = self._ask(Question(self._change.kube_versions[0] or KUBE_VERSION, question.old))
+        known = Counter(map(_sameness, before.faults))
+        is_applied_alike = applier_of(earlier) == applier_of(resource)
+        faults = []
+        for fault in answer.faults:
+            known[_sameness(fault)] -= 1
+            is_new = known[_sameness(fault)] < 0
+            is_new |= fault.kind == "unserved" and earlier.version != resource.version
+            is_new |= fault.kind in ("stray", "misspelt", "repeated") and not is_applied_alike
+            faults += [fault] * is_new
+        return answer._replace(faults=faults)
+
+    def _is_updated_in_place(self, earlier: Resource, resource: Resource) -> bool:
+        if "hook" in (earlier.placement, resource.placement) or resource.update_opt_out:
+            return False
+        if (
+            resource.kind == "Job"
+            and dig(earlier.body, "spec", "ttlSecondsAfterFinished") is not None
+        ):
+            return False  # It goes by itself, and the next apply makes it anew.
+        # Here Helm's revision is always 1. On the cluster, each upgrade gives another name.
+        release = resource.owner.release
+        if release and release.uses_revision and re.search(r"(?<![\d.])1(?![\d.])", resource.name):
+            return False
+        return not isinstance(self._change.pruning.fate_of(earlier), Deleted)
+
+    def _forced(self, earlier: Resource, faults: list[Fault]) -> list[Finding]:
+        fields = ", ".join(dict.fromkeys(dotted(fault.path) for fault in faults))
+        why = f"the API server refuses the change{f' of {fields}' if fields else ''}"
+        return self._deletions.recreated(earlier, why)
+
+
+def _sameness(fault: Fault) -> tuple[object, ...]:
+    """An item may move in its list."""
+    return fault.kind, tuple(step for step in fault.path if isinstance(step, str)), fault.message
+
+
+def _still_refused(creation: Creation, answer: Answer) -> Iterator[Finding]:
+    """The change is not to blame, but the server stops at the old fault and judges no further."""
+    for fault in answer.faults:
+        if fault.kind in ("unserved", "mistyped", "invalid"):
+            told = fault._replace(message=fault.message or "the server does not have this kind")
+            why = "that was so before, and the rest of the change could not be tried"
+            remedy = "Correct it. If the cluster takes it, give its `kube-version`, or accept this."
+            yield creation.doubt(told, why, remedy)
+            return
+
+
+def _refused_updates(creation: Creation, faults: list[Fault]) -> Iterator[Finding]:
+    resource, mode = creation.resource, creation.applier.mode
+    for fault in faults:
+        remedy = live_built_ins.way_out(fault, resource)
+        if creation.applier.rebuilt_mode == "unknown":
+            yield creation.doubt(fault, "what applies it may fail, or replace it", remedy)
+        elif fault.kind == "immutable" or mode == "server-side":
+            yield creation.error(fault, "field-immutable", remedy)
+        elif mode == "unknown":
+            why = "that fails if the release applies server-side, which git does not show"
+            yield creation.doubt(fault, why, f"{remedy} Or set `upgrade.serverSideApply`.")
