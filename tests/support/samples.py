@@ -7,7 +7,11 @@ import zipfile
 import yaml
 
 GROUP = "acme.example"
-DEPLOYMENT = "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: operator\n"
+DEPLOYMENT = (
+    "apiVersion: apps/v1\nkind: Deployment\nmetadata:\n  name: operator\n"
+    "spec: {selector: {matchLabels: {app: a}}, template: "
+    "{metadata: {labels: {app: a}}, spec: {containers: [{name: a, image: a}]}}}\n"
+)
 WIDGETS = "vendor/acme_widgets/crds.yaml"
 WIDGETS_LOCK = "vendor/acme_widgets/vendor-crds.lock"
 

@@ -86,10 +86,12 @@ def test_job_that_may_write_crds(prod, verb, expected):
     rbac = "rbac.authorization.k8s.io/v1"
     rules = [{"resources": ["customresourcedefinitions"], "verbs": [verb]}]
     binding = {"roleRef": {"name": "crds"}, "subjects": [{"name": "installer"}]}
-    pod = {"serviceAccountName": "installer", "containers": [{"image": "crds:1.0.0"}]}
+    pod = {"serviceAccountName": "installer", "restartPolicy": "Never"}
+    pod["containers"] = [{"name": "main", "image": "crds:1.0.0"}]
+    spec = {"ttlSecondsAfterFinished": 60, "template": {"spec": pod}}
     prod.write("infra/role.yaml", plain_object("ClusterRole", "crds", None, rbac, rules=rules))
     prod.write("infra/binding.yaml", plain_object("ClusterRoleBinding", "b", None, rbac, **binding))
-    job = plain_object("Job", "install", "widgets", "batch/v1", spec={"template": {"spec": pod}})
+    job = plain_object("Job", "install", "widgets", "batch/v1", spec=spec)
     prod.write("infra/job.yaml", job)
     prod.commit()
     prod.edit("1.0.0", "2.0.0", "infra/job.yaml")

@@ -21,6 +21,7 @@ def stamped(release):
 
 def guard():
     rule = {"apiGroups": ["apiextensions.k8s.io"], "resources": ["*"], "operations": ["UPDATE"]}
+    rule["apiVersions"] = ["*"]
     release = "{}.metadata.annotations['acme.example/release']"
     spec = {
         "matchConstraints": {"resourceRules": [rule]},

@@ -53,11 +53,11 @@ def test_finding_gives_file_line_and_field(holder):
         "impact": None,
         "crd": "widgets.acme.example",
         "file": "apps/a.yaml",
-        "line": 12,
+        "line": 13,
         "message": "Widget default/one: spec.size: 9 must be at most 5",
         "clusters": [],
     }
-    assert outcome.one("field-unknown")["line"] == 13
+    assert outcome.one("field-unknown")["line"] == 14
 
 
 @pytest.mark.parametrize(

@@ -100,4 +100,5 @@ def _path(field: str) -> FieldPath:
 
 def short_value(fault: Fault) -> str:
     """Empty for a whole pod template, which the server quotes too."""
-    return fault.value if len(fault.value) <= _MOST_VALUE_CHARACTERS else ""
+    is_telling = fault.value != "null" and len(fault.value) <= _MOST_VALUE_CHARACTERS
+    return fault.value if is_telling else ""

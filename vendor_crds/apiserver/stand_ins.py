@@ -133,7 +133,9 @@ def _is_about(fault: Fault, path: FieldPath, stand_in: Json) -> bool:
         return [step for step in fault.path if not str(step)[0].isupper()] == names
     # A request and its limit are compared, and the fault is put at either.
     is_compared = "resources" in path and str(stand_in) in f"{fault.value} {fault.message}"
-    return fault.path == path or is_compared
+    # The server may name another field, such as `clusterIPs` for `clusterIP`.
+    is_quoted = isinstance(stand_in, str) and json.dumps(stand_in) == fault.value
+    return fault.path == path or is_compared or is_quoted
 
 
 def _in_our_range(address: Json) -> Json:
