@@ -175,7 +175,8 @@ def _command(program: str, flags: JsonObject) -> list[str]:
 
 def _is_busy(response: Response) -> bool:
     # Just after the start, it cannot give a Service an address, and says so only in these words.
-    is_starting = response.status == 500 and "allocator not ready" in response.message
+    message = response.message
+    is_starting = "failed to allocate" in message and "already allocated" not in message
     return is_starting or response.status in (429, 503, 504)
 
 
