@@ -28,6 +28,7 @@ _INDEX_ERRORS = (
     exceptions.InvalidChannelError,
     exceptions.InvalidUrlError,
     exceptions.IoError,
+    OSError,
 )
 _CHECK_NETWORK = "Check the network, the proxy variables, SSL_CERT_FILE and the mirrors."
 _MOST_ERROR_CHARACTERS = 300
@@ -109,11 +110,9 @@ def unpack(program: Program, package: Package, content: bytes, scratch: Path) ->
     """Gives the program's file. None of the package's scripts is run."""
     archive, folder = scratch / package.url.rpartition("/")[2], scratch / "unpacked"
     archive.write_bytes(content)
-    is_old_format = archive.suffix == ".bz2"
-    extract = package_streaming.extract_tar_bz2 if is_old_format else package_streaming.extract
     try:
-        extract(archive, str(folder))  # type: ignore[arg-type]  # It refuses a Path here.
-    except (exceptions.ExtractError, exceptions.IoError) as error:
+        package_streaming.extract(archive, folder)
+    except (exceptions.ExtractError, OSError) as error:
         cause = f"{archive.name} cannot be unpacked: {error}"
         raise Failure("fetch-failed", cause, "Check the disk, and try again.") from None
     file = (folder / "bin" / program.name).resolve()
