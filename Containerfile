@@ -9,6 +9,9 @@ COPY --from=kubectl /bin/kubectl /usr/local/bin/kubectl
 COPY pyproject.toml README.md LICENSE /source/
 COPY vendor_crds /source/vendor_crds
 RUN pip install --no-cache-dir /source && rm -r /source
+# For a kustomization with patches, since a pod should not have to download a program.
+ENV VENDOR_CRDS_PROGRAMS=/opt/programs
+RUN python -m vendor_crds.programs kustomize
 # kubectl keeps its cache in the home folder.
 ENV HOME=/tmp
 USER 65532:65532

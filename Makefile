@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/vendor-crds demo
 
 # CONTRIBUTING.md says which tests ALL=1 adds.
-test test-fresh: export PATH := $(PATH):$(CURDIR)/.tools/bin
+test test-fresh: export PATH := $(CURDIR)/.tools/bin:$(PATH)
 test: .venv/installed
 	$(BIN)/python -m tests.support.install_programs .tools
 	$(BIN)/pytest --numprocesses auto --dist $(if $(ALL),loadfile,worksteal) $(if $(ALL),,-m "not slow")

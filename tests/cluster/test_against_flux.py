@@ -100,7 +100,7 @@ def assert_agreement(repo):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_generated_repositories(repo, seed, record_property):
-    gitops.limit_path(repo, "kubectl" if seed % 3 == 2 else "kustomize")
+    gitops.limit_path(repo, "kustomize")
     gitops.write_all(repo, generator.repository(seed))
     built = assert_agreement(repo)
     failures = list(built.values()).count(FAILS)

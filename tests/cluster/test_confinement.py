@@ -404,7 +404,8 @@ def test_a_cyclic_or_exploding_build_is_refused_quickly(repo, files, cause):
 )
 def test_the_time_output_and_memory_of_the_program_are_bounded(repo, script, cause, rule):
     program = gitops.limit_path(repo, "kustomize").with_name("kustomize")
-    program.write_text(f"#!{sys.executable}\n{script}\n")
+    version = "import sys\nif sys.argv[1] == 'version': print('v5.8.1'); sys.exit()"
+    program.write_text(f"#!{sys.executable}\n{version}\n{script}\n")
     gitops.write_all(repo, {"app/a.yaml": WIDGET})
     with_apps(repo, {"app": {"namePrefix": "a-"}})
     impatient = (

@@ -8,7 +8,6 @@ from hashlib import sha256
 import pytest
 
 from tests.cluster.releases import echo, echoing, package
-from tests.support import needs
 from tests.support.flux import verdict
 from tests.support.samples import bundle, chart_files, crd, dump, manifest, version
 from tests.support.server import Server
@@ -202,19 +201,14 @@ exec {shutil.which("helm")} "$@"
     assert "MiB of memory" in str(finding)
 
 
-@pytest.mark.parametrize("helm", ["helm3", "helm"])
-def test_each_helm_tells_crds_from_templates(fleet, repo, tmp_path, helm):
-    needs.programs(helm)
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/helm").symlink_to(shutil.which(helm))
-    repo.env["PATH"] = f"{tmp_path / 'bin'}{os.pathsep}{repo.env['PATH']}"
+def test_crds_are_told_from_templates(fleet, repo):
     files = echoing(".Capabilities.HelmVersion.Version")
     subchart = {"charts/sub.tgz": package({"crds/two.yaml": bundle("gizmo", "gear")}, "sub")}
     crds = {"crds/gadget.yaml": f"---\n{crd('gadget')}", "templates/widget.yaml": crd()}
     fleet.publish(files | subchart | crds)
     fleet.publish(files, chart_version="2.0.0")
     fleet.release()
-    assert fleet.echoes()["echo"].startswith("v3." if helm == "helm3" else "v")
+    assert fleet.echoes()["echo"].startswith("v4.")
     repo.commit()
     fleet.release("2.0.0")
     outcome = repo.run("diff", expect=None)

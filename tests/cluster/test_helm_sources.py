@@ -184,5 +184,5 @@ def test_without_helm_each_chart_is_a_gap(fleet, repo, upstream):
     outcome = repo.run("build")
     assert outcome.rules() == {"not-built"}
     said = str(outcome.findings())
-    assert "apps/widgets" in said and "apps/gadgets" in said and "Put helm on the PATH" in said
-    assert upstream.seen == []
+    assert "apps/widgets" in said and "apps/gadgets" in said and "put helm 4 on the PATH" in said
+    assert all("/conda-forge/" in request.path for request in upstream.seen)

@@ -81,7 +81,7 @@ def test_without_kustomize_an_overlay_is_a_gap(fleet, command):
         ("app/kustomization.yaml", "value: 2", "value: big", "unknown"),
         ("app/widget.yaml", "size: 1", "size: 3", "unknown"),
         (f"{gitops.ROOT}/app.yaml", "prune: true", "prune: true\n  namePrefix: a-", "unknown"),
-        ("app/widget.yaml", "size: 1", "colour: red", "unsafe"),
+        ("app/widget.yaml", "size: 1", "colour: red", "unknown"),
         ("crds/kustomization.yaml", "- widgets.yaml", "  []", "unsafe"),
         ("crds/widgets.yaml", "type: integer", "type: integer\n                title: a", "safe"),
     ],
@@ -135,9 +135,8 @@ def test_offline_a_bump_that_is_not_cached_is_unknown(remote, file, is_base_cach
     assert verdict(remote, "--offline") == "unknown"
 
 
-@pytest.mark.parametrize("program", ["kustomize", "kubectl"])
-def test_a_build_with_the_same_inputs_runs_once(fleet, tmp_path, program):
-    runs = gitops.limit_path(fleet, program)
+def test_a_build_with_the_same_inputs_runs_once(fleet, tmp_path):
+    runs = gitops.limit_path(fleet, "kustomize")
 
     def count_runs(cache):
         runs.write_text("")

@@ -101,14 +101,16 @@ def test_sync_does_not_blame_the_values_for_a_killed_helm(fleet, repo):
     assert "signal 9" in message and "set=" not in message
 
 
-def test_another_version_behind_the_same_shim_renders_again(fleet, repo):
-    needs.programs("helm3")
-    fleet.publish(echoing(".Capabilities.HelmVersion.Version"))
+def test_another_version_behind_the_same_shim_renders_again(fleet, repo, tmp_path):
+    fleet.publish(echoing("1"))
     fleet.release()
-    for name in ("helm", "helm3"):
-        major = repo.execute(shutil.which(name), "version", "--short").output[:3]
-        install_shim(repo, "helm", f"real={shutil.which(name)}")
-        assert fleet.echoes()["echo"].startswith(major)
+    for version, renders in (("4.0.0", True), ("4.0.0", False), ("4.1.0", True)):
+        mark = tmp_path / "rendered"
+        mark.unlink(missing_ok=True)
+        script = f'[ "$1" = version ] && echo v{version} && exit; touch {mark}'
+        install_shim(repo, "helm", script)
+        assert fleet.echoes() == {"echo": 1}
+        assert mark.exists() == renders
 
 
 def test_another_build_of_vendor_crds_shares_no_entry(fleet, repo, upstream, tmp_path):

@@ -15,6 +15,6 @@ def test_the_demo_needs_only_git(repo, tmp_path):
     (tmp_path / "bin/git").symlink_to(shutil.which("git"))
     argv = (sys.executable, "-m", "vendor_crds", "demo", "--format", "json")
     played = repo.execute(*argv, env={"PATH": str(tmp_path / "bin")})
-    assert "With helm on the PATH" in played.errors and "Traceback" not in played.errors
+    assert "put helm 4 on the PATH" in played.errors and "Traceback" not in played.errors
     assert "That is the loop" in played.json["summary"]
     assert played.json["findings"] == []

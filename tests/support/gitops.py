@@ -45,7 +45,7 @@ def limit_path(repo, *programs):
     runs.touch()
     for name in programs:
         real, log = shlex.quote(shutil.which(name)), shlex.quote(str(runs))
-        note = f'[ "$1" = version ] || echo {name} >> {log}'
+        note = f'[ "${{1#--}}" = version ] || echo {name} >> {log}'
         (folder / name).write_text(f'#!/bin/sh\n{note}\nexec {real} "$@"\n')
         (folder / name).chmod(0o755)
     repo.env["PATH"] = str(folder)

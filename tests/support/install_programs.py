@@ -1,45 +1,38 @@
-"""Installs from conda-forge each program that the quick tests need and the PATH lacks.
+"""Installs, as the product does, each program that the quick tests need and the PATH lacks.
 
 Usage: python -m tests.support.install_programs FOLDER
 
-The programs are linked into FOLDER/bin, which the Makefile puts at the end of the PATH.
+They are linked into FOLDER/bin, which the Makefile puts at the start of the PATH.
 """
 
-import asyncio
+import os
 import shutil
 import sys
 from pathlib import Path
 
-import rattler
+from vendor_crds.findings import Failure
+from vendor_crds.programs.answers import standalone_programs
+from vendor_crds.programs.program import ETCD, FLUX, HELM, KUBE_APISERVER, KUSTOMIZE, Program
 
-# The name that the tests use: its package, and its name in that package.
-PROGRAMS = {
-    "kustomize": ("kustomize=5.8", "kustomize"),
-    "helm": ("kubernetes-helm=4", "helm"),
-    "helm3": ("kubernetes-helm=3.19", "helm"),
-    "flux": ("flux=2.8", "flux"),
-    "kubectl": ("kubernetes-client=1.34", "kubectl"),
-    "actionlint": ("actionlint", "actionlint"),
-    "openssl": ("openssl", "openssl"),
-    "ssh-keygen": ("openssh", "ssh-keygen"),
-}
+KUBECTL = Program("kubectl", "kubernetes-client", "1.34", ("version", "--client"), b"")
+ACTIONLINT = Program("actionlint", "actionlint", "1", ("-version",), b"")
+# The tests compare our builds with those of these releases.
+PROGRAMS = (KUSTOMIZE.at("5.8"), FLUX.at("2.8"), HELM, ETCD, KUBE_APISERVER, KUBECTL, ACTIONLINT)
 
 
-async def install(names, folder):
-    gateway, machine = rattler.Gateway(), rattler.VirtualPackage.detect()
+def install(folder):
+    os.environ["VENDOR_CRDS_PROGRAMS"] = str(folder / "programs")
     (folder / "bin").mkdir(parents=True, exist_ok=True)
-    for name in names:
-        package, program = PROGRAMS[name]
-        print(f"Installing {name} from conda-forge into {folder}", flush=True)
-        # A prefix for each, since one prefix holds only one Helm.
-        prefix = folder / "packages" / name
-        records = await rattler.solve(["conda-forge"], [package], gateway, virtual_packages=machine)
-        await rattler.install(records, prefix, show_progress=False)
-        link = folder / "bin" / name
-        link.unlink(missing_ok=True)
-        link.symlink_to(prefix / "bin" / program)
+    with standalone_programs() as programs:
+        for program in PROGRAMS:
+            path, link = programs.locate(program), folder / "bin" / program.name
+            if path != shutil.which(program.name):
+                link.unlink(missing_ok=True)
+                link.symlink_to(path)
 
 
 if __name__ == "__main__":
-    if missing := [name for name in PROGRAMS if not shutil.which(name)]:
-        asyncio.run(install(missing, Path(sys.argv[1]).resolve()))
+    try:
+        install(Path(sys.argv[1]).resolve())
+    except Failure as failure:
+        sys.exit(f"{failure.finding.cause}\n{failure.finding.remedy}")

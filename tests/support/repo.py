@@ -26,6 +26,8 @@ def isolated_env(home):
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": "1",
         "KUBECONFIG": str(home / "no-kubeconfig"),
+        # Nothing can listen on port 0, so a test that sets no mirrors installs no program either.
+        "VENDOR_CRDS_MIRRORS": " ".join(f"{scheme}=http://127.0.0.1:0/" for scheme in SCHEMES),
         "VENDOR_CRDS_DEBUG": "1",
         "GOGC": "400",  # flux and helm start a fifth sooner.
     }

@@ -128,10 +128,9 @@ def apply_app(repo, **spec):
     repo.write(f"{gitops.ROOT}/app.yaml", gitops.kustomization("app", "app", **spec))
 
 
-@pytest.mark.parametrize("programs", [("helm", "kustomize"), ("helm",)])
-def test_namespace_is_the_one_that_the_cluster_gets(fleet, programs):
+def test_namespace_is_the_one_that_the_cluster_gets(fleet):
     apply_app(fleet, targetNamespace="shop")
-    runs = gitops.limit_path(fleet, *programs)
+    runs = gitops.limit_path(fleet, "helm", "kustomize")
     fleet.run("sync")
     assert "shop/widgets" in fleet.read(f"app/crds/{WIDGET}")
     (fleet / f"app/crds/{WIDGET}").unlink()
@@ -142,6 +141,14 @@ def test_namespace_is_the_one_that_the_cluster_gets(fleet, programs):
     fleet.run("check")
     assert runs.read_text() == ""
     fleet.run("check", "--online")
+
+
+def test_without_kustomize_the_namespace_is_not_guessed(fleet):
+    apply_app(fleet, targetNamespace="shop")
+    gitops.limit_path(fleet, "helm")
+    refused = fleet.refuses("sync")
+    assert "namespace=" in refused.one("render-failed")["message"]
+    assert "kustomize 5 is needed" in refused.one("program-missing")["message"]
 
 
 def test_namespace_that_git_does_not_show_is_asked_for(fleet):

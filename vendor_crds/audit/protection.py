@@ -38,12 +38,7 @@ def _how_to_mark(crd: Resource, mark: str) -> str:
 
 
 def is_prunable(crd: Resource) -> bool:
-    return not _may_be_patched(crd, "prune", "disabled") and not deletion.is_spared(crd)
-
-
-def _may_be_patched(crd: Resource, *words: str) -> bool:
-    """Without Kustomize, a protecting patch shows only by its words."""
-    return (crd.missed_patches or frozenset()).issuperset(words)
+    return not crd.is_unpatched and not deletion.is_spared(crd)
 
 
 def _of_flux(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
@@ -63,11 +58,7 @@ def _of_flux(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
         "No patch prevents that. Set `force: false`, or give the CRDs a Kustomization of their own."
     )
     yield Hazard("force-unprotected", forced, owner, ("force",), cause, remedy)
-    rewritten = [
-        crd
-        for crd in crds
-        if crd.is_substituted and not _may_be_patched(crd, "substitute", "disabled")
-    ]
+    rewritten = [crd for crd in crds if crd.is_substituted and not crd.is_unpatched]
     cause = "`postBuild` rewrites the `${...}` in {crds}, or fails on it"
     remedy = _how_to_mark(crds[0], f"{FLUX}/substitute: disabled")
     yield Hazard("substitution-unprotected", rewritten, owner, ("postBuild",), cause, remedy)
@@ -82,7 +73,7 @@ def _of_argo(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
         crd
         for crd in crds
         if argo_options(crd).isdisjoint(("ServerSideApply=true", "Replace=true"))
-        and not _may_be_patched(crd, "ServerSideApply")
+        and not crd.is_unpatched
         and len(json.dumps(crd.body, separators=(",", ":"))) > _CLIENT_SIDE_BYTES
     ]
     cause = "without `ServerSideApply=true`, {crds} cannot be applied: the limit is 256 KiB"

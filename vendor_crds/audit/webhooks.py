@@ -23,9 +23,7 @@ def missing_services(cluster: Cluster) -> Iterator[Hazard]:
         namesakes = [
             service for service in cluster.by_kind.get(_SERVICE, ()) if service.name == name
         ]
-        if any(
-            service.namespace in ("", namespace) or service.is_as_written for service in namesakes
-        ):
+        if any(service.namespace in ("", namespace) or service.is_unbuilt for service in namesakes):
             continue
         if unknowns.is_marked(namespace + name) or any(
             _may_hold(gap, namespace) for gap in cluster.gaps
@@ -44,4 +42,4 @@ def missing_services(cluster: Cluster) -> Iterator[Hazard]:
 def _may_hold(gap: Gap, namespace: str) -> bool:
     if gap.owner.release:
         return gap.owner.release.namespace == namespace and not gap.owner.release.is_rendered
-    return gap.may_hold(*_SERVICE) and gap.kind != "as-written"
+    return gap.may_hold(*_SERVICE)

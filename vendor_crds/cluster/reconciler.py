@@ -228,7 +228,7 @@ class Reconciler:
     def _applied_root(self, written: Resource, indexes: list[Index]) -> Resource:
         """Once it runs, a root is what it applies to itself, patches included."""
         applied = find(Reference("", written.kind, written.namespace, written.name), indexes)
-        if applied and self._is_root(applied) and not applied.is_as_written:
+        if applied and self._is_root(applied) and not applied.is_unbuilt:
             return replace(applied, owner=written.owner)
         return written
 

@@ -119,7 +119,7 @@ def _interim(reconciler: Reconciler, running: Cluster) -> Mapping[OwnerId, froze
         owner.definition
         for owner in running.owners
         if owner.kind == "Kustomization" and owner.definition
-        if specs.get(owner.id) != owner.spec and not owner.definition.is_as_written
+        if specs.get(owner.id) != owner.spec and not owner.definition.is_unbuilt
     ]
     return {
         output.owner.id: frozenset(resource.key for resource in output.resources)

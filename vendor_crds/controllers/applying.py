@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +22,7 @@ from vendor_crds.kustomize.scratch_copy import Hole, ScratchCopy, is_build_failu
 from vendor_crds.limits import OurLimit
 from vendor_crds.model import secrets, unknowns
 from vendor_crds.model.gaps import Gap, GapKind, Reads
-from vendor_crds.model.resources import Owner, Resource
+from vendor_crds.model.resources import Lack, Owner, Resource
 
 # The fields of a Flux Kustomization or an Application that decide what is built.
 _BUILD_FIELDS = ("path", "patches", "components", "targetNamespace", "source", "sources")
@@ -46,11 +45,8 @@ def output_of(
         defined_at = owner.definition.origin if owner.definition else Origin()
         origin = scratch.kustomizations.get(0, defined_at)
         kind = _kind_of_build(failure, owner, scratch)
-        gap = Gap.of(owner, failure, kind, origin, possible_reads() if scratch.failures else reads)
-        if kind == "as-written":
-            # A patch changes objects, and brings no new kind.
-            gap = replace(gap, kinds=frozenset(resource.key[:2] for resource in resources))
-        gaps.append(gap)
+        gap_reads = possible_reads() if scratch.failures else reads
+        gaps.append(Gap.of(owner, failure, kind, origin, gap_reads))
     return Output(owner, resources, gaps, reads)
 
 
@@ -59,27 +55,26 @@ def resources_of(
 ) -> tuple[list[Resource], Failure | None]:
     """The objects after substitution, and the failure of the build or of that."""
     failure = build.failure
-    missed = owner.definition.missed_patches if owner.definition else None
+    lacks: Lack = owner.definition.lacks if owner.definition else ""
     if failure:
-        words = re.findall(r"[\w-]+", b" ".join(build.scratch.edits).decode(errors="replace"))
-        missed = frozenset(words) | (missed or frozenset())
+        lacks = "patches" if build.scratch.edits else lacks or "build"
     resources = []
-    is_final = missed is None and _is_final(owner)
+    is_final = not lacks and _is_final(owner)
     hidden = owner.definition.secrets if owner.definition else frozenset()
     hidden |= secret_values.copied_by_kustomize(build.scratch) if build.has_run else frozenset()
     for built in build.objects:
-        resource = _unsubstituted(built, owner, missed, hidden, is_final=is_final)
+        resource = _unsubstituted(built, owner, lacks, hidden, is_final=is_final)
         if variables and plain.has_variables(built.text) and not substitution.is_exempt(resource):
             text = built.text if build.has_run else yamlio.dump(built.body)
             try:
                 resource = substitution.substituted(resource, text, variables, parser)
             except Failure as error:
                 failure = failure or _in_object(error, resource)
-                resource = _unsubstituted(built, owner, frozenset(), hidden, is_final=False)
+                resource = _unsubstituted(built, owner, lacks or "build", hidden, is_final=False)
                 resource = replace(resource, is_substituted=True)
                 if error.finding.rule == "limit-exceeded":
                     # Each further object could cost as much again.
-                    variables, missed, is_final = None, frozenset(), False
+                    variables, lacks, is_final = None, lacks or "build", False
         resources.append(_as_applied(resource))
     if variables and resources:
         failure = failure or substitution.invalid_name(variables)
@@ -106,8 +101,6 @@ def _gap_of(hole: Hole, owner: Owner, scratch: ScratchCopy, recorder: Recorder) 
 
 
 def _kind_of_build(failure: Failure, owner: Owner, scratch: ScratchCopy) -> GapKind:
-    if failure.finding.rule == "program-missing":
-        return "as-written"
     text = scratch.listed.get(failure.finding.file or Path(), b"")
     # What applies a folder that git shows no owner of may render its templates first.
     is_template = not owner.is_applied and (b"{{" in text or b"{%" in text)
@@ -130,19 +123,19 @@ def _has_certain_spec(owner: Owner) -> bool:
     if definition is None:
         return True
     unknown_fields = {step for value in definition.unknown_paths for step in value.path[1:2]}
-    return not definition.is_as_written and unknown_fields.isdisjoint(_BUILD_FIELDS)
+    return not definition.is_unbuilt and unknown_fields.isdisjoint(_BUILD_FIELDS)
 
 
 def _unsubstituted(
     built: Built,
     owner: Owner,
-    missed: frozenset[str] | None,
+    lacks: Lack,
     hidden: frozenset[str],
     *,
     is_final: bool,
 ) -> Resource:
     unknown_paths = unknowns.find(built.body, built.text, is_final=is_final)
-    return Resource(built.body, built.origin, owner, unknown_paths, missed, secrets=hidden)
+    return Resource(built.body, built.origin, owner, unknown_paths, lacks, secrets=hidden)
 
 
 def _as_applied(resource: Resource) -> Resource:

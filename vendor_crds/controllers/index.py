@@ -57,7 +57,7 @@ class Index:
         loose = (
             resource
             for resource in named
-            if resource.is_as_written or not resource.namespace or not namespace
+            if resource.is_unbuilt or not resource.namespace or not namespace
         )
         return next(exact, None) or next(loose, None)
 

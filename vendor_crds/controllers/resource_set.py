@@ -55,6 +55,6 @@ def _member(definition: Resource, owner: Owner, at: tuple[str | int, ...], body:
         definition.origin.at(*at),
         owner,
         unknown_paths,
-        definition.missed_patches,
+        definition.lacks,
         secrets=definition.secrets,
     )

@@ -73,7 +73,7 @@ def _built(scratch: ScratchCopy, kustomize: Kustomize) -> list[KubeObject]:
     if failures := [*scratch.failures, *(hole.failure for hole in scratch.holes)]:
         raise _reworded(failures[0], scratch)
     if not scratch.features:
-        # So an exported chart keeps upstream's bytes, whether Kustomize is installed or not.
+        # So an exported chart keeps upstream's bytes.
         return _as_written(scratch.listed)
     build = kustomize.build_copy(scratch)
     if build.failure:

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from vendor_crds.delivery.building import objects_at
-from vendor_crds.fetch.network import Network
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding, Level, count, shown, some
@@ -32,7 +31,7 @@ _SET_BY_SERVER = (
 
 def collect(paths: Sequence[Path]) -> tuple[list[Crd], list[Finding]]:
     notes = [finding for path in paths for finding in _drift(path)]
-    with Network((), timeout=60, jobs=1) as network, local_kustomize(network) as kustomize:
+    with local_kustomize(installs=True) as kustomize:
         objects = [found for path in paths for found in objects_at(path, kustomize)]
     crds = _one_copy_of_each(Crd(found) for found in objects if found.is_crd)
     if not crds:

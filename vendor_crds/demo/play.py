@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +12,8 @@ from vendor_crds.demo import chart
 from vendor_crds.demo.upstream import ADDRESS
 from vendor_crds.files import git
 from vendor_crds.findings import Failure
+from vendor_crds.programs.answers import standalone_programs
+from vendor_crds.programs.program import HELM, Program
 from vendor_crds.report.output import terminal_style
 
 _KUSTOMIZATION = f"""\
@@ -88,10 +89,10 @@ class Play:
         self._command("sync", "--commit")
         self._command("diff", "--base", "HEAD~", expect=1)
 
-        if shutil.which("helm"):
-            self._bump_a_chart()
+        if missing := _bring(HELM):
+            self._say(f"A chart bump would get its verdict here, but {missing}")
         else:
-            self._say("With helm on the PATH, a chart bump would get its verdict here.")
+            self._bump_a_chart()
 
         self._say("The history:")
         self._print(self._git("log", "--format=%s"))
@@ -141,3 +142,13 @@ class Play:
         if status != expect:
             cause = f"the demo's `{args[0]}` exited with {status}, not {expect}"
             raise Failure("internal-error", cause, "The output above says why.")
+
+
+def _bring(program: Program) -> str:
+    """Install it now, since the demo's commands reach only its own upstream. Says why it failed."""
+    try:
+        with standalone_programs() as programs:
+            programs.locate(program)
+    except Failure as failure:
+        return f"{program.label} could not be installed. {failure.finding.remedy}"
+    return ""

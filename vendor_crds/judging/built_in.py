@@ -118,7 +118,7 @@ class Creation(NamedTuple):
         if release and release.has_unknown_values:
             # A template may turn a marker into the number 0, or cut it up.
             return release.lacks_values or fault.value == "0" or "unknown" in fault.value.lower()
-        return self.resource.is_as_written
+        return self.resource.is_unbuilt
 
     def doubt(self, fault: Fault, why: str, remedy: str) -> Finding:
         finding = Finding("warning", "not-checked", f"{self._told(fault)}; {why}", remedy)

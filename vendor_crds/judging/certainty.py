@@ -39,18 +39,7 @@ def _may_cure(violation: Violation, unknown: UnknownValue) -> bool:
 
 
 def is_doubtful(violation: Violation, resource: Resource) -> bool:
-    return is_undecided(violation, resource.unknown_paths) or may_be_patched(violation, resource)
-
-
-def may_be_patched(violation: Violation, resource: Resource) -> bool:
-    """An object that stands as written lacks its patches, and one of them names this field."""
-    names = [step for step in violation.path if isinstance(step, str)]
-    words = resource.missed_patches
-    if not words:
-        return False
-    if violation.rule == "field-required" or violation.reads is not None:
-        return not words.isdisjoint(names)
-    return not words.isdisjoint(names[-1:])
+    return is_undecided(violation, resource.unknown_paths) or resource.is_unpatched
 
 
 def may_apply_client_side(resource: Resource) -> bool:

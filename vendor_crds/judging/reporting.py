@@ -40,7 +40,7 @@ def about_builds(cluster: Cluster) -> Iterator[Finding]:
 def with_unset_variables(cluster: Cluster) -> dict[Owner, list[Resource]]:
     grouped = defaultdict(list)
     for resource in cluster.resources:
-        if resource.unset_variables and not resource.is_as_written:
+        if resource.unset_variables and not resource.is_unbuilt:
             grouped[resource.owner].append(resource)
     return grouped
 

@@ -118,7 +118,7 @@ def _judge_built_in(
 
 def _judge_crd(copy: Resource) -> Iterator[Finding]:
     is_known = all(unknown.path[-1] == "description" for unknown in copy.unknown_paths)
-    for problem in refusals(copy.crd) if is_known and not copy.is_as_written else ():
+    for problem in refusals(copy.crd) if is_known and not copy.is_unbuilt else ():
         cause = f"the API server will refuse this CRD: it {problem}"
         remedy = "Pin another version, or fix it with a patch."
         finding = Finding("error", "crd-invalid", cause, remedy, crd=copy.name)

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 from vendor_crds.artifacts.parsing import Parser, placed
-from vendor_crds.fetch.network import Network
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
@@ -21,10 +20,9 @@ from vendor_crds.kustomize.plain import Built
 from vendor_crds.kustomize.references import Place
 from vendor_crds.kustomize.scratch_copy import PREFIX, TOP, ScratchCopy
 from vendor_crds.kustomize.tracing import Tracer, unmarked
-from vendor_crds.programs.answers import Programs, Refusal
-from vendor_crds.programs.installer import Installer
+from vendor_crds.programs.answers import Programs, Refusal, standalone_programs
 from vendor_crds.programs.program import KUSTOMIZE
-from vendor_crds.programs.sandbox import SCRATCH, Sandbox
+from vendor_crds.programs.sandbox import SCRATCH
 
 if TYPE_CHECKING:
     from vendor_crds.downloads.downloader import Downloads
@@ -43,7 +41,7 @@ _MOST_ERROR_CHARACTERS = 600
 class Build(NamedTuple):
     objects: list[Built]
     scratch: ScratchCopy
-    # With a failure, the objects stand as they are written.
+    # With a failure, the listed files stand in for the objects, to show what the gap holds.
     failure: Failure | None = None
     # Whether Kustomize has run. Each object's text is then its output, not the file's.
     has_run: bool = False
@@ -139,7 +137,7 @@ def _explained(errors: str, scratch: ScratchCopy) -> Failure:
 
 
 @contextmanager
-def local_kustomize(network: Network | None = None) -> Iterator[Kustomize]:
-    """For the commands that build a folder by itself. `network` is for installing Kustomize."""
-    with Sandbox() as sandbox:
-        yield Kustomize(Programs(sandbox, None, Installer(network)), Parser(None), None)
+def local_kustomize(*, installs: bool) -> Iterator[Kustomize]:
+    """For the commands that build a folder by itself. It fetches no entry, and caches nothing."""
+    with standalone_programs(installs=installs) as programs:
+        yield Kustomize(programs, Parser(None), None)

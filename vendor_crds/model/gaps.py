@@ -49,8 +49,6 @@ GapKind = Literal[
     "failed",
     # Something that it needs is out of reach from here. Flux may well succeed.
     "unavailable",
-    # There is no kustomize, so its files stand as they are written.
-    "as-written",
     # It was built, but without something that the cluster will take into account.
     "partial",
     # A chart was rendered, but values that git does not show may change what it holds.

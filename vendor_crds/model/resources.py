@@ -134,14 +134,17 @@ class UnknownValue(NamedTuple):
     is_whole: bool = False
 
 
+# What an object has missed, since its build failed: the build, or a build that holds patches.
+Lack = Literal["", "build", "patches"]
+
+
 @dataclass(frozen=True, eq=False)
 class Resource(KubeObject):
     """An object as the API server receives it."""
 
     owner: Owner
     unknown_paths: tuple[UnknownValue, ...] = ()
-    # Set when it could not be built and stands as written: the words of the patches it missed.
-    missed_patches: frozenset[str] | None = None
+    lacks: Lack = ""
     # Whether Flux's substitution found anything in it, and the variables that have no value.
     is_substituted: bool = False
     unset_variables: frozenset[str] = frozenset()
@@ -150,8 +153,14 @@ class Resource(KubeObject):
     placement: Placement = ""
 
     @property
-    def is_as_written(self) -> bool:
-        return self.missed_patches is not None
+    def is_unbuilt(self) -> bool:
+        """Whether its build failed, or an ancestor's, so that its file stands in for it."""
+        return self.lacks != ""
+
+    @property
+    def is_unpatched(self) -> bool:
+        """Whether patches that were not applied may change any field of it."""
+        return self.lacks == "patches"
 
     @property
     def id(self) -> ResourceId:

@@ -7,9 +7,11 @@ import os
 import re
 import shutil
 import signal
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
+from vendor_crds.fetch.network import Network
 from vendor_crds.files.once import Once
 from vendor_crds.findings import Failure
 from vendor_crds.programs.installer import Installer
@@ -130,6 +132,13 @@ class Programs:
         # With the inode, since an install may replace a damaged file during the run.
         key = ("version", path, os.stat(path).st_ino)
         return self._once(key, lambda: version_of(program, path, ask, self._cache))
+
+
+@contextmanager
+def standalone_programs(*, installs: bool = True) -> Iterator[Programs]:
+    """For a command with no flags for the network. VENDOR_CRDS_MIRRORS holds. Nothing is cached."""
+    with Network((), timeout=60, jobs=1) as network, Sandbox() as sandbox:
+        yield Programs(sandbox, None, Installer(network if installs else None))
 
 
 def _is_refusal(program: Program, result: Result) -> bool:

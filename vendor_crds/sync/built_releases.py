@@ -61,9 +61,12 @@ def built_release(kustomization: Path, pin: Pin, revision: Revision) -> BuiltRel
     releases = [release for release, _ in copies]
     findings = [finding for _, finding in copies if finding]
     failed = {gap.owner.id for one in clusters for gap in one.gaps if gap.kind == "failed"}
-    if releases and failed.isdisjoint(release.owner.id for release in releases):
+    if any(release.is_unbuilt for release in releases):
+        name = namespace = ""
+        findings += _missing_program(clusters)
+    elif releases and failed.isdisjoint(release.owner.id for release in releases):
         name = _agreed({release_name(release) for release in releases})
-        namespace = _agreed({_namespace(release, pin) for release in releases})
+        namespace = _agreed({_namespace(release) for release in releases})
     elif failed:
         name = namespace = ""  # The release is, or may be, in a part that does not build.
     else:
@@ -72,6 +75,12 @@ def built_release(kustomization: Path, pin: Pin, revision: Revision) -> BuiltRel
     return BuiltRelease(
         options.last("release") or name, options.last("namespace") or namespace, findings
     )
+
+
+def _missing_program(clusters: Sequence[Cluster]) -> list[Finding]:
+    gaps = [gap for one in clusters for gap in one.gaps if gap.rule == "program-missing"]
+    lead = "its HelmRelease could not be built"
+    return [Finding("warning", gap.rule, f"{lead}: {gap.reason}", gap.remedy) for gap in gaps[:1]]
 
 
 def _copies(
@@ -92,11 +101,8 @@ def _copies(
             yield release, warning
 
 
-def _namespace(release: Resource, pin: Pin) -> str:
-    own = release.namespace
-    if release.is_as_written:  # Kustomize is not installed.
-        own = text_at(release.owner.spec, "targetNamespace") or pin.request.namespace
-    return text_at(release.body, "spec", "targetNamespace") or own
+def _namespace(release: Resource) -> str:
+    return text_at(release.body, "spec", "targetNamespace") or release.namespace
 
 
 def _agreed(names: set[str]) -> str:

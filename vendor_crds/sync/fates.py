@@ -47,7 +47,7 @@ def _fate(copies: list[Resource]) -> str:
     exposed = [
         copy for copy in copies if deletion.prunes(copy.owner) and not deletion.is_spared(copy)
     ]
-    if certain := [copy for copy in exposed if not copy.is_as_written]:
+    if certain := [copy for copy in exposed if not copy.is_unbuilt]:
         return f"{certain[0].owner.label} would then delete it, {_AND_ITS_OBJECTS}"
     if exposed or not copies:
         return f"git does not show whether Flux would then delete it, {_AND_ITS_OBJECTS}"

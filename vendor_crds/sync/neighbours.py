@@ -33,13 +33,13 @@ def _crds_built_by(tree: Tree, folder: Path) -> list[KubeObject]:
     from vendor_crds.kustomize.building import local_kustomize
     from vendor_crds.kustomize.tree_artifact import place_on_disk
 
-    with local_kustomize() as kustomize:
+    with local_kustomize(installs=False) as kustomize:
         scratch = kustomize.copy(place_on_disk(tree, folder))
         if not any(map(plain.declares_crd, scratch.listed.values())):
             return []
         build = kustomize.build_copy(scratch)
-    # After a failure the CRDs stand as they are written, and a patch may delete any of them.
-    if build.failure and any(b"$patch" in edit for edit in scratch.edits):
+    # After a failure the patches are not applied, and one may delete any of the CRDs.
+    if build.failure and scratch.edits:
         return []
     objects = (KubeObject(built.body, built.origin) for built in build.objects)
     return [found for found in objects if found.is_crd]

@@ -70,7 +70,7 @@ class ClusterChange:
 
     def _hides_objects(self, gap: Gap) -> bool:
         """Whether objects of the base may be missing at the head only because of this gap."""
-        if gap.kind in ("as-written", "partial"):
+        if gap.kind == "partial":
             return False
         # A part that is missing on both sides takes nothing out of the comparison.
         return not (gap.part and self.earlier_gaps(gap))

@@ -54,8 +54,8 @@ def effects(update: CrdUpdate, resource: Resource, earlier: Resource | None) -> 
             result.has_unchecked_rules = True
         elif certainty.is_undecided(violation, resource.unknown_paths):
             result.undecided.append(violation)
-        elif is_edited and certainty.may_be_patched(violation, resource):
-            result.notes.append(certainty.doubt(violation, resource))
+        elif resource.is_unpatched:
+            result.doubts.append(certainty.doubt(violation, resource))
         elif violation.rule == "null-value" and certainty.may_apply_client_side(resource):
             finding = certainty.finding_for(violation, resource, new)
             result.notes.append(finding._replace(impact="risk"))

@@ -159,7 +159,7 @@ class Renderer:
             origin,
             self.owner,
             unknowns.find(body, text),
-            self.definition.missed_patches,
+            self.definition.lacks,
             secrets=frozenset(self.values.secrets),
             placement=placement,
         )

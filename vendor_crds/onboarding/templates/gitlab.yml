@@ -1,13 +1,12 @@
 # No `rules`: the job joins whichever pipelines the project runs.
 vendor-crds:
   stage: test
-  image: condaforge/miniforge3:latest
+  image: python:3.13
   inherit:
     default: [tags]
   variables:
     GIT_DEPTH: "0"
   before_script:
-    - conda install --yes --quiet kustomize=5 kubernetes-helm=4
     - pip install --quiet "vendor-crds @ git+https://github.com/OWNER/REPO@REF"
   script:
     - vendor-crds check

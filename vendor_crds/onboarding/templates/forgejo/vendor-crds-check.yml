@@ -12,7 +12,7 @@ jobs:
       image: condaforge/miniforge3:latest
     steps:
       # The image has Python and git. Checkout needs Node.
-      - run: conda install --yes --quiet nodejs=24 kustomize=5 kubernetes-helm=4
+      - run: conda install --yes --quiet nodejs=24
       - uses: https://github.com/actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 0
