@@ -37,6 +37,9 @@ outputs:
   commit:
     description: The commit that was pushed, if any.
     value: ${{ steps.run.outputs.commit }}
+  programs:
+    description: A cache key for the programs that are installed now. Empty if there are none.
+    value: ${{ steps.programs.outputs.key }}
 
 runs:
   using: composite
@@ -51,8 +54,9 @@ runs:
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         VENDOR_CRDS_WORKFLOW_TOKEN: ${{ github.token }}
-        # The workflows keep this folder. A step here would make every runner download its action.
+        # The workflows keep these folders. A step here would make every runner download its action.
         VENDOR_CRDS_CACHE: ${{ env.VENDOR_CRDS_CACHE || format('{0}/vendor-crds-cache', runner.temp) }}
+        VENDOR_CRDS_PROGRAMS: ${{ env.VENDOR_CRDS_PROGRAMS || format('{0}/vendor-crds-programs', runner.temp) }}
         VENDOR_CRDS_INPUT_MODE: ${{ inputs.mode }}
         VENDOR_CRDS_INPUT_PATHS: ${{ inputs.paths }}
         VENDOR_CRDS_INPUT_PUSH: ${{ inputs.push }}
@@ -61,3 +65,10 @@ runs:
         VENDOR_CRDS_INPUT_STRICT: ${{ inputs.strict }}
       # -I keeps files of the checkout from being imported in place of real modules.
       run: '"$RUNNER_TEMP/vendor-crds/bin/python" -I -m vendor_crds.action'
+    - id: programs
+      name: Name the installed programs
+      if: ${{ !cancelled() }}
+      shell: bash
+      env:
+        VENDOR_CRDS_PROGRAMS: ${{ env.VENDOR_CRDS_PROGRAMS || format('{0}/vendor-crds-programs', runner.temp) }}
+      run: bash "$GITHUB_ACTION_PATH/vendor_crds/action/programs_key.sh" >>"$GITHUB_OUTPUT"

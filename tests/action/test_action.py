@@ -285,7 +285,9 @@ def test_whole_loop_with_real_renovate_and_act(repo, upstream, remote, github):
         workflow.index("      # Optional.") : workflow.index("      - uses: actions/checkout")
     ]
     workflow = workflow.replace(app_step, "").replace("uses: ./", "uses: ./.action")
-    checkout.write("../workflow.yml", re.sub(r"actions/cache@\w+", "./.cache-action", workflow))
+    checkout.write(
+        "../workflow.yml", re.sub(r"actions/cache[/\w]*@\w+", "./.cache-action", workflow)
+    )
     cache = repo.path.parent / "saved-cache"
     cache.mkdir(mode=0o700)
     write_cache_stand_in(checkout, cache)

@@ -41,7 +41,23 @@ jobs:
           path: ${{ runner.temp }}/vendor-crds-cache
           key: vendor-crds-${{ github.run_id }}
           restore-keys: vendor-crds-
+      - id: programs
+        uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        continue-on-error: true
+        with:
+          path: ${{ runner.temp }}/vendor-crds-programs
+          key: programs-vendor-crds-${{ runner.os }}-${{ runner.arch }}
+          restore-keys: programs-vendor-crds-${{ runner.os }}-${{ runner.arch }}-
       - uses: ./
+        id: vendor-crds
         with:
           mode: sync
           token: ${{ steps.app.outputs.token || github.token }}
+      - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        if: >-
+          !cancelled() && steps.vendor-crds.outputs.programs != ''
+          && steps.vendor-crds.outputs.programs != steps.programs.outputs.cache-matched-key
+        continue-on-error: true
+        with:
+          path: ${{ runner.temp }}/vendor-crds-programs
+          key: ${{ steps.vendor-crds.outputs.programs }}
