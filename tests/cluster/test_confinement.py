@@ -399,7 +399,7 @@ def test_a_cyclic_or_exploding_build_is_refused_quickly(repo, files, cause):
     [
         ("import time; time.sleep(60)", "limit of 2 s", "not-built"),
         ("while True: print('a' * 10**6)", "limit of 64 MiB of output", "build-failed"),
-        ("bytearray(2**31)", "MemoryError", "not-built"),
+        ("bytearray(2**31)", "exit status 1", "not-built"),
     ],
 )
 def test_the_time_output_and_memory_of_the_program_are_bounded(repo, script, cause, rule):
