@@ -4,10 +4,11 @@ import sys
 from tests.support import needs
 
 
-def test_the_demo_catches_a_chart_bump_that_deletes_a_crd(repo):
-    needs.programs("helm")
+def test_the_demo_catches_a_chart_bump_that_deletes_a_crd_and_changes_a_selector(repo):
+    needs.programs("helm", "etcd", "kube-apiserver")
     played = repo.text("demo").partition("bumps its chart")[2]
     assert "data-loss" in played and "queues.acme.example" in played
+    assert "field is immutable" in played and "1 moved       1" in played
 
 
 def test_the_demo_needs_only_git(repo, tmp_path):

@@ -36,9 +36,11 @@ FaultKind = Literal[
     # It is valid, but the live object cannot become it: in any way, or by server-side apply.
     "immutable",
     "immutable-server-side",
-    # The old object could not be stored, so no update was tried.
+    # The old or the new object is refused, so no update was tried.
     "untried",
 ]
+# After one of these, the server looks no further.
+REFUSING: tuple[FaultKind, ...] = ("unserved", "mistyped", "invalid")
 
 
 class Fault(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from vendor_crds.apiserver import refusals
-from vendor_crds.apiserver.question import Answer, Fault, Manifest, Question
+from vendor_crds.apiserver.question import REFUSING, Answer, Fault, Manifest, Question
 from vendor_crds.apiserver.server import Response, Server
 from vendor_crds.apiserver.stand_ins import StandIns
 from vendor_crds.findings import Failure
@@ -19,7 +19,6 @@ _APPLY = "fieldManager=vendor-crds&force=true"
 _DRY_RUN = "dryRun=All"
 # Stored, these would steer the server itself. A Namespace could never be deleted again.
 _NEVER_STORED_GROUPS = ("admissionregistration.", "apiregistration.", "flowcontrol.")
-_NEVER_STORED_KINDS = ("Namespace", "ServiceCIDR", "IPAddress")
 # The server's own to write. A finalizer would keep the object here after its trial.
 _LIVE_METADATA = ("resourceVersion", "uid", "managedFields", "creationTimestamp", "finalizers")
 # Charts often copy these from their values. No kind will ever have such a field.
@@ -41,30 +40,37 @@ class _Created(NamedTuple):
         return f"{self.collection}/{quote(text_at(self.body, 'metadata', 'name'), safe='')}"
 
     @property
+    def has_own_fault(self) -> bool:
+        """Whether it is refused for more than a stand-in."""
+        return any(one.is_certain and one.kind in REFUSING for one in self.answer.faults)
+
+    @property
     def allows_server_side(self) -> bool:
         return all(fault.kind != "repeated" for fault in self.answer.faults)
 
 
 def answer(server: Server, question: Question) -> Answer:
     new = _create(server, question.new)
-    if question.old is None or not new.is_accepted or _is_never_stored(new.body):
+    if question.old is None or _is_never_stored(new.body):
         return new.answer
     old = _create(server, question.old)
-    faults = [Fault("untried")]
-    if old.is_accepted:
+    if old.is_accepted and new.is_accepted:
         with _stored(server, old):
-            faults = _update(server, old, new)
-    changed = _changed_unknowns(question.old, question.new)
-    faults = [
-        fault._replace(is_certain=False) if _holds_one(fault.path, changed) else fault
-        for fault in faults
-    ]
+            refusal = _update(server, old, new)
+        changed = _changed_unknowns(question.old, question.new)
+        faults = [
+            fault._replace(is_certain=False) if _holds_one(fault.path, changed) else fault
+            for fault in refusal
+        ]
+    else:
+        refused = [one for one in (old, new) if not one.is_accepted]
+        faults = [Fault("untried", is_certain=all(one.has_own_fault for one in refused))]
     return new.answer._replace(faults=[*new.answer.faults, *faults])
 
 
 def _is_never_stored(body: JsonObject) -> bool:
     group = text_at(body, "apiVersion")
-    return group.startswith(_NEVER_STORED_GROUPS) or body["kind"] in _NEVER_STORED_KINDS
+    return group.startswith(_NEVER_STORED_GROUPS) or body["kind"] == "Namespace"
 
 
 def _create(server: Server, manifest: Manifest) -> _Created:

@@ -1,4 +1,7 @@
-"""A Helm repository with two versions of an imaginary chart. The second moves its CRD to crds/."""
+"""A Helm repository with two versions of an imaginary chart.
+
+The second moves its CRD to crds/. And any bump changes its Deployment's selector.
+"""
 
 from __future__ import annotations
 
@@ -30,6 +33,21 @@ spec:
       schema:
         openAPIV3Schema: {type: object}
 """
+_DEPLOYMENT = b"""\
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: operator
+spec:
+  selector:
+    matchLabels: {version: {{ .Chart.Version }} }
+  template:
+    metadata:
+      labels: {version: {{ .Chart.Version }} }
+    spec:
+      containers:
+        - {name: operator, image: "acme.example/operator:{{ .Chart.Version }}"}
+"""
 
 
 def _package(files: dict[str, bytes]) -> bytes:
@@ -48,7 +66,8 @@ def repository_files() -> dict[str, bytes]:
     for version, folder in _CRD_FOLDERS.items():
         metadata: JsonObject = {"apiVersion": "v2", "name": NAME, "version": version}
         address = f"{REPOSITORY}/{NAME}-{version}.tgz"
-        package = _package({"Chart.yaml": yamlio.dump(metadata), f"{folder}/queues.yaml": _CRD})
+        templates = {f"{folder}/queues.yaml": _CRD, "templates/operator.yaml": _DEPLOYMENT}
+        package = _package({"Chart.yaml": yamlio.dump(metadata), **templates})
         files[address] = package
         digest = hashlib.sha256(package).hexdigest()
         entries.append(metadata | {"urls": [address], "digest": digest})

@@ -13,7 +13,7 @@ from vendor_crds.demo.upstream import ADDRESS
 from vendor_crds.files import git
 from vendor_crds.findings import Failure
 from vendor_crds.programs.answers import standalone_programs
-from vendor_crds.programs.program import HELM, Program
+from vendor_crds.programs.program import ETCD, HELM, KUBE_APISERVER, Program
 from vendor_crds.report.output import terminal_style
 
 _KUSTOMIZATION = f"""\
@@ -89,7 +89,7 @@ class Play:
         self._command("sync", "--commit")
         self._command("diff", "--base", "HEAD~", expect=1)
 
-        if missing := _bring(HELM):
+        if missing := _bring(HELM) or _bring(ETCD) or _bring(KUBE_APISERVER):
             self._say(f"A chart bump would get its verdict here, but {missing}")
         else:
             self._bump_a_chart()

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from vendor_crds.apiserver.question import Answer, Ask, Fault, Question
+from vendor_crds.apiserver.question import REFUSING, Answer, Ask, Fault, Question
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.helm.capabilities import KUBE_VERSION
 from vendor_crds.judging import built_in
@@ -74,10 +74,8 @@ class BuiltInReview:
                 yield from self._forced(earlier, faults)
             elif faults:
                 findings += _refused_updates(creation, faults)
-            elif is_forced(resource) and Fault("untried") in answer.faults:
-                untried = Fault("untried", (), "the server refuses it as it was")
-                why = "so git does not show the live object, which `force` may make again"
-                findings.append(creation.doubt(untried, why, "Try `flux diff kustomization`."))
+            elif not findings and not earlier.differs_only_in_metadata(resource):
+                findings += _untried(creation, answer)
         yield from findings
         may_fail_now = ("breaks",) if applier.mode == "client-side" else ("breaks", "latent")
         if resource.owner.release and any(one.impact in may_fail_now for one in findings):
@@ -132,12 +130,23 @@ def _sameness(fault: Fault) -> tuple[object, ...]:
 def _still_refused(creation: Creation, answer: Answer) -> Iterator[Finding]:
     """The change is not to blame, but the server stops at the old fault and judges no further."""
     for fault in answer.faults:
-        if fault.kind in ("unserved", "mistyped", "invalid"):
+        if fault.kind in REFUSING:
             told = fault._replace(message=fault.message or "the server does not have this kind")
             why = "that was so before, and the rest of the change could not be tried"
             remedy = "Correct it. If the cluster takes it, give its `kube-version`, or accept this."
             yield creation.doubt(told, why, remedy)
             return
+
+
+def _untried(creation: Creation, answer: Answer) -> Iterator[Finding]:
+    """A repair passes, unless `force` could turn a refusal that we cannot see into a deletion."""
+    for fault in (fault for fault in answer.faults if fault.kind == "untried"):
+        told = fault._replace(message="its update could not be tried")
+        remedy = "Try it against the cluster, with `kubectl diff --server-side`."
+        if not fault.is_certain:
+            yield creation.doubt(told, "the server takes no stand-in for an unknown value", remedy)
+        elif is_forced(creation.resource):
+            yield creation.doubt(told, "it was invalid, and `force` may make it again", remedy)
 
 
 def _refused_updates(creation: Creation, faults: list[Fault]) -> Iterator[Finding]:

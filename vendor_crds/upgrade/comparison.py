@@ -13,6 +13,7 @@ from vendor_crds.judging import reporting
 from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.coverage import Coverage
 from vendor_crds.judging.finishing import finished, finished_table, in_cluster
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade import files, removals, summary
 from vendor_crds.upgrade.account import undecided
@@ -29,8 +30,10 @@ def compare(
     coverage = Coverage(head)
     findings: list[Finding] = []
     bumps: defaultdict[Bump, list[CrdOutcome]] = defaultdict(list)
+    refused: list[Resource] = []
     for change in changes:
-        own_findings, outcomes = review(change, consent, coverage, ask, paths)
+        own_findings, outcomes, own_refused = review(change, consent, coverage, ask, paths)
+        refused += own_refused
         own_bumps = summary.bumps_of(outcomes, change)
         for bump, of_bump in own_bumps.items():
             bumps[bump] += of_bump
@@ -50,7 +53,7 @@ def compare(
     return Report(
         summary.last_line(findings, outcomes),
         findings,
-        finished_table(summary.table(bumps), consent),
+        finished_table(summary.table(bumps, refused), consent),
         _details(outcomes, coverage),
         {"verdict": summary.verdict_of(findings), **coverage.as_data()},
         names_clusters=len(changes) > 1,

@@ -40,6 +40,8 @@ class CrdOutcome(NamedTuple):
 class Review(NamedTuple):
     findings: list[Finding]
     outcomes: list[CrdOutcome]
+    # The built-in objects that the API server refuses.
+    refused: list[Resource]
 
 
 def review(
@@ -76,7 +78,7 @@ def review(
     findings += new_hazards(change, consent)
     findings += gaps.findings(change, account, narrowed)
     account.add_doubts(indirect.of_sources(change))
-    return Review([*findings, *account.remainder()], outcomes)
+    return Review([*findings, *account.remainder()], outcomes, objects.refused)
 
 
 def _about_update(

@@ -16,6 +16,7 @@ from vendor_crds.findings import (
     some,
     tally,
 )
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.review import CrdOutcome, Verb
@@ -67,13 +68,17 @@ def _chart_bumps(change: ClusterChange) -> Iterator[Bump]:
             yield Bump(new.chart, None, new.version)
 
 
-def table(bumps: dict[Bump, list[CrdOutcome]]) -> Table:
+def table(bumps: dict[Bump, list[CrdOutcome]], refused: Sequence[Resource]) -> Table:
+    """A refused object counts for the chart that renders it."""
+    by_chart = defaultdict(set)
+    for resource in refused:
+        by_chart[resource.origin.dependency, resource.origin.version].add(resource.manifest)
     rows = [
         [
             bump.dependency,
             versions.transition(bump.old, bump.new) if bump.old or bump.new else "-",
             _tally_crds(outcomes) or "none",
-            f"{_affected(outcomes):,}",
+            f"{_affected(outcomes) + len(by_chart[bump.dependency, bump.new]):,}",
         ]
         for bump, outcomes in sorted(bumps.items(), key=lambda pair: pair[0].dependency)
     ]
