@@ -43,6 +43,8 @@ class Finding(NamedTuple):
     manifest: Hashable = None
     # Of a change to a whole CRD: a few words that can stand for the cause.
     gist: str = ""
+    # The CRDs whose `allow-removal` takes in this deletion too, if each of them has one.
+    leaves_with: tuple[str, ...] = ()
 
     @property
     def message(self) -> str:

@@ -44,7 +44,7 @@ def test_object_with_no_crd_is_unknown_until_its_crd_is_vendored(prod, upstream)
         (gadget(labels={"team": "a"}), True, SAFE),
         (gadget(2), True, UNCHECKED),
         (gadget().replace("/v1", "/v2"), True, UNCHECKED),
-        ("", True, UNCHECKED),
+        ("", True, SAFE),
         ("", False, SAFE),
     ],
     ids=["metadata", "spec", "version", "pruned", "orphaned"],
@@ -109,7 +109,7 @@ def test_field_that_the_controller_does_not_know(prod, spec, expected):
     prod.commit()
     prod.write("apps/one.yaml", manifest({"size": 2}))
     assert verdict(prod) == SAFE
-    prod.write("infra/namespace.yaml", plain_object("Namespace", "other"))
+    prod.write("infra/namespace.yaml", plain_object("Namespace", "widgets", spec={}))
     assert verdict(prod) == expected
 
 
@@ -277,7 +277,7 @@ def test_missing_base_does_not_hide_the_rest_of_its_kustomization(prod):
         "- namespace.yaml", "- widget.yaml", f"- {release()}", name="infra/kustomization.yaml"
     )
     prod.commit()
-    prod.write("infra/namespace.yaml", plain_object("Namespace", "other"))
+    prod.write("infra/namespace.yaml", plain_object("Namespace", "widgets", spec={}))
     assert verdict(prod) == SAFE
     prod.edit("  - widget.yaml\n", "", "infra/kustomization.yaml")
     assert ("crd-removed", "data-loss") in verdict(prod)[1]

@@ -88,7 +88,7 @@ def test_what_is_not_built_is_a_gap(argo, source, file):
     argo.commit()
     argo.write("README.md", "Nothing reads this.")
     assert verdict(argo) == SAFE
-    argo.write("infra/namespace.yaml", plain_object("Namespace", "other"))
+    argo.write("infra/namespace.yaml", plain_object("Namespace", "widgets", spec={}))
     assert verdict(argo) == GAP
 
 

@@ -97,7 +97,7 @@ def test_consent_in_a_file_is_named_by_the_change_that_brings_it(prod, name, tex
     prod.write(name, text)
     assert named in prod.text("diff").splitlines()[0]
     prod.commit()
-    prod.write("infra/namespace.yaml", plain_object("Namespace", "other"))
+    prod.write("infra/namespace.yaml", plain_object("Namespace", "widgets", spec={}))
     assert prod.run("diff").json["consent"] == []
 
 

@@ -9,16 +9,18 @@ from tests.support.samples import crd_body, dump
 
 LOST = ("unsafe", {("crd-removed", "data-loss")})
 LATENT = ("unsafe", {("crd-removed", "latent")})
+NAMESPACE = ("namespace-deleted", "data-loss")
+ALL_LOST = ("unsafe", {("crd-removed", "data-loss"), NAMESPACE})
 INFRA = "clusters/prod/infra.yaml"
 
 
 @pytest.mark.parametrize(
     ("spec", "expected"),
     [
-        ({}, LOST),
+        ({}, ALL_LOST),
         ({"prune": False}, LATENT),
-        ({"prune": False, "deletionPolicy": "Delete"}, LOST),
-        ({"prune": False, "deletionPolicy": "WaitForTermination"}, LOST),
+        ({"prune": False, "deletionPolicy": "Delete"}, ALL_LOST),
+        ({"prune": False, "deletionPolicy": "WaitForTermination"}, ALL_LOST),
         ({"deletionPolicy": "Orphan"}, LATENT),
         ({"suspend": True}, LATENT),
         ({"commonMetadata": PROTECTED}, LATENT),
@@ -113,7 +115,7 @@ def test_child_of_a_failed_root_goes_on_pruning(prod):
 
 def test_deleted_root_takes_everything_along(prod):
     (prod / "clusters/prod/sync.yaml").unlink()
-    assert verdict(prod) == ("unsafe", {("crd-moved", "data-loss")})
+    assert verdict(prod) == ("unsafe", {("crd-moved", "data-loss"), NAMESPACE})
 
 
 def test_cluster_that_vanishes_is_no_all_clear_until_accepted(prod):

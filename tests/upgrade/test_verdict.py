@@ -208,7 +208,7 @@ def test_mistyped_cluster_in_the_settings_is_pointed_out(prod, table, expected):
     assert verdict(prod) == SAFE
 
 
-@pytest.mark.parametrize(("force", "expected"), [(False, "unsafe"), (True, "safe")])
+@pytest.mark.parametrize(("force", "expected"), [(False, "unsafe"), (True, "unknown")])
 def test_edit_of_an_immutable_field(prod, force, expected):
     immutable = {"x-kubernetes-validations": [{"rule": "self == oldSelf"}]}
     prod.write("infra/widget.yaml", widget_crd(size=NUMBER, colour=TEXT | immutable))

@@ -61,8 +61,9 @@ class Consent:
             if all(places):
                 remedy = f"Accepted {places[0]}."
                 return finding._replace(level="notice", remedy=remedy, is_undecided=False)
-        is_removal = finding.level == "error" and finding.rule in _REMOVALS
-        if is_removal and self._allows_removal(finding.crd or "", finding.via, cluster):
+        crds = (finding.crd or "",) if finding.rule in _REMOVALS else finding.leaves_with
+        is_removal = finding.level == "error" and bool(crds)
+        if is_removal and all(self._allows_removal(crd, finding.via, cluster) for crd in crds):
             return finding._replace(level="warning", remedy="The removal is allowed.")
         return finding
 

@@ -27,6 +27,7 @@ def finished(findings: Iterable[Finding], consent: Consent) -> list[Finding]:
             accept=_to_accept(finding, hidden),
             names=(),
             via=(),
+            leaves_with=(),
         )
         for finding in map(consent.apply, findings)
     )

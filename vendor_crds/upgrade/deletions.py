@@ -9,7 +9,7 @@ from functools import cached_property
 from vendor_crds.findings import Finding, count, some
 from vendor_crds.judging.certainty import at_object, of_crd
 from vendor_crds.judging.reporting import gap_finding
-from vendor_crds.model import deletion
+from vendor_crds.model import deletion, unknowns
 from vendor_crds.model.cluster import counterpart
 from vendor_crds.model.deletion import Deleted, Stays, Unknown
 from vendor_crds.model.resources import (
@@ -93,7 +93,7 @@ class Deletions:
         """One notice for all that holds no state. It comes last, when the count is complete."""
         if total := self._counted.total():
             kinds = some(f"{kind} ({number:,})" for kind, number in self._counted.most_common())
-            cause = f"side effects delete {count(total, 'object')} with no state to lose: {kinds}"
+            cause = f"as a side effect, the change deletes {count(total, 'object')}: {kinds}"
             yield Finding("notice", "other-deletions", cause)
 
     def _is_no_deletion(self, old: Resource) -> bool:
@@ -125,10 +125,10 @@ class Deletions:
             return []
         self._told.add(identity)
         why = self._why(old, fate)
-        if state.holds_data(old):
-            return self._placed(old, self._data_loss(old, why, _way_out(old, fate)))
         findings = list(claim_retention.when_deleted(old, why))
-        if doubts := list(indirect.of_deletion(old)):
+        if state.holds_data(old):
+            findings.append(self._data_loss(old, why, _way_out(old, fate)))
+        elif doubts := list(indirect.of_deletion(old)):
             self._account.add_doubts(doubts)
         elif is_outright:
             findings.append(Finding("notice", "object-removed", why))
@@ -142,7 +142,21 @@ class Deletions:
                     "warning", "object-deleted", cause, remedy, impact="risk", is_undecided=True
                 )
             )
+        if self._may_keep_its_name(old):
+            lead = "its name holds an encrypted value that changes. If the name does too"
+            findings = [
+                one._replace(cause=f"{lead}: {one.cause}", impact="risk", is_undecided=True)
+                for one in findings
+            ]
         return self._placed(old, *findings)
+
+    def _may_keep_its_name(self, old: Resource) -> bool:
+        """A value that is only encrypted anew looks like another value."""
+        return unknowns.is_marked(old.label) and any(
+            (new.owner.id, unknowns.readable(new.label))
+            == (old.owner.id, unknowns.readable(old.label))
+            for new in self._identities.newcomers.get(old.key[:2], ())
+        )
 
     @cached_property
     def _deleted_kinds(self) -> set[tuple[str, GroupKind]]:
@@ -167,9 +181,21 @@ class Deletions:
             return error._replace(rule="crd-recreated", cause=cause)
         if old.key[:2] == NAMESPACE:
             cause = f"{why}. That deletes all that is in it, in git or not"
-            return error._replace(rule="namespace-deleted", cause=cause)
+            return error._replace(
+                rule="namespace-deleted", cause=cause, leaves_with=self._crds_beside(old)
+            )
         comes_back = ", even if it comes back" * bool(self._identities.at_head(old))
         return error._replace(cause=f"{why}. Its data may be lost{comes_back}")
+
+    def _crds_beside(self, namespace: Resource) -> tuple[str, ...]:
+        """A bundle of CRDs often brings a Namespace. If that is empty, it goes with the bundle."""
+        change, owner = self._change, namespace.owner
+        if owner.id in change.after.owner_by_id or self._identities.at_head(namespace):
+            return ()
+        objects = (*change.before.resources, *change.after.resources)
+        if any(self._identities.of(one)[1].namespace == namespace.name for one in objects):
+            return ()
+        return tuple(crd.name for crd in change.before.crds if crd.owner.id == owner.id)
 
     def _placed(self, resource: Resource, *findings: Finding) -> list[Finding]:
         """The errors and notices, at the object. The doubts go to the account."""

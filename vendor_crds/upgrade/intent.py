@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from vendor_crds.model.resources import Resource
+from vendor_crds.upgrade import state
 from vendor_crds.upgrade.change import ClusterChange
 
 
@@ -35,9 +36,12 @@ def is_removed_outright(old: Resource, change: ClusterChange) -> bool:
 def _is_renamed(old: Resource, change: ClusterChange) -> bool:
     """Whether a new object of its kind looks like it under another name or namespace."""
     spec = old.body.get("spec")
+    # Two apps may share a chart, so a shared template counts only where a mistake costs data.
+    template = old.origin.inside if state.may_hold_state(old) else ""
     return any(
         new.name == old.name
         or (new.file, new.origin.inside) == (old.file, old.origin.inside)
+        or (template and new.origin.inside == template)
         or (spec and new.body.get("spec") == spec)
         for new in change.identities.newcomers.get(old.key[:2], ())
     )

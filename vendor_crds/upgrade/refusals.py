@@ -33,7 +33,7 @@ def of_custom_resource(
     if effects.forced_past:
         # The rule's own message may quote a value from a Secret.
         field = dotted(effects.forced_past[0].path)
-        return deletions.recreated(earlier, f"its CRD does not let `{field}` change this way")
+        return deletions.recreated(earlier, f"its CRD has a rule against changing `{field}`")
     return []
 
 

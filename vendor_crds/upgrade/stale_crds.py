@@ -66,6 +66,7 @@ class Staleness:
         if self.is_updated == "always":
             return updated if updated.errors else self._until_resumed(resource, earlier, updated)
         stale = self._under_the_live_crd(resource, earlier)
+        updated.forced_past += stale.forced_past
         if updated.errors:
             # A rebuilt cluster gets the new CRD under any policy.
             if self.is_updated == "never" and not stale.errors:

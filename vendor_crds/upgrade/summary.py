@@ -18,10 +18,16 @@ from vendor_crds.findings import (
 )
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
+from vendor_crds.rules import Rule
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.review import CrdOutcome, Verb
 
 Verdict = Literal["safe", "unknown", "unsafe"]
+
+_DATA: Sequence[tuple[Rule, str]] = (
+    ("namespace-deleted", "Namespace"),
+    ("volume-deleted", "volume"),
+)
 
 
 class Bump(NamedTuple):
@@ -122,7 +128,7 @@ def last_line(findings: Sequence[Finding], outcomes: Sequence[CrdOutcome]) -> st
 
 def _harms(findings: Sequence[Finding]) -> Iterator[str]:
     errors = [finding for finding in findings if finding.level == "error"]
-    for rule, noun in (("namespace-deleted", "Namespace"), ("volume-deleted", "volume")):
+    for rule, noun in _DATA:
         if deleted := {error.subject for error in errors if error.rule == rule}:
             yield f"it deletes {count(len(deleted), noun)}"
     if recreated := {error.crd for error in errors if error.rule == "crd-recreated"}:
@@ -146,8 +152,9 @@ def _doubts(findings: Sequence[Finding]) -> Iterator[str]:
             subjects[finding.rule].add(finding.subject)
     if deleted := subjects["object-deleted"]:
         yield f"it deletes {count(len(deleted), 'object')} that may hold state"
-    if volumes := subjects["volume-deleted"]:
-        yield f"it may delete {count(len(volumes), 'volume')}"
+    for rule, noun in _DATA:
+        if subjects[rule]:
+            yield f"it may delete {count(len(subjects[rule]), noun)}"
     if gaps := subjects["not-built"]:
         yield f"{count(len(gaps), 'part')} could not be built"
     if subjects["settings-invalid"]:
