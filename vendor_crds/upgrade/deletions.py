@@ -99,9 +99,17 @@ class Deletions:
     def _is_no_deletion(self, old: Resource) -> bool:
         if old.owner.kind == "Loose" and not old.name:
             return True  # It is the configuration of some tool.
-        # Where git shows no owner, an object can change owners without anything happening.
-        has_only_moved = not old.owner.is_applied and bool(self._identities.at_head(old))
-        return has_only_moved and isinstance(self._change.pruning.fate_of(old), Unknown)
+        change = self._change
+        if not isinstance(change.pruning.fate_of(old), Unknown):
+            return False
+        # Where git shows no owner, an object can change owners without anything happening. And
+        # a folder that stood in for a cluster is not deleted when the first Flux object arrives.
+        is_unjudged = old.owner.id not in change.after.owner_by_id and all(
+            map(change.head.has_file, old.origin.via)
+        )
+        return bool(self._identities.at_head(old)) or (
+            is_unjudged and intent.is_left_unapplied(old, change)
+        )
 
     def _with_all_that_follows(self, doomed: Mapping[Resource, Deleted]) -> list[Finding]:
         change, pruning = self._change, Pruning(self._identities, doomed)

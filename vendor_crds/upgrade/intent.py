@@ -26,11 +26,14 @@ def is_removed_outright(old: Resource, change: ClusterChange) -> bool:
         owner.spec.get(field) != successor.spec.get(field) for field in ("path", "sourceRef")
     )
     # No kustomization listed it, so nobody has taken it off a list.
-    is_overlooked = not origin.via and any(
-        (one.file, one.kind, one.name) == (old.file, old.kind, old.name)
-        for one in change.head.unapplied
-    )
+    is_overlooked = not origin.via and is_left_unapplied(old, change)
     return not looks_elsewhere and not is_overlooked
+
+
+def is_left_unapplied(old: Resource, change: ClusterChange) -> bool:
+    """Whether its manifest is still where it was, although no cluster builds it."""
+    place = (old.file, old.kind, old.name)
+    return any((one.file, one.kind, one.name) == place for one in change.head.unapplied)
 
 
 def _is_renamed(old: Resource, change: ClusterChange) -> bool:
