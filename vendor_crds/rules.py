@@ -95,6 +95,9 @@ Rule = Literal[
     "build-failed",
     "not-built",
     "crd-stale",
+    "value-ignored",
+    "reference-removed",
+    "reference-unknown",
     "unapplied",
     "consent-unused",
     # Deletions

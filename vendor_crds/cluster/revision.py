@@ -10,6 +10,7 @@ from vendor_crds.cluster.declarations import read_declarations
 from vendor_crds.cluster.discovery import applied_files, find_clusters
 from vendor_crds.cluster.reconciler import Preview, Reconciler
 from vendor_crds.cluster.snapshots import Snapshot
+from vendor_crds.controllers.helm_release.ignored.bumps import with_ignored_values
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.kube.objects import Key
@@ -58,8 +59,11 @@ def build(
     left = [name for name in checkout.manifests if name not in used]
     loose = parts.read_loose(checkout, left, Owner("Loose", ""), tools.parser)
     unclaimed = unapplied.reads_of(checkout, left)
+    clusters = tuple(
+        _cluster(name, one, bootstrap, unclaimed, over) for name, one in chosen.items()
+    )
     return Revision(
-        tuple(_cluster(name, one, bootstrap, unclaimed, over) for name, one in chosen.items()),
+        with_ignored_values(clusters, over.clusters, tools.network.jobs) if over else clusters,
         settings,
         read_declarations(checkout),
         tuple(loose.resources),
@@ -91,6 +95,7 @@ def _cluster(
         _interim(reconciler, running) if running else {},
         tuple(crd for output in bootstrap for crd in output.resources),
         frozenset(applied_files([reconciler])),
+        renderings=tuple(output.rendering for output in outputs if output.rendering),
     )
 
 

@@ -13,6 +13,7 @@ from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.kube.values import Json
 from vendor_crds.kustomize.building import Build, Edit, Kustomize
 from vendor_crds.kustomize.references import Place
+from vendor_crds.model.chart_values import Rendering
 from vendor_crds.model.gaps import Gap, Reads
 from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.model.revision import Revision
@@ -25,6 +26,7 @@ class Output(NamedTuple):
     resources: Sequence[Resource] = ()
     gaps: Sequence[Gap] = ()
     reads: Reads = Reads()
+    rendering: Rendering | None = None
 
 
 class Workshop(NamedTuple):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from vendor_crds.kube.objects import Key
+from vendor_crds.model.chart_values import IgnoredValues, Rendering
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import Owner, OwnerId, Resource, ResourceId
 
@@ -29,6 +30,9 @@ class Cluster:
     bootstrap: tuple[Resource, ...] = ()
     # The names of the repository's files that its builds have read.
     files: frozenset[str] = frozenset()
+    renderings: tuple[Rendering, ...] = ()
+    # Of the head of a change: what its new charts ignore.
+    ignored_values: tuple[IgnoredValues, ...] = ()
 
     @cached_property
     def crds(self) -> list[Resource]:
@@ -60,3 +64,18 @@ def counterpart(resource: Resource, candidates: Sequence[Resource]) -> Resource 
         return other.owner.id != resource.owner.id, other.file != resource.file
 
     return min(candidates, key=distance, default=None)
+
+
+def paired(befores: list[Cluster], afters: list[Cluster]) -> Iterator[tuple[Cluster, Cluster]]:
+    """Each cluster of the head that the base has too, with its earlier self."""
+    for after in list(afters):
+        matching = [before for before in befores if before.path == after.path]
+        matching += (before for before in befores if before.name == after.name)
+        if matching:
+            befores.remove(matching[0])
+            afters.remove(after)
+            yield after, matching[0]
+    if len(befores) == 1 and not befores[0].has_root:
+        yield from ((after, befores[0]) for after in afters)
+    elif len(befores) == len(afters) == 1 and afters[0].has_root:
+        yield afters[0], befores[0]  # The cluster's folder is renamed.

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from vendor_crds.judging.catalog import Catalog, yields_to_others
-from vendor_crds.model.cluster import Cluster, counterpart
+from vendor_crds.model.cluster import Cluster, counterpart, paired
 from vendor_crds.model.deletion import Fate, Stays
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import OwnerId, Resource
@@ -193,23 +193,9 @@ class ClusterChange:
 
 def cluster_changes(base: Revision, head: Revision) -> tuple[list[ClusterChange], list[Cluster]]:
     """Each cluster of the head with its earlier self, and the clusters that only the base has."""
-    pairs = dict(_paired(list(base.clusters), list(head.clusters)))
+    pairs = dict(paired(list(base.clusters), list(head.clusters)))
     changes = [
         ClusterChange(base, head, pairs.get(after) or Cluster(after.name), after)
         for after in head.clusters
     ]
     return changes, [cluster for cluster in base.clusters if cluster not in pairs.values()]
-
-
-def _paired(befores: list[Cluster], afters: list[Cluster]) -> Iterator[tuple[Cluster, Cluster]]:
-    for after in list(afters):
-        matching = [before for before in befores if before.path == after.path]
-        matching += (before for before in befores if before.name == after.name)
-        if matching:
-            befores.remove(matching[0])
-            afters.remove(after)
-            yield after, matching[0]
-    if len(befores) == 1 and not befores[0].has_root:
-        yield from ((after, befores[0]) for after in afters)
-    elif len(befores) == len(afters) == 1 and afters[0].has_root:
-        yield afters[0], befores[0]  # The cluster's folder is renamed.

@@ -14,13 +14,22 @@ from vendor_crds.judging.certainty import at_object
 from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.coverage import Coverage
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
-from vendor_crds.upgrade import admission, cel_changes, gaps, indirect, refusals, releases
+from vendor_crds.upgrade import (
+    admission,
+    cel_changes,
+    gaps,
+    ignored_values,
+    indirect,
+    refusals,
+    releases,
+)
 from vendor_crds.upgrade.account import Account
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.deletions import Deletions
 from vendor_crds.upgrade.hazards import new_hazards
 from vendor_crds.upgrade.objects import ObjectReview
+from vendor_crds.upgrade.references import dangling
 from vendor_crds.upgrade.removals import Removal, removal_of
 from vendor_crds.upgrade.stale_crds import Staleness, missing_when_rebuilt
 
@@ -75,6 +84,8 @@ def review(
     findings += refusals.of_crds(findings, change, deletions)
     findings += deletions.counted()
     findings += _brought_along(change)
+    findings += dangling.findings(change, paths)
+    account.add_doubts(ignored_values.doubts(change, paths))
     findings += new_hazards(change, consent)
     findings += gaps.findings(change, account, narrowed)
     account.add_doubts(indirect.of_sources(change))

@@ -157,6 +157,10 @@ def _doubts(findings: Sequence[Finding]) -> Iterator[str]:
             yield f"it may delete {count(len(subjects[rule]), noun)}"
     if gaps := subjects["not-built"]:
         yield f"{count(len(gaps), 'part')} could not be built"
+    if releases := subjects["value-ignored"]:
+        yield f"a new chart may ignore values of {count(len(releases), 'release')}"
+    if workloads := subjects["reference-removed"]:
+        yield f"{count(len(workloads), 'workload')} may lack a ConfigMap, a Secret or a claim"
     if subjects["settings-invalid"]:
         yield "a cluster in the settings was not found"
     if pins := subjects["not-synced"]:

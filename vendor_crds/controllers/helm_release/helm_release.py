@@ -9,6 +9,7 @@ from vendor_crds.controllers.fields import significant
 from vendor_crds.controllers.helm_release import masking
 from vendor_crds.controllers.helm_release.chart_sources import ChartSource, fetch_chart, find_source
 from vendor_crds.controllers.helm_release.helm_values import values_of
+from vendor_crds.controllers.helm_release.ignored.renderings import rendering_of
 from vendor_crds.controllers.helm_release.partial import partial_gaps
 from vendor_crds.controllers.helm_release.rendering import Renderer
 from vendor_crds.controllers.possible_reads import possible_reads
@@ -70,7 +71,8 @@ def reconcile(scope: Scope) -> Output:
         return Output(
             owner, gaps=[Gap.of(owner, printable, kind, definition.origin, scope.reads())]
         )
-    return Output(owner, masking.with_derived_secrets(renderer, resources), gaps)
+    resources = masking.with_derived_secrets(renderer, resources)
+    return Output(owner, resources, gaps, rendering=rendering_of(renderer))
 
 
 def _as_written(definition: Resource, source: ChartSource) -> Release:

@@ -37,6 +37,8 @@ class Values:
     secrets: set[str] = field(default_factory=set)
     # The keys that a Secret gave. Most are the chart's own words, but one may be a user's name.
     secret_keys: set[str] = field(default_factory=set)
+    # What each entry of `valuesFrom` gave: its object if git has that, its key, and the values.
+    sources: list[tuple[Resource | None, str, JsonObject]] = field(default_factory=list)
 
     @property
     def is_complete(self) -> bool:
@@ -84,6 +86,7 @@ def _add(values: Values, reference: Json, source: Resource | None, inline: JsonO
     else:
         added = _read(text, f"{kind} `{name}`", is_secret=is_secret)
         values.merged = merged(values.merged, added)
+    values.sources.append((source, key, added))
     if is_secret:
         values.secrets.update(_scalars_in(added))
         values.secret_keys.update(key for one in mappings_in(added) for key in one if not path)

@@ -41,6 +41,8 @@ class Renderer:
     scope: Scope
     # Why the values fail the chart's schema, when an unknown one may be to blame.
     schema_failure: Failure | None = None
+    # A trial of other values asks only what the templates make of them: no schema, and no crds/.
+    is_trial: bool = False
 
     @property
     def _kube_version(self) -> str:
@@ -57,6 +59,10 @@ class Renderer:
             manifest = self._post_rendered(manifest, map_at(post_renderer, "kustomize"))
         others = [resource for resource in rendered if resource.placement != "templates"]
         return [*map(self._in_namespace, others), *map(self._finished, manifest)]
+
+    def templates(self) -> list[Resource]:
+        """What Helm itself renders, without crds/."""
+        return self._parsed([one for one in self._as_upgrade() if not one.is_from_crds_folder])
 
     def with_values(self, values: JsonObject) -> Renderer:
         return replace(self, values=replace(self.values, merged=values), schema_failure=None)
@@ -98,6 +104,7 @@ class Renderer:
         release, spec = self.release, self.owner.spec
         served = capabilities.flags(self._kube_version, self._api_versions(is_install=is_install))
         options = [f"--namespace={unknowns.replaced(release.namespace)}", *served, *flags]
+        options += ["--include-crds=false"] * self.is_trial
 
         def run(*, with_schemas: bool) -> list[Rendered]:
             name, values = unknowns.replaced(release.name), self.values.merged
@@ -108,6 +115,7 @@ class Renderer:
         checks = self.chart.traits.has_schema and not dig(
             spec, "upgrade", "disableSchemaValidation"
         )
+        checks = checks and not self.is_trial
         try:
             return run(with_schemas=checks)
         except Failure as failure:

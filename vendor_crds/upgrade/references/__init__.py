@@ -1,0 +1,1 @@
+"""The ConfigMaps, Secrets and claims that workloads name, and whether git still provides them."""
