@@ -1,4 +1,4 @@
-"""The rule for a workload that names a ConfigMap, a Secret or a claim which git does not provide."""
+"""The rule for a workload that names a ConfigMap, Secret or claim that git does not provide."""
 
 from __future__ import annotations
 

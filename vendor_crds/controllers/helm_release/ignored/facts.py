@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import Json, as_text, digest, text_at
+from vendor_crds.kube.values import Json, as_text, list_at, map_at, merged, text_at
 from vendor_crds.model import secrets
 
 # Every bump changes these.
@@ -42,9 +42,8 @@ def facts_of(objects: Iterable[KubeObject]) -> Facts:
 def _comparable(one: KubeObject) -> Json:
     if one.is_crd:
         # A schema has thousands of fields, and values seldom reach into it.
-        versions = digest(one.crd.served)
-        spec = one.body.get("spec")
-        return one.body | {"spec": spec | {"versions": versions}} if isinstance(spec, dict) else {}
+        versions = [map_at(it) | {"schema": None} for it in list_at(one.body, "spec", "versions")]
+        return merged(one.body, {"spec": {"versions": versions}})
     if secrets.is_secret(one):
         return one.body | {"data": secrets.data_of(one), "stringData": None}
     return one.body
@@ -71,7 +70,7 @@ def _is_stamp(path: tuple[str, ...], text: str) -> bool:
 
 
 class Noise:
-    """What differs between two renders that should be alike: random text, or a hash of all values."""
+    """What differs between renders that should be alike: random text, or a hash of all values."""
 
     def __init__(self, first: Facts, second: Facts) -> None:
         self._steady = {fact[:2] for fact in first} & {fact[:2] for fact in second}

@@ -109,7 +109,7 @@ class Search:
         return not reads(old.values) and old.reads(edited, path) is not False
 
     def _is_missed(self, path: FieldPath) -> bool:
-        """Whether it had an effect that the new chart does not have by itself, or by another key."""
+        """Whether it had an effect that neither the new chart's defaults nor another key has."""
         without = self._old.output_with(edits.without(self._old.values, path))
         if without is None:
             return bool(self._lost)  # The old chart demanded it.

@@ -50,8 +50,7 @@ class Trials:
         try:
             return self._facts(values)
         except Failure as failure:
-            # A template may also print something that is no YAML.
-            if is_build_failure(failure) or failure.finding.rule == "content-invalid":
+            if is_build_failure(failure):
                 return None
             raise
 
