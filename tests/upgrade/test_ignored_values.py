@@ -103,6 +103,18 @@ def test_chart_that_renders_something_else_each_time(fleet, noise, new, expected
     assert ignored(fleet) == expected
 
 
+def test_short_checksum_of_a_branch_is_no_effect(fleet):
+    def summed(field):
+        files = chart(field)
+        checksum = '"{{ toYaml .Values.app | sha256sum | trunc 8 }}"'
+        marked = f"metadata:\n  annotations:\n    checksum/app: {checksum}\n"
+        template = files["templates/app.yaml"].replace("metadata:\n", marked)
+        return files | {"templates/app.yaml": template}
+
+    bump(fleet, summed(".Values.app.size"), summed(NEW), {"app": {"size": 5, "typo": 7}})
+    assert ignored(fleet) == ["app.size"]
+
+
 def test_object_with_a_random_name(fleet):
     def named(field):
         files = chart(field, name="NAME")

@@ -13,7 +13,8 @@ from vendor_crds.model import secrets
 
 # Every bump changes these.
 _VERSION_LABELS = ("helm.sh/chart", "chart", "app.kubernetes.io/version")
-_CHECKSUM = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_HEX = re.compile(r"[0-9a-f]{6,}")
+_CHECKSUM_KEY = re.compile(r"(?i)checksum|hash")
 # Two renders in the same second would not show that a chart prints the time.
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::[\d.]+)?(?:.* m=\S+)?|\b(?:1\d{9}|20\d{12})\b")
 _SETTING = re.compile(r"""\s*["']?([\w.-]{1,60})["']?\s*[:=]\s*[^=\s]""")
@@ -64,9 +65,12 @@ def _fields(value: Json, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...
 
 def _is_stamp(path: tuple[str, ...], text: str) -> bool:
     """A checksum only repeats what is elsewhere, or covers values that nothing else reads."""
-    if path[-3:-2] == ("labels",):
-        return path[-2] in _VERSION_LABELS
-    return path[-3:-2] == ("annotations",) and _CHECKSUM.fullmatch(text) is not None
+    if path[-3:-2] == ("labels",) and path[-2] in _VERSION_LABELS:
+        return True
+    if not _HEX.fullmatch(text) or {"annotations", "labels", "env"}.isdisjoint(path):
+        return False
+    is_whole_hash = "annotations" in path and len(text) in (40, 64)
+    return is_whole_hash or any(map(_CHECKSUM_KEY.search, path))
 
 
 class Noise:

@@ -8,6 +8,7 @@ looked into only if its effect lies there.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 
@@ -62,7 +63,13 @@ class Search:
         return any(fact in self._lost for fact in self._old.output - without)
 
     def _held_back_what_is_new(self, without: Facts) -> bool:
-        return any(fact[:2] in self._grown for fact in without - self._old.output)
+        before, after = (Counter(fact[:3] for fact in one) for one in (self._old.output, without))
+        return any(
+            fact[:2] in self._grown
+            for fact in without - self._old.output
+            # A field that merely goes back to its default was not held back.
+            if not before[fact[:3]] == after[fact[:3]] == 1
+        )
 
     def _able_to_hold_back(self, paths: Group) -> tuple[Group, Group]:
         """The values that switch something off, and the others that steer a template.

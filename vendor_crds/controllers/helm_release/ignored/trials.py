@@ -56,9 +56,9 @@ class Trials:
 
     @cached_property
     def _noise(self) -> Noise:
-        # A key that no chart reads gets past the cache, and changes a hash of all the values.
-        again = self._tried(self.values | {_UNREAD_KEY: {}})
-        return Noise(self.raw, self.raw if again is None else again)
+        # A key that no chart reads changes a hash of all the values. A few charts refuse it.
+        again = self._tried(self.values | {_UNREAD_KEY: {}}) or self._tried(dict(self.values))
+        return Noise(self.raw, again or self.raw)
 
     @cached_property
     def output(self) -> Facts:
