@@ -167,7 +167,8 @@ def test_one_key_among_a_hundred_takes_few_renders_and_none_the_next_time(fleet)
     keys = [f"key{number}" for number in range(100)]
     fields = [f".Values.app.{key}" for key in keys]
     new = chart(*(field.replace("key37", "other") for field in fields))
-    bump(fleet, chart(*fields), new, {"app": {key: f"own-{key}" for key in keys}})
+    old = chart(*fields, defaults={"app": {}})
+    bump(fleet, old, new, {"app": {key: f"own-{key}" for key in keys}})
     runs = gitops.limit_path(fleet.repo, "kustomize", "helm")
     assert ignored(fleet) == ["app.key37"]
     renders = runs.read_text().count("helm")
