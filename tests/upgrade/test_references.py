@@ -1,5 +1,7 @@
 """A workload that names a ConfigMap, a Secret or a claim which git does not provide."""
 
+from itertools import count
+
 import pytest
 
 from tests.support.flux import PROTECTED, bootstrap, kustomization, plain_object
@@ -108,6 +110,7 @@ def test_init_container_of_a_cron_job(repo):
         ([WEB, external("other", name="login")], []),
         ([WEB, custom("bitnami.com/v1alpha1", "SealedSecret")], []),
         ([WEB, custom("cert-manager.io/v1", "Certificate", "web", secretName="login")], []),
+        ([WEB, custom("talos.dev/v1alpha1", "ServiceAccount")], []),
         ([WEB, reflected("media,app.*")], []),
         ([WEB, job("create", "--secret-name=login")], []),
         ([WEB, custom("vault.example/v1", "Password", "web", output="login")], UNDECIDED),
@@ -119,7 +122,7 @@ def test_init_container_of_a_cron_job(repo):
         ([WEB, external(creationPolicy="Merge")], BREAKS),
         ([WEB, reflected("media")], BREAKS),
     ],
-    ids=range(16),
+    ids=count(),
 )
 def test_what_takes_the_place_of_a_secret(repo, after, expected):
     change(repo, [WEB, held()], after)

@@ -123,6 +123,7 @@ GENERATORS: dict[GroupKind, Generator] = {
     ("secrets.infisical.com", "InfisicalSecret"): _at(
         "managedSecretReference.secretName", "managedKubeSecretReferences.*.secretName"
     ),
+    ("talos.dev", "ServiceAccount"): _named("{}"),
     ("trust.cert-manager.io", "Bundle"): _trust_bundle,
 }
 # Crossplane has this field in kinds of every group.
