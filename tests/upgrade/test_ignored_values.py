@@ -125,6 +125,20 @@ def test_object_with_a_random_name(fleet):
     assert ignored(fleet) == ["size"]
 
 
+@pytest.mark.parametrize("value", [2, True, "registry.example/app"])
+def test_twin_of_the_value_is_still_printed(fleet, value):
+    def printing(*branches):
+        maps = (
+            plain_object("ConfigMap", one) + f'data:\n  own: "{{{{ .Values.{one}.own }}}}"\n'
+            for one in branches
+        )
+        return {"templates/all.yaml": "---\n".join(maps)}
+
+    values = {"web": {"own": value}, "worker": {"own": value}}
+    bump(fleet, printing("web", "worker"), printing("web"), values)
+    assert ignored(fleet) == ["worker.own"]
+
+
 def test_key_inside_a_list(fleet):
     host = "(first .Values.hosts)"
     old, new = (chart(f"{host}.name", f"{host}.{key}") for key in ("port", "number"))

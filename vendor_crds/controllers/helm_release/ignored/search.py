@@ -14,6 +14,7 @@ from functools import cached_property, partial
 
 from vendor_crds.controllers.helm_release.ignored import edits
 from vendor_crds.controllers.helm_release.ignored.facts import Facts
+from vendor_crds.controllers.helm_release.ignored.quoting import Quotes
 from vendor_crds.controllers.helm_release.ignored.trials import Trials
 from vendor_crds.kube.values import FieldPath, Json, as_text, merged, value_at
 from vendor_crds.parallel import parallel_map
@@ -59,6 +60,13 @@ class Search:
         gained = self._new.output - self._old.output
         return {fact[:2] if fact[:2] in known else (fact.kind, "") for fact in gained}
 
+    @cached_property
+    def _quotes(self) -> Quotes:
+        return Quotes(self._old.output, self._new.output)
+
+    def _may_be_ignored(self, path: FieldPath) -> bool:
+        return not self._quotes.still_print(path, value_at(self._old.values, path))
+
     def _brought_what_is_lost(self, without: Facts) -> bool:
         return any(fact in self._lost for fact in self._old.output - without)
 
@@ -93,8 +101,11 @@ class Search:
 
         groups = [paths]
         while groups:
-            yield from (path for group in groups if len(group) <= _SMALL_GROUP for path in group)
-            groups = [group for group in groups if len(group) > _SMALL_GROUP]
+            # The values that still arrive go out with their branch, but are never tried alone.
+            open_ones = [list(filter(self._may_be_ignored, group)) for group in groups]
+            yield from (path for few in open_ones if len(few) <= _SMALL_GROUP for path in few)
+            sized = zip(groups, open_ones, strict=True)
+            groups = [group for group, own in sized if len(own) > _SMALL_GROUP]
             answers = parallel_map(may_hold_one, groups, self._threads)
             suspects = (group for group, answer in zip(groups, answers, strict=True) if answer)
             groups = [half for group in suspects for half in _halves(group)]
