@@ -116,6 +116,7 @@ def test_init_container_of_a_cron_job(repo):
         ([WEB, custom("vault.example/v1", "Password", "web", output="login")], UNDECIDED),
         ([WEB, helmrelease()], UNDECIDED),
         ([WEB, held(name="other")], BREAKS),
+        ([WEB, job("create", "database", "login")], BREAKS),
         ([WEB, held(namespace="other")], BREAKS),
         ([WEB, held("ConfigMap")], BREAKS),
         ([WEB, external(name="other")], BREAKS),
@@ -142,6 +143,16 @@ def test_generator_is_removed(repo, name, generator):
     web = deployment(from_secret(name))
     change(repo, [web, generator], [web])
     assert references(repo) == BREAKS
+
+
+def test_certificate_leaves_its_secret_behind(repo):
+    change(repo, [WEB, custom("cert-manager.io/v1", "Certificate", secretName="login")], [WEB])
+    assert references(repo) == [("error", "reference-removed", "latent")]
+
+
+def test_job_that_created_it_is_removed(repo):
+    change(repo, [WEB, job("create", "secret", "generic", "login")], [WEB])
+    assert references(repo) == UNDECIDED
 
 
 def test_parts_that_the_change_leaves_alone_do_not_take_over(repo):

@@ -12,7 +12,7 @@ from vendor_crds.model import unknowns
 from vendor_crds.model.deletion import Stays
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange
-from vendor_crds.upgrade.references.generators import GENERATORS
+from vendor_crds.upgrade.references.generators import GENERATORS, leaves_its_objects
 from vendor_crds.upgrade.references.providers import Providers
 from vendor_crds.upgrade.references.workloads import CLAIM, CONFIG_MAP, Target, targets_of
 
@@ -46,6 +46,9 @@ class _References:
             return None
         if holders := self._before.certain(target):
             return self._removed(workload, target, holders)
+        if (scripts := self._before.scripts(target)) and not self._after.scripts(target):
+            cause = f"it names {_label(target)}, which {scripts[0].label} seems to have created"
+            return _undecided(f"{cause}, and no longer does")
         if target in self._named_before or unknowns.variables_in(target.name):
             return None
         if any(self._after.possible(target)) or self._after.scripts(target):
@@ -69,14 +72,7 @@ class _References:
             cause = f"it names {_label(target)}, which {holder.label} no longer provides"
         finding = Finding("error", "reference-removed", cause, _PUT_IT_BACK, impact="breaks")
         if doubt := self._doubt(workload, target):
-            remedy = "Make sure that the cluster will have it."
-            return finding._replace(
-                level="warning",
-                cause=f"{cause}. {doubt}",
-                remedy=remedy,
-                impact="risk",
-                is_undecided=True,
-            )
+            return _undecided(f"{cause}. {doubt}")
         if not any(map(self._stays, holders)):
             return finding
         cause += ". It stays on the cluster, but a rebuilt cluster would lack it"
@@ -88,8 +84,8 @@ class _References:
 
     def _stays(self, holder: Resource) -> bool:
         """Whether what it provided is left on the cluster."""
-        if holder.kind == "StatefulSet":
-            return True  # Whether its retention policy deletes the claims is judged with deletions.
+        if leaves_its_objects(holder):
+            return True
         pruning = self._change.pruning
         return pruning.leaves(holder) and pruning.fate_of(holder) == Stays()
 
@@ -109,6 +105,11 @@ class _References:
             if gap.owner.id == workload.owner.id and gap.part == "values":
                 return f"The hidden values of {gap.owner.label} may name another"
         return ""
+
+
+def _undecided(cause: str) -> Finding:
+    remedy = "Make sure that the cluster will have it."
+    return Finding("warning", "reference-removed", cause, remedy, impact="risk", is_undecided=True)
 
 
 def _label(target: Target) -> str:

@@ -135,3 +135,12 @@ def made_by(resource: Resource) -> Made:
     if resource.group == "" and resource.kind in (CONFIG_MAP, SECRET, CLAIM):
         return iter([(resource.kind, resource.name)])
     return GENERATORS.get(resource.key[:2], _CONNECTION_SECRET)(resource)
+
+
+def leaves_its_objects(generator: Resource) -> bool:
+    """Whether what it made is left on the cluster when it is deleted."""
+    spec = generator.body.get("spec")
+    if generator.kind == "StatefulSet":
+        return text_at(spec, "persistentVolumeClaimRetentionPolicy", "whenDeleted") != "Delete"
+    is_cert_managers = generator.kind in ("Certificate", "Ingress", "Gateway")
+    return is_cert_managers or text_at(spec, "target", "creationPolicy") == "Orphan"

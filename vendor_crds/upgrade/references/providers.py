@@ -16,7 +16,7 @@ from vendor_crds.upgrade.references.generators import GENERATORS, made_by
 from vendor_crds.upgrade.references.namespaces import namespaces_of
 from vendor_crds.upgrade.references.workloads import Target, namespace_of, pod_spec
 
-_CREATES = re.compile(r"(?i)create|apply|generate|certgen")
+_CREATES = re.compile(r"(?i)\b(?:create|generate)\b")
 _WORD = re.compile(r"[\w.-]+")
 # The kinds of these groups only use Secrets, although they are often named like one.
 _CONSUMERS = (".toolkit.fluxcd.io", "monitoring.coreos.com", "gateway.networking.k8s.io")
@@ -29,8 +29,9 @@ class Providers:
         self._made: defaultdict[tuple[str, str], list[tuple[str, Resource]]] = defaultdict(list)
         for resource in cluster.resources:
             for kind, name in made_by(resource):
-                entry = unknowns.readable(name), resource
-                self._made[resource.owner.destination, kind].append(entry)
+                if name:
+                    entry = unknowns.readable(name), resource
+                    self._made[resource.owner.destination, kind].append(entry)
 
     def certain(self, target: Target) -> list[Resource]:
         return [
@@ -46,10 +47,7 @@ class Providers:
         return [
             resource
             for resource in self._near(target)
-            if any(
-                _CREATES.search(line) and target.name in _WORD.findall(line)
-                for line in _commands(resource)
-            )
+            if any(_creates(command, target) for command in _commands(resource))
         ]
 
     def possible(self, target: Target) -> Iterator[Resource]:
@@ -78,6 +76,11 @@ def _commands(workload: Resource) -> Iterator[str]:
     for field in fields:
         for container in list_at(pod_spec(workload), field):
             yield " ".join([*texts_at(container, "command"), *texts_at(container, "args")])
+
+
+def _creates(command: str, target: Target) -> bool:
+    says_what = target.kind.lower() in command.lower() and target.name in _WORD.findall(command)
+    return says_what and _CREATES.search(command) is not None
 
 
 def _is_of_unknown_operator(resource: Resource) -> bool:
