@@ -70,15 +70,17 @@ class BuiltInReview:
             faults = [fault for fault in answer.faults if fault.kind in _UPDATE_FAULTS]
             faults, doubts = live_built_ins.on_the_cluster(faults, earlier, resource, change.after)
             findings += doubts
-            if is_forced(resource) and (is_invalid or faults):
+            if is_forced(resource, earlier) and (is_invalid or faults):
                 yield from self._forced(earlier, faults)
             elif faults:
                 findings += _refused_updates(creation, faults)
             elif not findings and not earlier.differs_only_in_metadata(resource):
-                findings += _untried(creation, answer)
+                findings += _untried(creation, answer, earlier)
         yield from findings
         may_fail_now = ("breaks",) if applier.mode == "client-side" else ("breaks", "latent")
-        if resource.owner.release and any(one.impact in may_fail_now for one in findings):
+        # Helm meets an unserved API before it records a release, so there is nothing to remediate.
+        applied = (finding for finding in findings if finding.rule != "version-unserved")
+        if resource.owner.release and any(finding.impact in may_fail_now for finding in applied):
             why = f"the API server refuses {resource.label}"
             yield from self._deletions.uninstalled(resource.owner, why)
 
@@ -138,14 +140,14 @@ def _still_refused(creation: Creation, answer: Answer) -> Iterator[Finding]:
             return
 
 
-def _untried(creation: Creation, answer: Answer) -> Iterator[Finding]:
+def _untried(creation: Creation, answer: Answer, earlier: Resource) -> Iterator[Finding]:
     """A repair passes, unless `force` could turn a refusal that we cannot see into a deletion."""
     for fault in (fault for fault in answer.faults if fault.kind == "untried"):
         told = fault._replace(message="its update could not be tried")
         remedy = "Try it against the cluster, with `kubectl diff --server-side`."
         if not fault.is_certain:
             yield creation.doubt(told, "the server takes no stand-in for an unknown value", remedy)
-        elif is_forced(creation.resource):
+        elif is_forced(creation.resource, earlier):
             yield creation.doubt(told, "it was invalid, and `force` may make it again", remedy)
 
 

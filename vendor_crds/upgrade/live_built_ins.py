@@ -42,7 +42,7 @@ def on_the_cluster(
     if release and release.reads_cluster and new.kind in ("Secret", "ConfigMap"):
         # Such a chart keeps the live data, where here it makes up new passwords.
         faults = [fault._replace(is_certain=fault.path == ("type",)) for fault in faults]
-    if is_forced(new):
+    if is_forced(new, old):
         cause = "if its unknown value changes, `force` deletes the object and makes it again"
         unsure = (fault for fault in faults if not fault.is_certain)
         findings += (_doubt(new, fault.path, cause, "Check it yourself.") for fault in unsure)
