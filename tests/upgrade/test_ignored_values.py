@@ -74,6 +74,17 @@ def test_value_that_never_had_an_effect(fleet):
     assert ignored(fleet) == []
 
 
+@pytest.mark.parametrize(("condition", "expected"), [("true", []), (".Values.new", ["extra"])])
+def test_switch_is_missed_only_if_its_object_goes(fleet, condition, expected):
+    new = guarded(condition, {})
+    old = {
+        path: text.replace("metadata:", "immutable: false\nmetadata:")
+        for path, text in guarded(".Values.extra", {}).items()
+    }
+    bump(fleet, old, new, {"extra": True})
+    assert ignored(fleet) == expected
+
+
 def test_feature_that_the_change_switches_off(fleet):
     port = "ternary .Values.port 0 .Values.metrics"
     values = {"metrics": True, "port": 9}

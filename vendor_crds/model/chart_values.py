@@ -25,7 +25,7 @@ class Rendering(NamedTuple):
     values: JsonObject
     secrets: frozenset[str]
     chart_files: Callable[[], Mapping[str, bytes]]
-    # The objects of the chart's templates under some values, before any post-renderer.
+    # The chart's objects under some values, before any post-renderer.
     render: Callable[[JsonObject], Sequence[KubeObject]]
     place_of: Callable[[FieldPath], ValuesPlace]
 

@@ -49,7 +49,7 @@ class Renderer:
         return self.scope.settings.kube_version or capabilities.KUBE_VERSION
 
     def resources(self) -> list[Resource]:
-        rendered = self._parsed(self._as_upgrade())
+        rendered = self.from_helm()
         if self.chart.traits.mentions_crds and self._install_may_differ():
             rendered += self._only_installed({resource.key for resource in rendered})
         if self.release.skips_crds:
@@ -60,9 +60,9 @@ class Renderer:
         others = [resource for resource in rendered if resource.placement != "templates"]
         return [*map(self._in_namespace, others), *map(self._finished, manifest)]
 
-    def templates(self) -> list[Resource]:
-        """What Helm itself renders, without crds/."""
-        return self._parsed([one for one in self._as_upgrade() if not one.is_from_crds_folder])
+    def from_helm(self) -> list[Resource]:
+        """Before any post-renderer."""
+        return self._parsed(self._as_upgrade())
 
     def with_values(self, values: JsonObject) -> Renderer:
         return replace(self, values=replace(self.values, merged=values), schema_failure=None)

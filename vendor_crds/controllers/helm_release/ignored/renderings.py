@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from vendor_crds.controllers.helm_release.rendering import Renderer
 from vendor_crds.kube.values import FieldPath, JsonObject, dig
@@ -12,12 +12,14 @@ from vendor_crds.model.resources import Resource
 
 
 def rendering_of(renderer: Renderer) -> Rendering:
-    values = renderer.values
+    values, own = renderer.values, cache(renderer.from_helm)
 
     def render(given: JsonObject) -> list[Resource]:
         if given is values.merged:
-            return renderer.templates()  # Helm has answered that already.
-        return replace(renderer.with_values(given), is_trial=True).templates()
+            return own()
+        # These can be megabytes, which Helm need not print for every trial.
+        crds = (resource for resource in own() if resource.placement == "crds")
+        return [*crds, *replace(renderer.with_values(given), is_trial=True).from_helm()]
 
     return Rendering(
         renderer.owner,

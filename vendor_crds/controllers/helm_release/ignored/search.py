@@ -131,9 +131,13 @@ class Search:
         without = self._old.output_with(edits.without(self._old.values, path))
         if without is None:
             return bool(self._lost)  # The old chart demanded it.
-        if self._brought_what_is_lost(without):
-            return True
-        return not self._old.output - without and self._held_back_what_is_new(without)
+        if not (brought := self._old.output - without):
+            return self._held_back_what_is_new(without)
+        # A switch that turns an object on answers for its being there, and not for its fields.
+        still_on = set()
+        if value_at(self._old.values, path) is True:
+            still_on = {fact[:2] for fact in self._new.output} - {fact[:2] for fact in without}
+        return any(fact in self._lost and fact[:2] not in still_on for fact in brought)
 
 
 def _is_quoted(value: Json, texts: set[str]) -> bool:
