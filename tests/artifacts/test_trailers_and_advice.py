@@ -36,11 +36,14 @@ def test_trailers_are_those_that_git_reads_in_the_branchs_own_commits(repo, chan
     repo.git("switch", "main")
     repo.commit("Another change\n\nVendor-Crds-Accept: on:main")
     repo.git("switch", "topic")
-    assert change("main").trailers == [(one, "a:1"), (one, "b:*"), (four, "c:ns/x")]
+    trailers = change("main").trailers
+    real = [trailer[:2] for trailer in trailers if not trailer.is_misplaced]
+    assert real == [(one, "a:1"), (one, "b:*"), (four, "c:ns/x")]
+    assert [it.value for it in trailers if it.is_misplaced] == ["not:last", "a:subject"]
     assert change().trailers == []
     repo.git("switch", "main")
     repo.git("merge", "--no-commit", "topic")
-    assert values(change()) == ["a:1", "b:*", "c:ns/x"]
+    assert change().trailers == trailers
 
 
 def test_shallow_base_does_not_make_its_old_consent_the_branchs(repo, change):

@@ -134,7 +134,7 @@ def test_random_values_are_no_change(fleet, repo):
     metadata = {"annotations": {"helm.sh/resource-policy": "keep", "nonce": "RANDOM"}}
     templates = [
         crd("widget", version(spec=schema), metadata=metadata, conversion=conversion),
-        manifest({"token": "RANDOM"}, name="one-RANDOM"),
+        manifest({"token": "RANDOM"}),
         dump({"apiVersion": "v1", "kind": "Service", "metadata": service}),
     ]
     text = "---\n".join(templates).replace("RANDOM", "{{ randAlpha 12 | lower }}")

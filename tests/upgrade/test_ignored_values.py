@@ -206,6 +206,6 @@ def test_one_key_among_a_hundred_takes_few_renders_and_none_the_next_time(fleet)
 def test_nothing_is_tried_for_the_same_output_or_the_same_chart(fleet, version, size):
     bump(fleet, chart(OLD), chart(OLD), {"size": 5})
     fleet.release(version, values={"size": size})
-    runs = gitops.limit_path(fleet.repo, "kustomize", "helm")
+    runs = gitops.limit_path(fleet.repo, "kustomize", "helm", "etcd", "kube-apiserver")
     assert ignored(fleet) == []
     assert runs.read_text().count("helm") == 2
