@@ -14,7 +14,7 @@ from tests.support import needs, replay
 from tests.support.repo import isolated_env
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0-1").split("-")))
-PROGRAMS = ("kustomize", "helm")
+PROGRAMS = ("kustomize", "helm", "etcd", "kube-apiserver")
 
 
 def program_is_missing(case, rng):

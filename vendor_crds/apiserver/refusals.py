@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from vendor_crds.apiserver.question import Fault, FaultKind
 from vendor_crds.apiserver.server import Response
@@ -85,13 +86,19 @@ def _of_cause(cause: Json, kind: FaultKind) -> Fault:
     message, value = text_at(cause, "message"), ""
     if quoting := _WITH_VALUE.fullmatch(message):
         lead, rest = quoting.groups()
-        try:
-            end = json.JSONDecoder().raw_decode(rest)[1]
-        except ValueError:  # Before 1.34 it is in Go's notation.
-            end = rest.rfind("}: ") + 1 or len(rest.partition(": ")[0])
+        end = _end_of_value(rest)
         value, message = rest[:end], rest[end:].removeprefix(": ") or lead.lower()
     is_certain = not _FEATURE_GATE.search(message)
     return Fault(kind, _path(text_at(cause, "field")), message, value, is_certain)
+
+
+def _end_of_value(text: str) -> int:
+    """It is JSON, or before 1.34 in Go's notation."""
+    with suppress(ValueError):
+        end = json.JSONDecoder().raw_decode(text)[1]
+        if text[end : end + 1] in ("", ":"):
+            return end
+    return text.rfind("}: ") + 1 or len(text.partition(": ")[0])
 
 
 def _path(field: str) -> FieldPath:
@@ -99,6 +106,8 @@ def _path(field: str) -> FieldPath:
 
 
 def short_value(fault: Fault) -> str:
-    """Empty for a whole pod template, which the server quotes too."""
+    """Empty for a whole pod template, which the server quotes too, and for an address of ours."""
+    if "clusterIPs" in fault.path:
+        return ""
     is_telling = fault.value != "null" and len(fault.value) <= _MOST_VALUE_CHARACTERS
     return fault.value if is_telling else ""

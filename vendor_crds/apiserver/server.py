@@ -18,7 +18,7 @@ from typing import NamedTuple
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
 
-SERVICE_RANGES = ("10.96.0.0/12", "fd00:96::/108")
+SERVICE_RANGES = ("10.96.0.0/12", "fd00:96::/112")
 
 _HOST = "127.0.0.1"
 _START_SECONDS = 90
@@ -69,7 +69,6 @@ _SERVER_FLAGS = {
     # Each cluster sets these as it likes, so this server allows the most.
     "admission-control": "AlwaysAdmit",
     "allow-privileged": "true",
-    "feature-gates": "AllBeta=true",
     "service-cluster-ip-range": ",".join(SERVICE_RANGES),
     "service-node-port-range": "1-65535",
 }
@@ -90,6 +89,7 @@ class Server:
     def __init__(self, etcd: str, kube_apiserver: str) -> None:
         self._token = secrets.token_hex(32)
         self._connection: HTTPSConnection | None = None
+        self._why_stopped = ""
         try:
             with socket.create_server((_HOST, 0)) as probe:
                 self._port = probe.getsockname()[1]
@@ -128,11 +128,14 @@ class Server:
             except (OSError, HTTPException, ValueError):
                 self._connection = None
             if time.monotonic() > deadline:
+                self._why_stopped = "It gave no answer in time."
                 self.close()
-                raise _trouble("gave no answer in time")
             time.sleep(_POLL_SECONDS)
         assert self._keeper.stdout
-        raise _trouble(f"has stopped. {self._keeper.stdout.read().strip() or self._folder}")
+        # A keeper that could not even start has printed why, in the place of its folder.
+        last_words = self._keeper.stdout.read().strip() or str(self._folder)
+        self._why_stopped = self._why_stopped or last_words
+        raise _trouble(f"has stopped. {self._why_stopped}")
 
     def _send(self, method: str, path: str, body: Json, media: str) -> Response:
         if self._connection is None:
