@@ -13,6 +13,7 @@ ROLLING = {"strategy": {"rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "
 RBAC, ADMISSION = "rbac.authorization.k8s.io/v1", "admissionregistration.k8s.io"
 MARKS = (("force", "enabled"), ("ssa", "IfNotPresent"))
 REVISION = "revision-{{ .Release.Revision }}"
+NODE_PORT = {"type": "NodePort", "ports": [{"port": 80, "nodePort": 30080}]}
 DOUBT = {("warning", "not-checked")}
 IMMUTABLE = {("error", "field-immutable")}
 INVALID = {("error", "value-invalid")}
@@ -143,6 +144,13 @@ def test_what_depends_on_the_live_object(prod):
             "unseen": (*resized("unseen", "3Gi", storageClassName="other"), DOUBT),
             "respelt": (*resized("respelt", "2048Mi"), set()),
             "classed": (claim("classed"), claim("classed", storageClassName="rigid"), DOUBT),
+            "no-class": (claim("no-class"), claim("no-class", storageClassName=""), DOUBT),
+            "holder": (*[service("holder", **NODE_PORT)] * 2, set()),
+            "rival": ("", service("rival", **NODE_PORT), INVALID),
+            "lasts": (
+                *(job("lasts", tag, ttlSecondsAfterFinished=10**6) for tag in "ab"),
+                IMMUTABLE,
+            ),
             "pinned": (service("pinned"), service("pinned", clusterIP="10.0.0.9"), DOUBT),
         },
     )
@@ -157,6 +165,9 @@ def test_unknown_values_are_not_blamed_and_hide_nothing(prod):
         "resources": {"limits": {"memory": "${MEMORY}"}, "requests": {"memory": "1Gi"}},
         "securityContext": {"runAsUser": "${USER}", "privileged": "${ROOT}"},
     }
+    container["securityContext"]["allowPrivilegeEscalation"] = False
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "typed"}
+    scaler = {"spec": {"scaleTargetRef": target, "minReplicas": "${LEAST}", "maxReplicas": 5}}
     typed = {"replicas": "${REPLICAS}"}
     block = {"ingress": [{"from": [{"ipBlock": {"cidr": "${ADDRESS}/32"}}]}], "podSelector": {}}
     login = {"type": "kubernetes.io/dockerconfigjson", "data": {".dockerconfigjson": "ENC[a]"}}
@@ -171,6 +182,13 @@ def test_unknown_values_are_not_blamed_and_hide_nothing(prod):
             ),
             "address": ("", service("address", clusterIP="${IP}", externalIPs=["${N}.9"]), set()),
             "login": ("", built_in("v1", "Secret", "login", login), set()),
+            "scaler": (
+                "",
+                built_in("autoscaling/v2", "HorizontalPodAutoscaler", "scaler", scaler),
+                set(),
+            ),
+            "enum": ("", deployment("enum", {"strategy": {"type": "${TYPE}"}}), set()),
+            "mode": ("", claim("mode").replace("ReadWriteOnce", "${MODE}"), set()),
             "sized": ("", claim("sized", "${SIZE}"), set()),
             "beside": (
                 deployment("beside", typed, **container),
@@ -210,9 +228,12 @@ def test_what_another_release_may_know(prod, version):
     ids=["server-side", "not-set", "client-side"],
 )
 def test_how_helm_applies_matters(fleet, mode, twice, stray, recreate):
-    def hook(name, event, tag):
-        return job(name, tag, {"annotations": {"helm.sh/hook": event}})
+    def hook(name, event, tag, policy=""):
+        marks = {"helm.sh/hook": event, "helm.sh/hook-delete-policy": policy}
+        return job(name, tag, {"annotations": marks})
 
+    left = [hook("left", "pre-upgrade", tag, "hook-failed") for tag in "ab"]
+    unnamed = [hook("x", "pre-upgrade", tag).replace("name: x", "generateName: x-") for tag in "ab"]
     by_revision = [job("revision", tag).replace("revision", REVISION) for tag in "ab"]
     report = check_chart(
         fleet,
@@ -223,6 +244,8 @@ def test_how_helm_applies_matters(fleet, mode, twice, stray, recreate):
             "selector": (deployment("selector"), deployment("selector", app="new"), IMMUTABLE),
             "job": (job("job", "a", None), job("job", "a", {"labels": {"a": "b"}}), set()),
             "hook": (hook("hook", "pre-upgrade", "a"), hook("hook", "pre-upgrade", "b"), set()),
+            "left": (*left, IMMUTABLE),
+            "unnamed": (*unnamed, set()),
             "bad-hook": ("", hook("bad-hook", "pre-upgrade", ""), INVALID),
             "not-run": ("", hook("not-run", "pre-delete", ""), set()),
             "revision-1": (*by_revision, set()),
@@ -246,7 +269,16 @@ def test_validate_sends_every_object_and_prints_no_secret(prod):
     secret["stringData"] = {".dockerconfigjson": "hunter2"}
     prod.write("apps/secret.yaml", built_in("v1", "Secret", "login", secret))
     prod.write("apps/web.yaml", deployment("web", {"replicas": -1}))
-    prod.commit()
+    variables = built_in(
+        "v1", "Secret", "vars", {"stringData": {"WHEN": "hunter2 b c d e"}}, namespace="flux-system"
+    )
+    post_build = {"substituteFrom": [{"kind": "Secret", "name": "vars"}]}
+    prod.write("clusters/prod/vars.yaml", variables)
+    prod.write("clusters/prod/apps.yaml", kustomization("apps", postBuild=post_build))
+    template = {"spec": {"template": {"spec": pod() | {"restartPolicy": "Never"}}}}
+    nightly = {"spec": {"schedule": "${WHEN}", "jobTemplate": template}}
+    prod.write("apps/nightly.yaml", built_in("batch/v1", "CronJob", "nightly", nightly))
     report = prod.run("validate", expect=1)
-    assert outcomes(report, ["login", "web"]) == {"login": INVALID, "web": INVALID}
+    names = ["login", "web", "nightly"]
+    assert outcomes(report, names) == dict.fromkeys(names, INVALID)
     assert "hunter2" not in report.output

@@ -41,6 +41,11 @@ def ignored(fleet):
     return keys
 
 
+def test_edit_of_a_key_that_the_new_chart_no_longer_reads(fleet):
+    bump(fleet, chart(OLD), chart(NEW), {"size": 1}, then={"size": 5})
+    assert ignored(fleet) == ["size"]
+
+
 def test_renamed_key_is_named_at_its_line_and_can_be_accepted(fleet):
     bump(fleet, chart(OLD), chart(NEW), {"size": 5})
     outcome = fleet.repo.run("diff", expect=1)

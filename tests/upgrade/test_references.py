@@ -223,3 +223,21 @@ def test_bump_drops_a_secret_that_its_workload_still_names(fleet):
     fleet.repo.commit()
     fleet.release("2.0.0")
     assert references(fleet.repo) == BREAKS
+
+
+@pytest.mark.parametrize(("event", "expected"), [("pre-upgrade", BREAKS), ("post-upgrade", [])])
+def test_template_that_turns_into_a_hook(fleet, event, expected):
+    hook = held(annotations={"helm.sh/hook": event})
+    for number, secret in (("1.0.0", held()), ("2.0.0", hook)):
+        files = {"templates/web.yaml": deployment(from_secret()), "templates/login.yaml": secret}
+        fleet.publish(files, chart_version=number)
+    fleet.release()
+    fleet.repo.commit()
+    fleet.release("2.0.0")
+    assert references(fleet.repo) == expected
+
+
+def test_pull_secret_of_a_service_account(repo):
+    account = plain_object("ServiceAccount", "web", "apps", imagePullSecrets=[{"name": "login"}])
+    change(repo, [account, held()], [account])
+    assert references(repo) == BREAKS

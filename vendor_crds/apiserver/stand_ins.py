@@ -9,6 +9,7 @@ from __future__ import annotations
 import base64
 import ipaddress
 import json
+import re
 import zlib
 from collections.abc import Callable, Iterator
 
@@ -53,6 +54,7 @@ class StandIns:
         self._body = manifest.body
         self._is_secret = text_at(manifest.body, "kind") == "Secret"
         self._keys = {one.path for one in manifest.unknown_paths if one.is_key}
+        self._enums: set[FieldPath] = set()
         # For each unknown value, the stand-ins that the server has not yet refused.
         self._left = {
             one.path: list(self._candidates(one.path))
@@ -72,7 +74,7 @@ class StandIns:
             yield from (unknowns.filled(text, _SHAPES[1]), 1)
         else:
             yield from (unknowns.filled(text, shape) for shape in _SHAPES)
-            yield from (_number(text), 1, True)
+            yield from (_number(text), 1, False, True)
         yield _LEFT_OUT
 
     def body(self) -> JsonObject:
@@ -100,14 +102,16 @@ class StandIns:
 
     def try_others(self, faults: list[Fault]) -> bool:
         """Give up each stand-in that a fault is about. False if there is none."""
-        refused = [
-            left
-            for path, left in self._left.items()
-            if len(left) > 1 and any(_is_about(fault, path, left[0]) for fault in faults)
-        ]
-        for left in refused:
-            del left[0]
-        return bool(refused)
+        has_others = False
+        for path, left in self._left.items():
+            about = [fault for fault in faults if _is_about(fault, path, left[0])]
+            if about and len(left) > 1:
+                has_others = True
+                del left[0]
+                if (allowed := _supported_values(about)) and path not in self._enums:
+                    self._enums.add(path)
+                    left[:-1] = allowed
+        return has_others
 
     def is_at(self, fault: Fault) -> bool:
         """Whether the faulty field itself is unknown."""
@@ -135,7 +139,18 @@ def _is_about(fault: Fault, path: FieldPath, stand_in: Json) -> bool:
     is_compared = "resources" in path and str(stand_in) in f"{fault.value} {fault.message}"
     # The server may name another field, such as `clusterIPs` for `clusterIP`.
     is_quoted = isinstance(stand_in, str) and json.dumps(stand_in) == fault.value
-    return fault.path == path or is_compared or is_quoted
+    # It may blame a neighbour or the parent, and name this field or its value in the reason.
+    is_near = fault.path[: len(path) - 1] == path[:-1]
+    is_named = re.search(rf"(?i)\b{re.escape(str(path[-1]))}\b", fault.message) is not None
+    is_enum = "supported values" in fault.message and str(stand_in) in fault.value
+    is_typed = not isinstance(stand_in, str) or path[-1] == "type"
+    is_implied = is_near and ((is_named and is_typed) or is_enum)
+    return fault.path == path or is_compared or is_quoted or is_implied
+
+
+def _supported_values(faults: list[Fault]) -> list[str]:
+    listed = (fault.message.partition("supported values: ")[2] for fault in faults)
+    return re.findall(r'"([^"]+)"', " ".join(listed))
 
 
 def _in_our_range(address: Json) -> Json:

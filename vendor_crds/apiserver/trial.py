@@ -19,8 +19,8 @@ _APPLY = "fieldManager=vendor-crds&force=true"
 _DRY_RUN = "dryRun=All"
 # Stored, these would steer the server itself. A Namespace could never be deleted again.
 _NEVER_STORED_GROUPS = ("admissionregistration.", "apiregistration.", "flowcontrol.")
-# The server's own to write. A finalizer would keep the object here after its trial.
-_LIVE_METADATA = ("resourceVersion", "uid", "managedFields", "creationTimestamp", "finalizers")
+# The server's own to write.
+_LIVE_METADATA = ("resourceVersion", "uid", "managedFields", "creationTimestamp")
 # Charts often copy these from their values. No kind will ever have such a field.
 _VALUES_WORDS = ("enabled", "enable", "create")
 _LIKENESS = 0.85
@@ -70,7 +70,8 @@ def answer(server: Server, question: Question) -> Answer:
 
 def _is_never_stored(body: JsonObject) -> bool:
     group = text_at(body, "apiVersion")
-    return group.startswith(_NEVER_STORED_GROUPS) or body["kind"] == "Namespace"
+    is_named = bool(text_at(body, "metadata", "name"))
+    return group.startswith(_NEVER_STORED_GROUPS) or body["kind"] == "Namespace" or not is_named
 
 
 def _create(server: Server, manifest: Manifest) -> _Created:
@@ -153,6 +154,7 @@ def _apply(server: Server, created: _Created, options: str = "") -> Response:
 
 @contextmanager
 def _stored(server: Server, old: _Created) -> Iterator[None]:
+    old.body["metadata"].pop("finalizers", None)  # They would keep it here after its trial.
     if old.allows_server_side:
         _expect_success(_apply(server, old))
     else:

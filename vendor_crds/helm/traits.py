@@ -29,7 +29,7 @@ class Traits(NamedTuple):
     # What looks like an API group in its logic and values. It cannot ask for any other.
     groups: list[str]
     tells_install_from_upgrade: bool
-    uses_revision: bool
+    uses_revision_or_time: bool
     # What in an error points to a template that reads the cluster, which `helm template` cannot.
     signs_of_lookup: list[str]
 
@@ -52,7 +52,7 @@ def traits_of(files: Mapping[str, bytes]) -> Traits:
         asks,
         sorted(groups_in(b"\n".join([logic, *values]))) if asks else [],
         b"IsUpgrade" in logic or b"IsInstall" in logic,
-        b"Release.Revision" in logic,
+        re.search(rb"Release\.Revision|\bnow\b", logic) is not None,
         sorted(set(_signs_of_lookup(actions))),
     )
 

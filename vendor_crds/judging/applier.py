@@ -38,7 +38,7 @@ def is_sent(resource: Resource) -> bool:
     """Whether an install or an upgrade sends it at all."""
     spec = resource.owner.spec
     if resource.placement == "hook":
-        events = set(str(resource.annotations.get("helm.sh/hook")).replace(" ", "").split(","))
+        events = resource.hook_events
         runs = not all(dig(spec, phase, "disableHooks") for phase in ("install", "upgrade"))
         is_tested = dig(spec, "test", "enable") is True and not events.isdisjoint(_TEST_EVENTS)
         return is_tested or (runs and not events.isdisjoint(_APPLYING_EVENTS))

@@ -13,7 +13,7 @@ from vendor_crds.helm.capabilities import KUBE_VERSION, stable_since
 from vendor_crds.judging.applier import Applier, what_a_refusal_does
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.kube.built_in import is_built_in
-from vendor_crds.kube.values import dotted
+from vendor_crds.kube.values import dotted, value_at
 from vendor_crds.model import secrets
 from vendor_crds.model.resources import Resource
 from vendor_crds.rules import Rule
@@ -124,7 +124,22 @@ class Creation(NamedTuple):
         finding = Finding("warning", "not-checked", f"{self._told(fault)}; {why}", remedy)
         return at_object(self.resource, finding, *fault.path)
 
+    def _may_quote_a_secret(self, fault: Fault) -> bool:
+        """The server's reason can hold a piece of the value, which no mask would find."""
+        resource, path = self.resource, fault.path
+        if fault.kind != "repeated" and not (fault.kind == "invalid" and fault.value):
+            return False
+        if secrets.is_secret(resource):
+            return path[:1] == ("data",)
+        # The server may name a field that the manifest does not have.
+        while path and value_at(resource.body, path) is None:
+            path = path[:-1]
+        return secrets.holds(value_at(resource.body, path), resource.secrets)
+
     def _told(self, fault: Fault) -> str:
-        resource = self.resource
-        value = "" if resource.secrets or secrets.is_secret(resource) else short_value(fault)
+        resource, value = self.resource, short_value(fault)
+        if self._may_quote_a_secret(fault):
+            value, fault = "", fault._replace(message="a value that comes from a Secret is refused")
+        elif resource.secrets or secrets.is_secret(resource):
+            value = ""
         return ": ".join(filter(None, (dotted(fault.path), value, fault.message.rstrip("."))))

@@ -26,9 +26,9 @@ class Release(NamedTuple):
     chart_digest: str = ""
     # A digest of all that makes Flux upgrade it.
     inputs: str = ""
-    # Whether its chart uses `lookup` or `.Release.Revision`, which only the cluster can answer.
+    # Whether its chart asks what only the cluster knows: `lookup`, `.Release.Revision`, `now`.
     reads_cluster: bool = False
-    uses_revision: bool = False
+    uses_revision_or_time: bool = False
     # Whether it was rendered without a file of values, or with a marker for a single one.
     lacks_values: bool = False
     has_unknown_values: bool = False

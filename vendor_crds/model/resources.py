@@ -191,6 +191,18 @@ class Resource(KubeObject):
                 return f"{key}: {value}"
         return ""
 
+    @property
+    def hook_events(self) -> set[str]:
+        return self._listed("helm.sh/hook")
+
+    @property
+    def hook_policy(self) -> set[str]:
+        """When Helm deletes this hook."""
+        return self._listed("helm.sh/hook-delete-policy") or {"before-hook-creation"}
+
+    def _listed(self, annotation: str) -> set[str]:
+        return set(str(self.annotations.get(annotation, "")).replace(",", " ").split())
+
     def differs_only_in_metadata(self, other: Resource) -> bool:
         return self.body | {"metadata": None} == other.body | {"metadata": None}
 

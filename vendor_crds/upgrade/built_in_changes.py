@@ -23,6 +23,10 @@ from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.deletions import Deletions
 
 _UPDATE_FAULTS = ("immutable", "immutable-server-side")
+# A Job that goes by itself this soon holds its owner up for about one interval at most.
+_SHORT_TTL_SECONDS = 3600
+# Here the revision is always 1, and both sides are rendered today. On the cluster, the name is new.
+_REVISION_OR_TIME = re.compile(r"(?<![\d.])1(?![\d.])|\d{6}|\d{4}-\d\d")
 
 
 class BuiltInReview:
@@ -63,6 +67,7 @@ class BuiltInReview:
         if earlier and question.old and is_sent(earlier):
             brought = self._brought(answer, question, earlier, resource)
         findings = list(creation.findings(brought))
+        findings += live_built_ins.taken_node_ports(earlier, resource, change.after)
         if earlier and not findings and not earlier.differs_only_in_metadata(resource):
             findings += _still_refused(creation, answer)
         is_invalid = any(fault.kind == "invalid" and fault.is_certain for fault in brought.faults)
@@ -105,16 +110,7 @@ class BuiltInReview:
         return answer._replace(faults=faults)
 
     def _is_updated_in_place(self, earlier: Resource, resource: Resource) -> bool:
-        if "hook" in (earlier.placement, resource.placement) or resource.update_opt_out:
-            return False
-        if (
-            resource.kind == "Job"
-            and dig(earlier.body, "spec", "ttlSecondsAfterFinished") is not None
-        ):
-            return False  # It goes by itself, and the next apply makes it anew.
-        # Here Helm's revision is always 1. On the cluster, each upgrade gives another name.
-        release = resource.owner.release
-        if release and release.uses_revision and re.search(r"(?<![\d.])1(?![\d.])", resource.name):
+        if resource.update_opt_out or _is_made_anew(earlier, resource):
             return False
         return not isinstance(self._change.pruning.fate_of(earlier), Deleted)
 
@@ -122,6 +118,22 @@ class BuiltInReview:
         fields = ", ".join(dict.fromkeys(dotted(fault.path) for fault in faults))
         why = f"the API server refuses the change{f' of {fields}' if fields else ''}"
         return self._deletions.recreated(earlier, why)
+
+
+def _is_made_anew(earlier: Resource, resource: Resource) -> bool:
+    if resource.placement == "hook":
+        is_left = earlier.placement != "hook" or "hook-succeeded" not in earlier.hook_policy
+        runs_again = not resource.hook_events.isdisjoint(("pre-upgrade", "post-upgrade"))
+        return not (is_left and runs_again) or "before-hook-creation" in resource.hook_policy
+    if earlier.placement == "hook" and "hook-succeeded" in earlier.hook_policy:
+        return True
+    seconds = dig(earlier.body, "spec", "ttlSecondsAfterFinished")
+    if resource.kind == "Job" and isinstance(seconds, int) and seconds <= _SHORT_TTL_SECONDS:
+        return True
+    release = resource.owner.release
+    return bool(
+        release and release.uses_revision_or_time and _REVISION_OR_TIME.search(resource.name)
+    )
 
 
 def _sameness(fault: Fault) -> tuple[object, ...]:

@@ -9,8 +9,6 @@ from vendor_crds.model.deletion import Deleted, Fate, Stays, is_kept
 from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.upgrade import state
 
-_HOOK_POLICY = "helm.sh/hook-delete-policy"
-
 
 def reinstall_reason(before: Owner, after: Owner) -> str:
     """What makes Flux uninstall the release and install it anew. Empty for an upgrade."""
@@ -67,21 +65,17 @@ def _fate_of_hook(old: Resource, successor: Owner, copies: Sequence[Resource]) -
     if not state.holds_data(old) or old.is_crd or before.inputs == after.inputs:
         return Stays()
     phase = "install" if reinstall_reason(old.owner, successor) else "upgrade"
-    is_scratch = "hook-succeeded" in _listed(old, _HOOK_POLICY)
+    is_scratch = "hook-succeeded" in old.hook_policy
     if is_scratch or dig(successor.spec, phase, "disableHooks") is True:
         return Stays()
     for copy in copies:
-        runs = not _listed(copy, "helm.sh/hook").isdisjoint((f"pre-{phase}", f"post-{phase}"))
-        if runs and _listed(copy, _HOOK_POLICY) != {"hook-failed"}:
+        runs = not copy.hook_events.isdisjoint((f"pre-{phase}", f"post-{phase}"))
+        if runs and copy.hook_policy != {"hook-failed"}:
             return Deleted(
                 f"it is a hook of {successor.label}, so Helm deletes it and makes it again",
                 "The keep policy does not hold for hooks. Make the chart use an existing one.",
             )
     return Stays()
-
-
-def _listed(resource: Resource, annotation: str) -> set[str]:
-    return {word.strip() for word in str(resource.annotations.get(annotation, "")).split(",")}
 
 
 def _unless_kept(copies: Sequence[Resource], why: str) -> Fate:

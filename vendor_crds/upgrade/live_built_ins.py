@@ -8,7 +8,7 @@ from vendor_crds.apiserver.question import Fault
 from vendor_crds.findings import Finding
 from vendor_crds.judging.applier import what_a_refusal_does
 from vendor_crds.judging.certainty import at_object
-from vendor_crds.kube.values import FieldPath, dotted, text_at, value_at
+from vendor_crds.kube.values import FieldPath, dig, dotted, list_at, text_at, value_at
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.deletion import FLUX, is_forced
 from vendor_crds.model.resources import Resource
@@ -20,7 +20,7 @@ _SET_BY_THE_CLUSTER = {
     "PersistentVolumeClaim": (("spec", "storageClassName"), ("spec", "volumeName")),
     "Service": (("spec", "clusterIP"), ("spec", "clusterIPs"), ("spec", "healthCheckNodePort")),
 }
-_NO_CHOICE: tuple[object, ...] = (None, "", "None", [], ["None"])
+_UNSET: tuple[object, ...] = (None, "", [])
 _SIZE = ("spec", "resources", "requests", "storage")
 _STORAGE_CLASS = ("storage.k8s.io", "StorageClass")
 _DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
@@ -32,7 +32,7 @@ def on_the_cluster(
     """The refusals of an update that the cluster is sure to repeat, and findings about the rest."""
     findings = []
     for path in _SET_BY_THE_CLUSTER.get(new.kind, ()):
-        if not value_at(old.body, path) and value_at(new.body, path) not in _NO_CHOICE:
+        if not _is_chosen(old, path) and _is_chosen(new, path) and not _is_headless(new):
             faults = [fault for fault in faults if not dotted(fault.path).startswith(dotted(path))]
             cause = "the cluster has chosen a value, and refuses any other"
             findings.append(_doubt(new, path, cause, "Compare it with the live object."))
@@ -48,6 +48,32 @@ def on_the_cluster(
         findings += (_doubt(new, fault.path, cause, "Check it yourself.") for fault in unsure)
         faults = [fault for fault in faults if fault.is_certain]
     return faults, findings
+
+
+def _is_chosen(resource: Resource, path: FieldPath) -> bool:
+    value = value_at(resource.body, path)
+    # An empty class is a choice too: that of no class.
+    return value not in _UNSET or (value == "" and path[-1] == "storageClassName")
+
+
+def _is_headless(resource: Resource) -> bool:
+    return text_at(resource.body, "spec", "clusterIP") == "None"
+
+
+def taken_node_ports(old: Resource | None, new: Resource, cluster: Cluster) -> Iterator[Finding]:
+    """The throwaway server holds one Service at a time, and the cluster all of them."""
+    brought = _node_ports(new) - _node_ports(old) if old else _node_ports(new)
+    for other in cluster.by_kind.get(("", "Service"), ()) if brought else ():
+        is_rival = other.id != new.id and other.owner.destination == new.owner.destination
+        if is_rival and new.owner.is_applied and (taken := brought & _node_ports(other)):
+            cause = f"{other.label} has node port {min(taken)} too, so {what_a_refusal_does(new)}"
+            finding = Finding("error", "value-invalid", cause, "Take another.", impact="breaks")
+            yield at_object(new, finding, "spec", "ports")
+
+
+def _node_ports(resource: Resource) -> set[int]:
+    ports = list_at(resource.body, "spec", "ports") if resource.kind == "Service" else ()
+    return {number for port in ports if isinstance(number := dig(port, "nodePort"), int) and number}
 
 
 def _growth(old: Resource, new: Resource, cluster: Cluster) -> Iterator[Finding]:
@@ -88,10 +114,13 @@ def _doubt(resource: Resource, path: FieldPath, cause: str, remedy: str) -> Find
 
 def way_out(fault: Fault, resource: Resource) -> str:
     """For an update that the server refuses."""
-    if fault.path == ("spec", "strategy", "rollingUpdate"):
+    if fault.path[-1:] == ("rollingUpdate",):
+        fields = (
+            "`partition`" if resource.kind == "StatefulSet" else "`maxSurge` and `maxUnavailable`"
+        )
         return (
-            "Use two commits. 1. Write out `rollingUpdate`, with `maxSurge` and `maxUnavailable`. "
-            "2. Let that apply. 3. Then replace it with `type: Recreate`."
+            f"Use two commits. 1. Write out `rollingUpdate`, with {fields}. "
+            "2. Let that apply. 3. Then replace it with the new `type`."
         )
     if resource.kind in ("PersistentVolumeClaim", "PersistentVolume"):
         return "Keep the field. Or add a volume of another name, and copy the data over."

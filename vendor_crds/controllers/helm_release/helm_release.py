@@ -52,7 +52,7 @@ def reconcile(scope: Scope) -> Output:
         chart_digest=chart.digest,
         inputs=digest(spec, chart.digest, values.merged, values.encrypted),
         reads_cluster=bool(traits.signs_of_lookup),
-        uses_revision=traits.uses_revision,
+        uses_revision_or_time=traits.uses_revision_or_time,
         lacks_values=bool(values.unreadable),
         has_unknown_values=not values.is_complete,
     )

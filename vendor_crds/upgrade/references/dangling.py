@@ -40,9 +40,8 @@ class _References:
         return {target for one in self._change.before.resources for target in targets_of(one)}
 
     def judge(self, workload: Resource, target: Target) -> Finding | None:
-        if self._after.certain(target) or (
-            target.kind == CONFIG_MAP and target.name in _EVERYWHERE
-        ):
+        providers = (one for one in self._after.certain(target) if self._serves(one, workload))
+        if any(providers) or (target.kind == CONFIG_MAP and target.name in _EVERYWHERE):
             return None
         if holders := self._before.certain(target):
             return self._removed(workload, target, holders)
@@ -56,6 +55,15 @@ class _References:
         cause = f"it names {_label(target)}, which nothing that was built holds or generates"
         remedy = "Check the name, or make sure that the cluster has it."
         return Finding("warning", "reference-unknown", cause, remedy, impact="risk")
+
+    def _serves(self, provider: Resource, workload: Resource) -> bool:
+        """A template that turns into a hook is deleted by the upgrade, after the earlier hooks."""
+        earlier = self._change.earlier(provider) if provider.placement == "hook" else None
+        if earlier is None or earlier.placement != "templates" or workload.placement == "hook":
+            return True
+        is_kept = self._change.pruning.fate_of(earlier) == Stays()
+        comes_back = is_kept or "post-upgrade" in provider.hook_events
+        return comes_back and "hook-succeeded" not in provider.hook_policy
 
     def _removed(
         self, workload: Resource, target: Target, holders: Sequence[Resource]

@@ -16,6 +16,8 @@ _POD_SPECS: dict[GroupKind, tuple[str, ...]] = {
     ("", "Pod"): ("spec",),
     ("", "PodTemplate"): ("template", "spec"),
     ("", "ReplicationController"): _TEMPLATE,
+    # Its `imagePullSecrets` are given to its pods.
+    ("", "ServiceAccount"): (),
     ("apps", "DaemonSet"): _TEMPLATE,
     ("apps", "Deployment"): _TEMPLATE,
     ("apps", "ReplicaSet"): _TEMPLATE,
@@ -30,6 +32,11 @@ _FIELDS = (
     (SECRET, "volumes.*.secret.secretName"),
     (SECRET, "volumes.*.projected.sources.*.secret.name"),
     (SECRET, "volumes.*.csi.nodePublishSecretRef.name"),
+    (SECRET, "volumes.*.azureFile.secretName"),
+    *(
+        (SECRET, f"volumes.*.{one}.secretRef.name")
+        for one in ("cephfs", "flexVolume", "iscsi", "rbd")
+    ),
     (SECRET, "imagePullSecrets.*.name"),
     (CLAIM, "volumes.*.persistentVolumeClaim.claimName"),
     *(

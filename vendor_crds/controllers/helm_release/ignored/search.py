@@ -34,6 +34,8 @@ class Search:
         self._threads = threads
 
     def ignored(self, paths: Group) -> Iterator[FieldPath]:
+        edited = [path for path in paths if self._is_ignored_edit(path)]
+        yield from edited
         if self._old.raw == self._new.raw:
             return
         suspects: set[FieldPath] = set()
@@ -42,7 +44,7 @@ class Search:
         if self._grown:
             for group in self._able_to_hold_back([path for path in paths if path not in suspects]):
                 suspects.update(self._narrowed(group, self._held_back_what_is_new))
-        ordered = [path for path in paths if path in suspects]
+        ordered = [path for path in paths if path in suspects and path not in edited]
         # In batches, so that what was found is not lost if the trials run out.
         for start in range(0, len(ordered), self._threads):
             batch = ordered[start : start + self._threads]
@@ -125,6 +127,14 @@ class Search:
         # The change's own edits, and not its chart, may have switched the feature off.
         edited = merged(old.values, new.values)
         return not reads(old.values) and old.reads(edited, path) is not False
+
+    def _is_ignored_edit(self, path: FieldPath) -> bool:
+        """The change edits a value as well, and only the old chart would have heeded that."""
+        old, new = self._old, self._new
+        before, after = value_at(old.values, path), value_at(new.values, path)
+        if before == after or new.reads(new.values, path, [before]) is not False:
+            return False
+        return bool(old.reads(new.values, path, [before]))
 
     def _is_missed(self, path: FieldPath) -> bool:
         """Whether it had an effect that neither the new chart's defaults nor another key has."""
