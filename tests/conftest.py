@@ -10,9 +10,13 @@ from tests.support.server import Server
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """conda-forge has no registry, so `make test` cannot install one."""
+    seen = set()
     for item in items:
-        if "registry" in item.fixturenames:
+        test = item.path, item.originalname
+        is_further_case = item.get_closest_marker("sampled") and test in seen
+        seen.add(test)
+        # conda-forge has no registry, so `make test` cannot install one.
+        if is_further_case or "registry" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
 
 

@@ -43,14 +43,15 @@ def unsafe_cases():
 
 
 def hidden_cases():
-    """Each case is played in one way in the quick run, and in every way with ALL=1."""
+    """The quick run plays half the cases, in one way each. ALL=1 plays all, in all ways."""
     for seed in SEEDS:
         for name, case in unsafe_cases():
             rng = random.Random(f"{seed} {name}")
             variants = [(way, hidden) for way in WAYS if (hidden := way(case, rng))]
             quick, _ = rng.choice(variants)
+            is_sampled = rng.random() < 0.5
             for way, hidden in variants:
-                marks = () if way is quick else pytest.mark.slow
+                marks = () if is_sampled and way is quick else pytest.mark.slow
                 yield pytest.param(hidden, id=f"{name}-{way.__name__}-{seed}", marks=marks)
 
 

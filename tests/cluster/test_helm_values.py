@@ -11,6 +11,8 @@ from tests.support.flux import plain_object
 from tests.support.gitops import write_all
 from tests.support.samples import chart_files, crd, manifest
 
+pytestmark = pytest.mark.sampled
+
 PASSWORD = "zq-sesame-street"
 
 

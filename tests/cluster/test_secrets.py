@@ -7,6 +7,8 @@ import pytest
 from tests.support.flux import TEXT, kustomization, plain_object, widget_crd
 from tests.support.samples import dump
 
+pytestmark = pytest.mark.sampled
+
 PASSWORD = " Hunter<2>&Lion/Tiger "
 # What is left of the password under each function, in small letters.
 TRACES = ("hunter", "lion", "tiger", "retnuh", "sh5vudgvy", "48392017")

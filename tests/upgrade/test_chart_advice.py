@@ -8,6 +8,8 @@ from tests.support.flux import verdict
 from tests.support.operator_chart import Setup, write_change, write_setup
 from tests.support.reconcile import Flux
 
+pytestmark = pytest.mark.sampled
+
 TEMPLATED, IN_CRDS = Setup(), Setup(place="crds")
 SKIP = {"install_policy": "Skip", "upgrade_policy": "Skip"}
 REPLACE = {"install_policy": "CreateReplace", "upgrade_policy": "CreateReplace"}

@@ -6,6 +6,8 @@ from tests.support.flux import verdict
 from tests.support.operator_chart import Setup, write_change, write_operator, write_setup
 from tests.support.samples import manifest
 
+pytestmark = pytest.mark.sampled
+
 KEPT, IN_CRDS = Setup(keep=True), Setup(place="crds")
 UNUSED = Setup(user=None)
 GREEN = {"schema": "adds-green", "colour": "green"}

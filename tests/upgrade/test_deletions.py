@@ -17,6 +17,8 @@ from tests.support.operator_chart import write_chart
 from tests.support.reconcile import Flux
 from tests.support.samples import dump, flux_object, manifest
 
+pytestmark = pytest.mark.sampled
+
 SAFE = ("safe", set())
 VOLUME = ("volume-deleted", "data-loss")
 NAMESPACE = ("namespace-deleted", "data-loss")

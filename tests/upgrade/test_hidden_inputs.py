@@ -6,6 +6,8 @@ from tests.cluster.releases import echoing
 from tests.support.flux import kustomization, verdict
 from tests.support.samples import crd, dump, helmrelease, manifest
 
+pytestmark = pytest.mark.sampled
+
 GAP = ("unknown", {("not-built", None)})
 VALUES_IN_A_SECRET = [{"kind": "Secret", "name": "values"}]
 

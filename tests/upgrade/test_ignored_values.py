@@ -9,6 +9,8 @@ from tests.support import gitops
 from tests.support.flux import plain_object, verdict
 from tests.support.samples import dump
 
+pytestmark = pytest.mark.sampled
+
 OLD, NEW = ".Values.size", ".Values.server.size"
 DEFAULTS = {"size": 1, "server": {"size": 1}}
 

@@ -7,6 +7,8 @@ import pytest
 from tests.support.flux import PROTECTED, bootstrap, kustomization, plain_object
 from tests.support.samples import dump, helmrelease
 
+pytestmark = pytest.mark.sampled
+
 BREAKS = [("error", "reference-removed", "breaks")]
 UNDECIDED = [("warning", "reference-removed", "risk")]
 NEW_NAME = [("warning", "reference-unknown", "risk")]
