@@ -11,7 +11,7 @@ from vendor_crds.apiserver.refusals import short_value
 from vendor_crds.findings import Failure, Finding, Impact
 from vendor_crds.helm.capabilities import KUBE_VERSION, stable_since
 from vendor_crds.judging.applier import Applier, what_a_refusal_does
-from vendor_crds.judging.certainty import at_object
+from vendor_crds.judging.certainty import CHECK_OR_STAND_IN, at_object
 from vendor_crds.kube.built_in import is_built_in
 from vendor_crds.kube.values import dotted, value_at
 from vendor_crds.model import secrets
@@ -22,7 +22,6 @@ from vendor_crds.rules import Rule
 _LONG_STABLE = 26
 _LONG_GONE = ("PodSecurityPolicy", "PodPreset")
 _NAME_THE_VERSION = "Give the cluster's `kube-version` in vendor-crds.toml."
-_CHECK_IT = "Check it yourself, or give a stand-in under `substitute` in vendor-crds.toml."
 
 
 def goes_to_the_server(resource: Resource) -> bool:
@@ -107,7 +106,9 @@ class Creation(NamedTuple):
         self, fault: Fault, rule: Rule, remedy: str, when: str = "", impact: Impact = "breaks"
     ) -> Finding:
         if not fault.is_certain or self._may_be_our_build(fault):
-            return self.doubt(fault, "an unknown value or a feature gate decides", _CHECK_IT)
+            return self.doubt(
+                fault, "an unknown value or a feature gate decides", CHECK_OR_STAND_IN
+            )
         cause = f"{self._told(fault)}, so {what_a_refusal_does(self.resource)}{when}"
         finding = Finding("error", rule, cause, remedy, impact=impact)
         return at_object(self.resource, finding, *fault.path)

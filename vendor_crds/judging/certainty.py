@@ -13,6 +13,9 @@ from vendor_crds.model.resources import Resource, UnknownValue
 from vendor_crds.validation.cel.rules import spellings
 from vendor_crds.validation.schema import Violation
 
+# The way out of a doubt about an unknown value.
+CHECK_OR_STAND_IN = "Check it yourself, or give a stand-in under `substitute` in vendor-crds.toml."
+
 
 def is_undecided(violation: Violation, unknown_paths: Iterable[UnknownValue]) -> bool:
     """Whether an unknown value could make the object free of this violation."""

@@ -192,6 +192,10 @@ class Resource(KubeObject):
         return ""
 
     @property
+    def is_flux(self) -> bool:
+        return self.group.endswith((".fluxcd.io", "fluxcd.controlplane.io"))
+
+    @property
     def hook_events(self) -> set[str]:
         return self._listed("helm.sh/hook")
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from vendor_crds.apiserver.question import REFUSING, Answer, Ask, Fault, Question
-from vendor_crds.findings import Failure, Finding
+from vendor_crds.findings import Failure, Finding, has_errors
 from vendor_crds.helm.capabilities import KUBE_VERSION
 from vendor_crds.judging import built_in
 from vendor_crds.judging.applier import applier_of, is_sent
@@ -40,6 +40,8 @@ class BuiltInReview:
     ) -> None:
         self._change, self._account, self._coverage = change, account, coverage
         self._deletions, self._ask = deletions, ask
+        # The objects that get an error.
+        self.refused: list[Resource] = []
 
     def findings(self, resource: Resource) -> list[Finding]:
         """The errors. What is in doubt goes on the account."""
@@ -51,6 +53,8 @@ class BuiltInReview:
         except Failure as failure:
             findings = [built_in.not_asked(resource, failure)]
             self._coverage.skip("no-server", resource)
+        if has_errors(findings):
+            self.refused.append(resource)
         doubts = [finding for finding in findings if finding.level == "warning"]
         self._account.settle(resource, but=doubts)
         return [finding for finding in findings if finding.level != "warning"]
@@ -106,7 +110,8 @@ class BuiltInReview:
             is_new = known[_sameness(fault)] < 0
             is_new |= fault.kind == "unserved" and earlier.version != resource.version
             is_new |= fault.kind in ("stray", "misspelt", "repeated") and not is_applied_alike
-            faults += [fault] * is_new
+            if is_new:
+                faults.append(fault)
         return answer._replace(faults=faults)
 
     def _is_updated_in_place(self, earlier: Resource, resource: Resource) -> bool:

@@ -176,6 +176,6 @@ def _unknown_values_at_risk(
         hit = next((change for change in changes if change.may_refuse(unknown)), None)
         if hit and unknown.path not in told:
             cause = f"only the cluster knows this value, and its schema changes: {hit.detail}"
-            remedy = "Check it yourself, or give a stand-in under `substitute` in vendor-crds.toml."
+            remedy = certainty.CHECK_OR_STAND_IN
             finding = Finding("warning", "not-checked", cause, remedy)
             yield certainty.at_field(resource, Violation("not-checked", unknown.path, ""), finding)

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from vendor_crds.apiserver.question import Ask
-from vendor_crds.findings import Finding, has_errors
+from vendor_crds.findings import Finding
 from vendor_crds.judging import certainty, validating
 from vendor_crds.judging.built_in import goes_to_the_server
 from vendor_crds.judging.coverage import Coverage
@@ -32,16 +31,13 @@ class ObjectReview:
         account: Account,
         coverage: Coverage,
         deletions: Deletions,
-        ask: Ask,
+        built_ins: BuiltInReview,
     ) -> None:
         self._change, self._account, self._coverage = change, account, coverage
-        self._deletions = deletions
-        self._built_ins = BuiltInReview(change, account, coverage, deletions, ask)
+        self._deletions, self._built_ins = deletions, built_ins
         # The objects that get an error, and the versions and fields that those errors are about.
         self.affected: defaultdict[CrdUpdate, list[Resource]] = defaultdict(list)
         self.hurt: defaultdict[CrdUpdate, set[tuple[str, FieldPath]]] = defaultdict(set)
-        # The built-in objects that get an error.
-        self.refused: list[Resource] = []
 
     def findings(self) -> list[Finding]:
         findings: list[Finding] = []
@@ -60,9 +56,7 @@ class ObjectReview:
         if updates:
             return
         if goes_to_the_server(resource):
-            findings = self._built_ins.findings(resource)
-            self.refused += [resource] * has_errors(findings)
-            yield from findings
+            yield from self._built_ins.findings(resource)
             return
         self._coverage.skip("no-crd", resource)
         if misspelt := list(validating.misspelt_kind(resource, change.new_crds)):

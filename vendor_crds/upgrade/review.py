@@ -24,6 +24,7 @@ from vendor_crds.upgrade import (
     releases,
 )
 from vendor_crds.upgrade.account import Account
+from vendor_crds.upgrade.built_in_changes import BuiltInReview
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.deletions import Deletions
@@ -59,7 +60,8 @@ def review(
     """With `paths`, only the objects that are written or built there are judged."""
     account = Account(change, paths)
     deletions = Deletions(change, account)
-    objects = ObjectReview(change, account, coverage, deletions, ask)
+    built_ins = BuiltInReview(change, account, coverage, deletions, ask)
+    objects = ObjectReview(change, account, coverage, deletions, built_ins)
     findings, outcomes = [*deletions.findings(), *objects.findings()], []
     for update in account.crds:
         findings += _about_update(update, change, account, objects)
@@ -89,7 +91,7 @@ def review(
     findings += new_hazards(change, consent)
     findings += gaps.findings(change, account, narrowed)
     account.add_doubts(indirect.of_sources(change))
-    return Review([*findings, *account.remainder()], outcomes, objects.refused)
+    return Review([*findings, *account.remainder()], outcomes, built_ins.refused)
 
 
 def _about_update(

@@ -44,6 +44,5 @@ def may_hold_state(resource: Resource) -> bool:
     group = resource.group
     # What an owner holds is followed object by object.
     is_owner = resource.key[:2] in OWNER_KINDS
-    is_flux = group.endswith((".fluxcd.io", "fluxcd.controlplane.io"))
     is_listed = resource.kind in _STATELESS.get(group, "").split()
-    return not (is_built_in(group) or is_owner or is_flux or is_listed)
+    return not (is_built_in(group) or is_owner or resource.is_flux or is_listed)

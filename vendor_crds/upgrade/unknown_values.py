@@ -33,7 +33,7 @@ def is_settled(violation: Violation, resource: Resource, crd: Crd, before: Clust
 
 
 def doubt(violation: Violation, resource: Resource) -> Finding:
-    remedy = "Check it yourself, or give a stand-in under `substitute` in vendor-crds.toml."
+    remedy = certainty.CHECK_OR_STAND_IN
     return certainty.doubt(violation, resource)._replace(level="warning", remedy=remedy)
 
 

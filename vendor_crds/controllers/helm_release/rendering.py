@@ -201,9 +201,8 @@ class Renderer:
         return self._in_namespace(labelled)
 
     def _in_namespace(self, resource: Resource) -> Resource:
-        is_flux = resource.group.endswith((".fluxcd.io", "fluxcd.controlplane.io"))
         if not resource.namespace and (
-            is_flux or resource.key[:2] in capabilities.NAMESPACED_KINDS
+            resource.is_flux or resource.key[:2] in capabilities.NAMESPACED_KINDS
         ):
             namespace = {"metadata": {"namespace": self.release.namespace}}
             return replace(resource, body=merged(resource.body, namespace))
