@@ -10,7 +10,7 @@ import pytest
 
 from tests.support import needs
 from vendor_crds.artifacts.artifact import Artifact, File
-from vendor_crds.artifacts.sourceignore import as_archived
+from vendor_crds.artifacts.sourceignore import without_ignored
 from vendor_crds.files.trees import WorkTree
 
 GIT_FILES = [".gitignore", "a/.gitattributes", "a/.git/config"]
@@ -30,13 +30,13 @@ def artifact(names, texts=None):
 
 
 def dropped(source, ignore=None):
-    return set(source.names) - set(as_archived(source, ignore).names)
+    return set(source.names) - set(without_ignored(source, ignore).names)
 
 
 def test_an_artifact_that_loses_nothing_is_returned_itself():
     source = artifact(["a.yaml", "a/.github", "png", "a.tgz"], {"not.sourceignore": "*"})
-    assert as_archived(source) is source
-    assert as_archived(source, "other") is source
+    assert without_ignored(source) is source
+    assert without_ignored(source, "other") is source
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_deeper_files_win_and_the_spec_wins_over_all():
 
 def test_a_file_can_be_included_again_below_an_excluded_folder():
     source = artifact(["apps/prod/a.yaml", "apps/test/a.yaml", "README.md"])
-    assert as_archived(source, "/*\n!/apps/prod/").names == ["apps/prod/a.yaml"]
+    assert without_ignored(source, "/*\n!/apps/prod/").names == ["apps/prod/a.yaml"]
 
 
 def some_pattern(rng):
@@ -87,13 +87,13 @@ def test_patterns_match_as_in_flux(tmp_path):
         subprocess.run(command, env=env, check=True, capture_output=True)
         with tarfile.open(tmp_path / "out.tgz") as archive:
             expected = sorted(member.name for member in archive if member.isfile())
-        assert as_archived(artifact(names), "\n".join(patterns)).names == expected, patterns
+        assert without_ignored(artifact(names), "\n".join(patterns)).names == expected, patterns
 
 
 def test_many_files_and_many_stars_are_quick():
     source = artifact([f"apps/{n // 10}/{n}.yaml" for n in range(20_000)] + ["logo.png"])
     deep = artifact(["a/" * 50 + "a" * 200])
     start = time.process_time()
-    assert len(as_archived(source).names) == 20_000
+    assert len(without_ignored(source).names) == 20_000
     assert dropped(deep, "*a" * 50 + "b\n" + "**/a/" * 25 + "b") == set()
     assert time.process_time() - start < 0.5

@@ -9,7 +9,7 @@ from __future__ import annotations
 import posixpath
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,10 +43,13 @@ def join(folder: str, relative: str) -> str:
 
 
 class Artifact:
-    """Symbolic links are resolved already: `files` holds their targets under the links' names."""
+    """Symbolic links are resolved already: `files` holds their targets under the links' names.
 
-    def __init__(self, files: Mapping[str, File]) -> None:
-        self.files = files
+    `linked` are those names. Kustomize and Argo CD follow links, but Flux's artifacts hold none.
+    """
+
+    def __init__(self, files: Mapping[str, File], linked: Collection[str] = ()) -> None:
+        self.files, self.linked = files, linked
         self.names = sorted(files)
 
     def read(self, name: str) -> bytes | None:
@@ -65,6 +68,14 @@ class Artifact:
         prefix = f"{folder}/" if folder else ""
         start = bisect_left(self.names, prefix)
         return start, bisect_left(self.names, prefix + "\U0010ffff", start)
+
+    def without(self, names: Collection[str]) -> Artifact:
+        if not names:
+            return self
+        kept = dict(self.files)
+        for name in names:
+            kept.pop(name, None)
+        return Artifact(kept)
 
     def kustomizations_in(self, folder: str) -> list[str]:
         candidates = (posixpath.join(folder, name) for name in NAMES)

@@ -56,8 +56,9 @@ class Checkout(Tree):
 
     @cached_property
     def artifact(self) -> Artifact:
-        root = self.root
-        return Artifact({name: File(self, root / target) for name, target in self._targets.items()})
+        targets = self._targets.items()
+        files = {name: File(self, self.root / target) for name, target in targets}
+        return Artifact(files, [name for name, target in targets if name != target])
 
     @cached_property
     def manifests(self) -> list[str]:

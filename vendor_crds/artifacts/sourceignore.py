@@ -44,8 +44,8 @@ _ALL_DEFAULTS = _Defaults(
 )
 
 
-def as_archived(artifact: Artifact, ignore: str | None = None) -> Artifact:
-    """The artifact of a GitRepository with these files, and with `ignore` as its `spec.ignore`."""
+def without_ignored(artifact: Artifact, ignore: str | None = None) -> Artifact:
+    """Without what its ignore files, the source's `spec.ignore` or the defaults exclude."""
     ignore_files = [
         name
         for name in artifact.names
@@ -71,7 +71,7 @@ def without_default_exclusions(artifact: Artifact) -> Artifact:
 
 
 def _new_matcher() -> Matcher:
-    return Matcher(_translate, f"a GitRepository's {IGNORE_FILE} files and `spec.ignore`")
+    return Matcher(_translate, f"a source's {IGNORE_FILE} files and `spec.ignore`")
 
 
 def _filtered(
@@ -102,12 +102,7 @@ def _filtered(
             excluded = strongest[0].excludes
         if excluded:
             dropped.add(name)
-    if not dropped:
-        return artifact
-    kept = dict(artifact.files)
-    for name in dropped:
-        del kept[name]
-    return Artifact(kept)
+    return artifact.without(dropped)
 
 
 def _suspects(names: list[str], defaults: _Defaults) -> set[str]:

@@ -6,9 +6,10 @@ import posixpath
 from typing import NamedTuple
 
 from vendor_crds.artifacts import artifact_generator
-from vendor_crds.artifacts.artifact import Artifact, join
+from vendor_crds.artifacts.archiving import NEVER_ARCHIVED, Include, archived
+from vendor_crds.artifacts.artifact import Artifact
+from vendor_crds.artifacts.parsing import placed
 from vendor_crds.artifacts.remotes import is_side_branch, repository_name
-from vendor_crds.artifacts.sourceignore import as_archived
 from vendor_crds.controllers import path_pattern
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.downloads.downloader import GitRef, OciRef
@@ -24,6 +25,7 @@ from vendor_crds.kube.values import (
     texts_at,
 )
 from vendor_crds.kustomize.references import submodule_failure
+from vendor_crds.kustomize.scratch_copy import is_build_failure
 from vendor_crds.model import unknowns
 from vendor_crds.model.resources import OwnSource, Resource
 
@@ -70,13 +72,15 @@ def fetch_source(
         artifact = _archived(scope.downloads.git(url, git_ref), source, scope, depth)
         return Fetched(artifact, dependency, git_ref.tag or next(filter(None, git_ref), None))
     if source.kind == "OCIRepository":
-        oci = oci_ref(ref)
+        oci = oci_ref(source)
         artifact = scope.downloads.oci(
             url,
             oci,
             media_type=text_at(spec, "layerSelector", "mediaType"),
             insecure=spec.get("insecure") is True,
         )
+        if is_extracted(source):
+            artifact = _archived(artifact, source, scope, depth)
         return Fetched(artifact, dependency, oci.tag or oci.semver or None)
     remedy = "Only git and OCI sources can be fetched."
     raise Failure("not-built", f"its source is the {source.label}", remedy)
@@ -91,12 +95,22 @@ def require_folder(artifact: Artifact, folder: str) -> None:
     if failure := submodule_failure(artifact, folder):
         raise failure
     if not artifact.is_folder(folder):
-        remedy = "Correct the path. Flux gets no file that git or .sourceignore ignores."
+        remedy = f"Correct the path. {NEVER_ARCHIVED}"
         raise Failure("build-failed", f"its source has no folder `{folder}`", remedy)
 
 
-def oci_ref(ref: JsonObject) -> OciRef:
-    return OciRef(*(_text(ref, key) for key in ("digest", "semver", "semverFilter", "tag")))
+def oci_ref(source: Resource) -> OciRef:
+    given = map_at(source.body, "spec", "ref")
+    ref = OciRef(*(_text(given, key) for key in ("digest", "semver", "semverFilter", "tag")))
+    if "@" in ref.tag and not ref.digest and not ref.semver:
+        cause = "its `ref.tag` holds a digest, and Flux asks for all of that as one tag"
+        raise _failing(source, cause, "Move the part after `@` to `ref.digest`.")
+    return ref
+
+
+def is_extracted(source: Resource) -> bool:
+    """Whether an OCIRepository's layer is unpacked and archived again, less what is ignored."""
+    return text_at(source.body, "spec", "layerSelector", "operation") != "copy"
 
 
 def missing_source(kind: str, namespace: str, name: str) -> Failure:
@@ -127,31 +141,30 @@ def _has_own_address(source: Resource | None, scope: Scope, folder: str) -> bool
 
 
 def _archived(whole: Artifact, source: Resource | None, scope: Scope, depth: int) -> Artifact:
-    """What source-controller keeps of a checkout, and what it adds from other repositories."""
     spec = map_at(source.body, "spec") if source else {}
-    ignore = spec["ignore"] if isinstance(spec.get("ignore"), str) else None
-    folders = tuple(f"{join('', folder)}/" for folder in texts_at(spec, "sparseCheckout"))
-    includes = [
-        (item, fetch_source(_git_reference(item), source, scope, depth + 1).artifact)
+    includes = tuple(
+        Include(
+            fetch_source(_git_reference(item), source, scope, depth + 1).artifact,
+            text_at(item, "fromPath"),
+            text_at(item, "toPath") or text_at(item, "repository", "name"),
+        )
         for item in list_at(spec, "include")
         if source
-    ]
+    )
+    given = (whole, text_at(spec, "ignore"), tuple(texts_at(spec, "sparseCheckout")), includes)
+    try:
+        return scope.tools.network.once((archived, *given), lambda: archived(*given))
+    except Failure as failure:
+        if source is None or not is_build_failure(failure):
+            raise
+        require_known(source, "sparseCheckout", "include")
+        raise _failing(source, failure.finding.cause, failure.finding.remedy) from None
 
-    def archive() -> Artifact:
-        files = {
-            name: file
-            for name, file in whole.files.items()
-            if not folders or name.startswith(folders)
-        }
-        for item, other in includes:
-            start = join("", text_at(item, "fromPath").lstrip("/"))
-            target = text_at(item, "toPath").lstrip("/") or text_at(item, "repository", "name")
-            for name in other.below(start):
-                files[join(target, name.removeprefix(start).lstrip("/"))] = other.files[name]
-        return as_archived(Artifact(files) if folders or includes else whole, ignore)
 
-    parts = tuple((digest(item), other) for item, other in includes)
-    return scope.tools.network.once(("archived", whole, ignore, folders, parts), archive)
+def _failing(source: Resource, cause: str, remedy: str) -> Failure:
+    """The source gets no new artifact, so whatever uses it stays where it is."""
+    failure = Failure("build-failed", f"{source.label} fails: {cause}", remedy)
+    return placed(failure, source.origin.at("spec"))
 
 
 def _git_reference(include: Json) -> JsonObject:

@@ -152,15 +152,15 @@ class GitDownloads:
 
         def make() -> Artifact:
             listing = self._store.get(
-                "git listing",
+                "git files and links",
                 f"{self._url} {resolved.commit}",
-                lambda: self._as_answer(open_remote().files()),
+                lambda: self._as_answer([open_remote().files(), open_remote().linked]),
                 pinned=True,
                 what=address,
             )
-            blob_ids = json.loads(listing.content)
+            blob_ids, linked = json.loads(listing.content)
             tree = CachedCommit(self._url, blob_ids, open_remote, self._access, self._store)
-            return tree.artifact(address)
+            return tree.artifact(address, linked)
 
         return self._network.once((self, "artifact", resolved), make)
 

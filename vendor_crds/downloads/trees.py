@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,8 +24,8 @@ class DownloadedTree(Tree):
     def __init__(self, listing: Mapping[str, object]) -> None:
         self.listing = listing
 
-    def artifact(self, address: str) -> Artifact:
-        return Artifact(_Files(self, address))
+    def artifact(self, address: str, linked: Collection[str] = ()) -> Artifact:
+        return Artifact(_Files(self, address), linked)
 
     def is_file(self, path: Path) -> bool:
         return _name(path) in self.listing

@@ -48,6 +48,8 @@ class RemoteTree(GitTree):
         objects = self._git.local("rev-list", "--objects", "--missing=print", self.commit)
         self._absent = set(re.findall(r"^\?(\w+)", objects, re.MULTILINE))
         super().__init__(root, self.commit, self._git.env)
+        # The names in `files` that lead through a symbolic link.
+        self.linked: list[str] = []
         self._follow_links()
 
     def __exit__(self, *_: object) -> None:
@@ -124,6 +126,7 @@ class RemoteTree(GitTree):
                 self._budget.spend(len(text))
                 texts[self._relative(path)] = os.fsdecode(text)
         for name, target in linked_files(self.files(), texts).items():
+            self.linked.append(name)
             alias = Path(self.root, name)
             self._blobs[str(alias)] = self._blobs[f"{self.root}/{target}"]
             for linked_folder in links.keys() & map(str, alias.parents):

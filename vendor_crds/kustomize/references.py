@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from vendor_crds.artifacts.archiving import NEVER_ARCHIVED
 from vendor_crds.artifacts.artifact import SUBMODULE_MARK, Artifact, join
 from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.files.kustomizations import is_remote
@@ -155,7 +156,7 @@ def _missing(reference: str, name: str, artifact: Artifact) -> Failure:
     if failure := submodule_failure(artifact, name):
         return failure
     cause = f"it refers to `{reference}`, which is missing, or leads out of the repository"
-    remedy = "Restore it, or remove the entry. Flux gets no file that git or .sourceignore ignores."
+    remedy = f"Restore it, or remove the entry. {NEVER_ARCHIVED}"
     if name.startswith("vendor/") or "/vendor/" in name:
         remedy = "Run `vendor-crds sync`."
     return Failure("file-missing", cause, remedy)

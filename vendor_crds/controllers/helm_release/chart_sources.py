@@ -91,7 +91,7 @@ def fetch_chart(chart_source: ChartSource, scope: Scope) -> Chart:
     url, insecure = text_at(settings, "url"), settings.get("insecure") is True
     if kind == "OCIRepository":
         ref, layer = (
-            oci_ref(map_at(settings, "ref")),
+            oci_ref(source),
             text_at(settings, "layerSelector", "mediaType"),
         )
         package = downloads.oci_chart(url, ref, media_type=layer, insecure=insecure)
