@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from vendor_crds.audit import charts
 from vendor_crds.audit.groups import CrdGroup, groups_of
-from vendor_crds.audit.ordering import Order
 from vendor_crds.findings import shown
 from vendor_crds.judging.catalog import Catalog
 from vendor_crds.kube.values import JsonObject
 from vendor_crds.model import deletion
 from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.order import Order
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 

@@ -27,6 +27,7 @@ OWNER_KINDS: Mapping[GroupKind, OwnerKind] = {
     ("argoproj.io", "Application"): "Application",
     ("argoproj.io", "ApplicationSet"): "ApplicationSet",
 }
+_VOLUMES = (("", "PersistentVolumeClaim"), ("", "PersistentVolume"))
 _UPDATE_OPT_OUTS = (("ssa", "IfNotPresent"), ("ssa", "Ignore"), ("reconcile", "disabled"))
 _IN_CLUSTER = ("in-cluster", "https://kubernetes.default.svc")
 
@@ -181,6 +182,10 @@ class Resource(KubeObject):
     @cached_property
     def crd(self) -> Crd:
         return Crd(self)
+
+    @property
+    def holds_data(self) -> bool:
+        return self.is_crd or self.key[:2] in (*_VOLUMES, NAMESPACE)
 
     @property
     def update_opt_out(self) -> str:

@@ -134,7 +134,7 @@ class Deletions:
         self._told.add(identity)
         why = self._why(old, fate)
         findings = list(claim_retention.when_deleted(old, why))
-        if state.holds_data(old):
+        if old.holds_data:
             findings.append(self._data_loss(old, why, _way_out(old, fate)))
         elif doubts := list(indirect.of_deletion(old)):
             self._account.add_doubts(doubts)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from vendor_crds.kube.values import dig, text_at
 from vendor_crds.model.deletion import Deleted, Fate, Stays, is_kept
 from vendor_crds.model.resources import Owner, Resource
-from vendor_crds.upgrade import state
 
 
 def reinstall_reason(before: Owner, after: Owner) -> str:
@@ -62,7 +61,7 @@ def _fate_of_hook(old: Resource, successor: Owner, copies: Sequence[Resource]) -
     """Helm deletes a hook before it runs it again. That matters only for what holds data."""
     before, after = old.owner.release, successor.release
     assert before and after
-    if not state.holds_data(old) or old.is_crd or before.inputs == after.inputs:
+    if not old.holds_data or old.is_crd or before.inputs == after.inputs:
         return Stays()
     phase = "install" if reinstall_reason(old.owner, successor) else "upgrade"
     is_scratch = "hook-succeeded" in old.hook_policy

@@ -1,11 +1,9 @@
-"""Which kinds of object hold data, and which can be deleted and made again at no loss."""
+"""Which custom resources can be deleted and made again at no loss."""
 
 from __future__ import annotations
 
 from vendor_crds.kube.built_in import is_built_in
-from vendor_crds.model.resources import NAMESPACE, OWNER_KINDS, Resource
-
-_VOLUMES = (("", "PersistentVolumeClaim"), ("", "PersistentVolume"))
+from vendor_crds.model.resources import OWNER_KINDS, Resource
 
 # Configuration that a controller only reads, or from which it derives what it can derive again.
 _STATELESS = {
@@ -33,10 +31,6 @@ _STATELESS = {
     "keda.sh": "ScaledObject TriggerAuthentication",
     "snapshot.storage.k8s.io": "VolumeSnapshotClass",
 }
-
-
-def holds_data(resource: Resource) -> bool:
-    return resource.is_crd or resource.key[:2] in (*_VOLUMES, NAMESPACE)
 
 
 def may_hold_state(resource: Resource) -> bool:
