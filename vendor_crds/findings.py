@@ -105,9 +105,9 @@ class Failure(Exception):
         super().__init__(cause)
         self.finding = Finding("error", rule, cause, remedy, file, line, fatal=True)
 
-    @staticmethod
-    def of(finding: Finding) -> Failure:
-        return Failure(finding.rule, finding.cause, finding.remedy, finding.file, finding.line)
+    @classmethod
+    def of(cls, finding: Finding) -> Failure:
+        return cls(finding.rule, finding.cause, finding.remedy, finding.file, finding.line)
 
 
 class RunStopped(Exception):

@@ -57,6 +57,16 @@ def newest(constraint: str, versions: Iterable[str]) -> str | None:
     return max(matches)[1] if matches else None
 
 
+def differ(tag: str, version: str) -> bool:
+    """Whether both are versions, if only as loosely as `v1.2`, and not the same one."""
+    matches = (_VERSION.fullmatch(text[:_VERSION_LENGTH]) for text in (tag, version))
+    parsed = {
+        match and _version([*match["numbers"].split("."), "0", "0"][:3], match["prerelease"])
+        for match in matches
+    }
+    return len(parsed) == 2 and None not in parsed
+
+
 def is_exact(text: str) -> bool:
     """`1.2.3` and `v1.2.3-rc.1` are. `1.2` is a range."""
     match = _VERSION.fullmatch(text)

@@ -19,13 +19,15 @@ SETTINGS_NAME = "vendor-crds.toml"
 
 _DECISIONS = ("allow-removal", "accept")
 _TOP_KEYS = ("exclude", "clusters", *_DECISIONS)
-_CLUSTER_KEYS = ("path", "kube-version", "substitute", *_DECISIONS)
+_CLUSTER_KEYS = ("path", "kube-version", "flux-version", "substitute", *_DECISIONS)
 
 
 class ClusterSettings(NamedTuple):
     # Relative to the repository. None leaves the root to be found.
     path: str | None = None
     kube_version: str = ""
+    # The minor release.
+    flux_version: str = ""
     substitute: Mapping[str, str] = MappingProxyType({})
     options: Options = Options()
     # At the base of a change: those of `substitute` that were taken from the head.
@@ -116,17 +118,22 @@ class _Reader:
             if path.partition("/")[0] == "..":
                 cause = "`path` leads out of the repository"
                 raise self._invalid("path", cause, "Give a folder inside it.")
-        version = self._string(table, "kube-version", "1.34")
-        if "kube-version" in table and not re.fullmatch(r"v?1\.[0-9]{1,3}(\.[0-9]{1,3})?", version):
-            cause = f"`{version}` is no version of Kubernetes"
-            raise self._invalid("kube-version", cause, 'Write it like `kube-version = "1.34"`.')
         variables = self._table(table, "substitute", 'substitute = { DOMAIN = "example.org" }')
         return ClusterSettings(
             "" if path == "." else path,
-            version.removeprefix("v"),
+            self._version(table, "kube-version", "Kubernetes", "1.34"),
+            ".".join(self._version(table, "flux-version", "Flux", "2.8").split(".")[:2]),
             {name: self._string(variables, name, "VALUE") for name in variables},
             self._options(table),
         )
+
+    def _version(self, table: JsonObject, key: str, project: str, example: str) -> str:
+        version = self._string(table, key, example)
+        pattern = rf"v?{example[0]}\.[0-9]{{1,3}}(\.[0-9]{{1,3}})?"
+        if key in table and not re.fullmatch(pattern, version):
+            cause = f"`{version}` is no version of {project}"
+            raise self._invalid(key, cause, f'Write it like `{key} = "{example}"`.')
+        return version.removeprefix("v")
 
     def _options(self, table: JsonObject) -> Options:
         given: list[Option] = []

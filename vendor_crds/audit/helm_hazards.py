@@ -27,6 +27,14 @@ def hazards(crds: list[Resource], cluster: Cluster) -> Iterator[Hazard]:
     )
     exposed = [crd for crd in sole if not deletion.is_spared(crd)]
     yield Hazard("prune-unprotected", exposed, owner, ("values",), cause, remedy)
+    if deletion.uninstalls_on_failure(owner):
+        cause = (
+            "after any failed upgrade, even a timeout, Flux uninstalls it, and so deletes {crds}"
+        )
+        remedy = "Set `upgrade.remediation.strategy: rollback`."
+        unkept = [crd for crd in used if not deletion.is_spared(crd)]
+        at = ("upgrade", "remediation", "strategy")
+        yield Hazard("uninstall-unprotected", unkept, owner, at, cause, remedy)
     if release.updates_crds == "never":
         cause = f"with `upgrade.crds: {release.upgrade_policy}`, no upgrade updates {{crds}} in use"
         remedy = "Set `upgrade.crds: CreateReplace`, or vendor them."

@@ -9,6 +9,7 @@ from vendor_crds.audit.groups import Hazard
 from vendor_crds.findings import count, some
 from vendor_crds.judging.catalog import Catalog
 from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.flux import is_toolkit
 from vendor_crds.model.order import Order
 from vendor_crds.model.resources import Owner, Resource
 
@@ -17,7 +18,8 @@ def applied_too_early(cluster: Cluster, catalog: Catalog) -> Iterator[Hazard]:
     order = Order(cluster)
     needs: defaultdict[tuple[Owner, Owner], list[tuple[Resource, Resource]]] = defaultdict(list)
     for resource in cluster.resources:
-        if resource.owner.kind != "Kustomization":
+        # Flux's own CRDs are there before any Kustomization runs.
+        if resource.owner.kind != "Kustomization" or is_toolkit(resource.group):
             continue
         copies = catalog.copies_for(resource)
         if not copies or any(copy.owner.kind != "Kustomization" for copy in copies):

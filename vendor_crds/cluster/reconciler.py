@@ -15,9 +15,10 @@ from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.index import Index, Reference
 from vendor_crds.controllers.reconcile import reconcile
 from vendor_crds.controllers.recorder import Output, Workshop
-from vendor_crds.controllers.scope import Scope, find
+from vendor_crds.controllers.scope import Scope, find, flux_on
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import digest, text_at
+from vendor_crds.model.flux import Flux
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource
 from vendor_crds.model.root import Root
@@ -131,6 +132,11 @@ class Reconciler:
     def _show(self, output: Output) -> None:
         if self._preview:
             self._preview(self.root, self._settings, output.resources)
+
+    def flux_by_destination(self) -> dict[str, Flux]:
+        destinations = {"", *self._index.parts_of_flux}
+        indexes = [self._index, self._outside]
+        return {one: flux_on(one, self.root, self._settings, indexes) for one in destinations}
 
     def rebuild(self, definitions: Sequence[Resource]) -> list[Output]:
         """What another revision's definitions build from this one."""

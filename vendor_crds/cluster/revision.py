@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from vendor_crds.cluster import parts, unapplied
 from vendor_crds.cluster.declarations import read_declarations
 from vendor_crds.cluster.discovery import applied_files, find_clusters
+from vendor_crds.cluster.interim import interim_builds
 from vendor_crds.cluster.reconciler import Preview, Reconciler
 from vendor_crds.cluster.snapshots import Snapshot
 from vendor_crds.controllers.helm_release.ignored.bumps import with_ignored_values
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.toolbox import Toolbox
-from vendor_crds.kube.objects import Key
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.gaps import Gap, Reads
 from vendor_crds.model.resources import Owner, OwnerId
@@ -85,17 +85,23 @@ def _cluster(
     root, outputs = reconciler.root, reconciler.outputs
     gaps = [_widened(gap, outputs, unclaimed or Reads()) for one in outputs for gap in one.gaps]
     running = next((one for one in over.clusters if one.path == root.path), None) if over else None
-    return Cluster(
+    cluster = Cluster(
         name,
         tuple(resource for output in outputs for resource in output.resources),
         (*gaps, *(gap for output in bootstrap for gap in output.gaps)),
         tuple(output.owner for output in outputs),
         root.path,
         not root.is_stand_in,
-        _interim(reconciler, running) if running else {},
-        tuple(crd for output in bootstrap for crd in output.resources),
-        frozenset(applied_files([reconciler])),
+        bootstrap=tuple(crd for output in bootstrap for crd in output.resources),
+        files=frozenset(applied_files([reconciler])),
         renderings=tuple(output.rendering for output in outputs if output.rendering),
+        inputs={output.owner.id: output.inputs for output in outputs},
+        flux=reconciler.flux_by_destination(),
+    )
+    return (
+        replace(cluster, interim=interim_builds(running, cluster, reconciler))
+        if running
+        else cluster
     )
 
 
@@ -115,22 +121,6 @@ def _widened(gap: Gap, outputs: Sequence[Output], unclaimed: Reads) -> Gap:
             reads |= output.reads
             kinds = kinds and kinds.union(resource.key[:2] for resource in output.resources)
     return replace(gap, reads=reads, kinds=kinds)
-
-
-def _interim(reconciler: Reconciler, running: Cluster) -> Mapping[OwnerId, frozenset[Key]]:
-    """What each running Flux Kustomization whose spec changes, or that leaves, builds meanwhile."""
-    specs = {output.owner.id: output.owner.spec for output in reconciler.outputs}
-    changed = [
-        owner.definition
-        for owner in running.owners
-        if owner.kind == "Kustomization" and owner.definition
-        if specs.get(owner.id) != owner.spec and not owner.definition.is_unbuilt
-    ]
-    return {
-        output.owner.id: frozenset(resource.key for resource in output.resources)
-        for output in reconciler.rebuild(changed)
-        if all(gap.is_partial for gap in output.gaps)
-    }
 
 
 def _downloads(

@@ -125,7 +125,13 @@ class RootFinder:
         owner = Owner("FluxInstance", name)
         definition = _definition(folder, source, origin.at(*at), owner)
         address = repository_name(text_at(sync, "url"))
-        yield Root(folder, definition, sources=frozenset([source]), addresses=frozenset([address]))
+        yield Root(
+            folder,
+            definition,
+            sources=frozenset([source]),
+            addresses=frozenset([address]),
+            instance=map_at(value, *at[:-1]),
+        )
 
     def _self_applying(self) -> Iterator[Root]:
         own = [written for written in self._flux if self._name(written) in self._reach(written)]

@@ -76,6 +76,7 @@ def _carried_back(head: Settings, base: Settings) -> Settings:
         clusters[name] = now._replace(
             path=now.path if earlier.path is None else earlier.path,
             kube_version=earlier.kube_version or now.kube_version,
+            flux_version=earlier.flux_version or now.flux_version,
             options=earlier.options,
             new_stand_ins=frozenset(dict(now.substitute.items() - earlier.substitute.items())),
         )

@@ -16,6 +16,7 @@ from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
 from vendor_crds.findings import Failure, shown
 from vendor_crds.judging.consent import Grant
+from vendor_crds.judging.judges import Judges
 from vendor_crds.judging.questions import foreseen
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
@@ -32,6 +33,10 @@ def toolbox(args: Namespace) -> AbstractContextManager[Toolbox]:
 
 def grants(args: Namespace) -> list[Grant]:
     return [Grant.of(args.accept, "by `--accept`")]
+
+
+def judges(tools: Toolbox) -> Judges:
+    return Judges(tools.servers.ask, tools.flux_crds.find)
 
 
 def asking(tools: Toolbox, base: Revision, paths: Sequence[Path]) -> Preview:

@@ -48,7 +48,7 @@ def _base_and_head(
         base, head = (building.with_outside(one, root, paths, tools) for one in (base, head))
     trailers, problems = _read_trailers(change.trailers)
     consent = Consent(head, [*grants, *trailers], base=base, allow_removal=args.allow_removal)
-    report = compare(base, head, consent, tools.servers.ask, paths)
+    report = compare(base, head, consent, building.judges(tools), paths)
     if not change.changed and not any(
         one.level == "error" or one.is_undecided for one in report.findings
     ):
@@ -86,7 +86,7 @@ def _old_and_new(args: Namespace, paths: list[Path], grants: list[Grant], tools:
     manifests = named_paths.without(manifests, old.files | new.files)
     base, head = (named_paths.with_crds(manifests, [crds], whole=True) for crds in (old, new))
     consent = Consent(head, grants, base=base, allow_removal=args.allow_removal)
-    return compare(base, head, consent, tools.servers.ask, paths)
+    return compare(base, head, consent, building.judges(tools), paths)
 
 
 def _command_line(args: Namespace) -> str:

@@ -25,7 +25,7 @@ def run(args: Namespace) -> Report:
     grants = building.grants(args)
     with building.toolbox(args) as tools:
         revision = build(args, root, paths, tools)
-        return validate(revision, Consent(revision, grants), tools.servers.ask, paths)
+        return validate(revision, Consent(revision, grants), building.judges(tools), paths)
 
 
 def _with_own_crds(args: Namespace, root: Path, paths: list[Path], tools: Toolbox) -> Revision:

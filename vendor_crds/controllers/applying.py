@@ -13,6 +13,7 @@ from vendor_crds.controllers.possible_files import possible_files
 from vendor_crds.controllers.recorder import Output, Recorder
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
+from vendor_crds.kube.built_in import is_built_in
 from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import JsonObject, map_at, merged
 from vendor_crds.kustomize import plain, secret_values
@@ -139,15 +140,26 @@ def _unsubstituted(
 
 
 def _as_applied(resource: Resource) -> Resource:
-    """Decryption drops SOPS' own key, and `commonMetadata` is added last."""
+    """Decryption drops SOPS' own key, as does a built-in Go type. `commonMetadata` comes last."""
     body, unknown_paths = resource.body, resource.unknown_paths
-    if "sops" in body and unknown_paths:
+    stays_encrypted = not _decrypts(resource.owner) and secrets.is_encrypted(resource)
+    if "sops" in body and unknown_paths and (not stays_encrypted or is_built_in(resource.group)):
         body = {key: value for key, value in body.items() if key != "sops"}
         unknown_paths = tuple(value for value in unknown_paths if value.path[0] != "sops")
     body = with_common_metadata(body, resource.owner.spec)
-    if body is resource.body:
+    if body is resource.body and not stays_encrypted:
         return resource
-    return replace(resource, body=body, unknown_paths=unknown_paths)
+    return replace(
+        resource, body=body, unknown_paths=unknown_paths, stays_encrypted=stays_encrypted
+    )
+
+
+def _decrypts(owner: Owner) -> bool:
+    """True also where git does not show all of the owner's spec."""
+    definition = owner.definition
+    if owner.kind != "Kustomization" or not (definition and definition.file) or definition.lacks:
+        return True
+    return bool(owner.spec.get("decryption"))
 
 
 def _is_final(owner: Owner) -> bool:

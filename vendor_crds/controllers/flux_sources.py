@@ -104,7 +104,7 @@ def oci_ref(source: Resource) -> OciRef:
     ref = OciRef(*(_text(given, key) for key in ("digest", "semver", "semverFilter", "tag")))
     if "@" in ref.tag and not ref.digest and not ref.semver:
         cause = "its `ref.tag` holds a digest, and Flux asks for all of that as one tag"
-        raise _failing(source, cause, "Move the part after `@` to `ref.digest`.")
+        raise source_failure(source, cause, "Move the part after `@` to `ref.digest`.")
     return ref
 
 
@@ -158,10 +158,10 @@ def _archived(whole: Artifact, source: Resource | None, scope: Scope, depth: int
         if source is None or not is_build_failure(failure):
             raise
         require_known(source, "sparseCheckout", "include")
-        raise _failing(source, failure.finding.cause, failure.finding.remedy) from None
+        raise source_failure(source, failure.finding.cause, failure.finding.remedy) from None
 
 
-def _failing(source: Resource, cause: str, remedy: str) -> Failure:
+def source_failure(source: Resource, cause: str, remedy: str) -> Failure:
     """The source gets no new artifact, so whatever uses it stays where it is."""
     failure = Failure("build-failed", f"{source.label} fails: {cause}", remedy)
     return placed(failure, source.origin.at("spec"))

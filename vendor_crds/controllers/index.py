@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vendor_crds.helm.capabilities import api_versions
 from vendor_crds.kube.values import list_at, text_at
+from vendor_crds.model.flux import is_part_of_flux
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
 
 _GROUPS = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", FLUX_KUSTOMIZATION[0])
@@ -35,11 +36,15 @@ class Index:
         # By destination and kind, then by name.
         self._objects: defaultdict[tuple[str, str], dict[str, list[Resource]]] = defaultdict(dict)
         self._served: defaultdict[tuple[str, str], set[Served]] = defaultdict(set)
+        # By destination: the objects that show which Flux runs there.
+        self.parts_of_flux: defaultdict[str, list[Resource]] = defaultdict(list)
         self.add(resources)
 
     def add(self, resources: Iterable[Resource]) -> None:
         for resource in resources:
             destination = resource.owner.destination
+            if is_part_of_flux(resource):
+                self.parts_of_flux[destination].append(resource)
             if resource.is_crd:
                 is_templated = resource.placement not in ("", "crds")
                 release = resource.owner.label if is_templated else ""

@@ -26,16 +26,16 @@ _CONTROLLERS: dict[str, Callable[[Scope], Output]] = {
 def reconcile(scope: Scope) -> Output:
     output = _CONTROLLERS[scope.owner.kind](scope)
     gaps = [*output.gaps, *_unknown_fields(output.owner, scope)]
-    return output._replace(gaps=gaps, reads=scope.reads())
+    return output._replace(gaps=gaps, reads=scope.reads(), inputs=scope.looked_up)
 
 
 def _unknown_fields(owner: Owner, scope: Scope) -> Iterator[Gap]:
     reads = scope.reads()
-    sources = (source for source in scope.found if source.label in reads.objects)
+    sources = (source for source in scope.looked_up if source.label in reads.objects)
     for resource in (scope.definition, *sources):
         if paths := fields.unknown_fields(resource):
             named = some(f"`{dotted(path)}`" for path in paths)
             reason = f"vendor-crds does not know what {named} of {resource.label} does"
-            remedy = "Check the spelling. If the field is real, judge its effect yourself."
+            remedy = fields.CHECK_THE_FIELD
             origin = resource.origin.at(*paths[0])
             yield Gap(owner, reason, "partial", remedy, origin, reads, part=resource.label)

@@ -27,6 +27,8 @@ class Output(NamedTuple):
     gaps: Sequence[Gap] = ()
     reads: Reads = Reads()
     rendering: Rendering | None = None
+    # The sources, ConfigMaps and Secrets that the build has looked up.
+    inputs: Sequence[Resource] = ()
 
 
 class Workshop(NamedTuple):

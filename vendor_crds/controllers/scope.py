@@ -9,6 +9,7 @@ from vendor_crds.artifacts.remotes import repository_name
 from vendor_crds.controllers.index import Index, Reference, Served
 from vendor_crds.controllers.recorder import Recorder, Workshop
 from vendor_crds.kube.values import text_at
+from vendor_crds.model.flux import Behaviour, Flux
 from vendor_crds.model.resources import Owner, OwnSource, Resource
 from vendor_crds.model.root import Root
 from vendor_crds.settings import ClusterSettings
@@ -33,6 +34,9 @@ class Scope(Recorder):
         self.definition, self.owner = definition, Owner.defined_by(definition)
         super().__init__(workshop, self.owner, root.path)
         self.root, self.settings = root, settings
+        base = workshop.base.clusters if workshop.base else ()
+        # The cluster that runs before this revision, if it is the head of a change.
+        self.running = next((one for one in base if one.path == root.path), None)
         self.own_sources: list[OwnSource] = []
         self._indexes = indexes
         # True while the charts that bring CRDs are still being rendered.
@@ -41,6 +45,7 @@ class Scope(Recorder):
         self._found: dict[Reference, Resource | None] = {}
         self._matched: dict[Reference, list[Resource]] = {}
         self._served: dict[tuple[str, str], frozenset[Served]] = {}
+        self._behaviour: Behaviour | None = None
         self._note_objects([definition])
 
     def find(self, asker: Resource, kind: str, name: str, namespace: str = "") -> Resource | None:
@@ -69,8 +74,18 @@ class Scope(Recorder):
         self._served |= {key: _served(*key, self._indexes) for key in keys}
         return [entry for key in keys for entry in self._served[key]]
 
+    def behaviour(self) -> Behaviour:
+        """That of the Flux which reconciles the owner."""
+        if self._behaviour is None:
+            self._behaviour = self._flux(self._indexes).behaviour
+            self._objects["Flux's release and feature gates"] = self._behaviour
+        return self._behaviour
+
+    def _flux(self, indexes: Sequence[Index]) -> Flux:
+        return flux_on(self.definition.owner.destination, self.root, self.settings, indexes)
+
     @property
-    def found(self) -> list[Resource]:
+    def looked_up(self) -> list[Resource]:
         """The objects that were looked up by name."""
         return [resource for resource in self._found.values() if resource]
 
@@ -93,10 +108,23 @@ class Scope(Recorder):
         """Whether these indexes give the same answers as the build got."""
         return (
             not self._is_postponed
+            and (self._behaviour is None or self._behaviour == self._flux(indexes).behaviour)
             and all(_same([find(key, indexes)], [then]) for key, then in self._found.items())
             and all(_same(_matching(key, indexes), then) for key, then in self._matched.items())
             and all(_served(*key, indexes) == then for key, then in self._served.items())
         )
+
+
+def flux_on(
+    destination: str, root: Root, settings: ClusterSettings, indexes: Sequence[Index]
+) -> Flux:
+    """The root and the settings speak of the root's own cluster, and its objects of any."""
+    named = Flux()
+    if not destination:
+        named = Flux.of_instance(root.instance) if root.instance else named
+        named = named._replace(version=named.version or settings.flux_version)
+    parts = (index.parts_of_flux.get(destination, ()) for index in reversed(indexes))
+    return named.shown_by({one.key: one for some in parts for one in some}.values())
 
 
 def find(reference: Reference, indexes: Sequence[Index]) -> Resource | None:

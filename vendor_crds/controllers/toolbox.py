@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vendor_crds.apiserver.servers import Servers
 from vendor_crds.artifacts.parsing import Parser
+from vendor_crds.controllers.flux_crds import FluxCrds
 from vendor_crds.downloads.downloader import Downloads
 from vendor_crds.fetch.network import Network
 from vendor_crds.files.cache import Cache
@@ -47,6 +48,7 @@ class Toolbox(NamedTuple):
     parser: Parser
     helm: Helm
     servers: Servers
+    flux_crds: FluxCrds
     progress: Progress
 
 
@@ -66,9 +68,12 @@ def open_toolbox(
         installer = Installer(network if always_installs or not offline else None)
         programs, parser = Programs(sandbox, private, installer), Parser(private)
         helm = Helm(programs, private)
+        flux_crds = FluxCrds(programs, downloads, parser)
         progress = Progress(show_progress)
         try:
             with Servers(programs, private) as servers:
-                yield Toolbox(network, downloads, programs, parser, helm, servers, progress)
+                yield Toolbox(
+                    network, downloads, programs, parser, helm, servers, flux_crds, progress
+                )
         finally:
             progress.clear()

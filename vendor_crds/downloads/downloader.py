@@ -148,10 +148,10 @@ class Downloads:
 
     def oci_chart(
         self, url: str, ref: OciRef, *, media_type: str = "", insecure: bool = False
-    ) -> bytes:
-        """The package of the chart that a Flux OCIRepository holds."""
+    ) -> Package:
+        """The chart that a Flux OCIRepository holds."""
         choice = LayerChoice("OCIRepository", media_type)
-        return self.oci_package(url, ref, choice, insecure=insecure).content
+        return self.oci_package(url, ref, choice, insecure=insecure)
 
     def oci_package(
         self, url: str, ref: OciRef, choice: LayerChoice, *, insecure: bool, is_chart: bool = True

@@ -6,9 +6,11 @@ import json
 import posixpath
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
-from vendor_crds.fetch.unpack import Budget, unpack
+from vendor_crds.fetch.unpack import Archive, Budget, unpack
 from vendor_crds.findings import Failure
+from vendor_crds.kube import yamlio
 from vendor_crds.kube.values import Json
 
 SCHEMA = "values.schema.json"
@@ -26,7 +28,10 @@ _DEEPEST = 20
 
 def unpacked(package: bytes, budget: Budget) -> dict[str, bytes]:
     """The files of a packaged chart, by their names below its folder."""
-    archive = unpack(package, budget)
+    return files_in(unpack(package, budget))
+
+
+def files_in(archive: Archive) -> dict[str, bytes]:
     tops = [name for name in archive.members if re.fullmatch(r"([^/]+/)?Chart\.yaml", name)]
     if not tops:
         raise Failure("content-invalid", "the download is no Helm chart", "Check the address.")
@@ -64,6 +69,16 @@ def with_local_schemas(files: Mapping[str, bytes], *, keep: bool = True) -> dict
         elif keep and (schema := _local_schema(content)):
             confined[name] = schema
     return confined
+
+
+def with_version(files: Mapping[str, bytes], version: str) -> dict[str, bytes]:
+    """Only that value is rewritten, since `appVersion: 1.10` would not survive being dumped."""
+    text = files["Chart.yaml"].decode("utf-8-sig", errors="replace")
+    top = [node for node in yamlio.nodes(text) if node.depth == 1]
+    for key, value in reversed(list(pairwise(top))[::2]):
+        if key.text == "version":
+            text = text[: value.start] + json.dumps(version) + text[value.end :]
+    return {**files, "Chart.yaml": text.encode()}
 
 
 def without_source_comments(files: Mapping[str, bytes]) -> dict[str, bytes]:

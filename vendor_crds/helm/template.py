@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from hashlib import sha256
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +15,9 @@ from vendor_crds.findings import Failure
 from vendor_crds.helm import chart_files
 from vendor_crds.helm.output import Rendered, rendered_documents
 from vendor_crds.helm.traits import Traits, traits_of
-from vendor_crds.kube.values import JsonObject
+from vendor_crds.kube import yamlio
+from vendor_crds.kube.values import Json, JsonObject, map_at
+from vendor_crds.kube.values import digest as digest_of
 from vendor_crds.programs.answers import Programs, Refusal
 from vendor_crds.programs.program import HELM
 from vendor_crds.programs.sandbox import SCRATCH, values_flag
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Chart", "Helm", "Rendered"]
 
+_RENDERED = re.compile(r"(?:charts/.+/)?(?:templates|crds)/")
 _HINTS = ("Use --debug flag", "level=", "coalesce.go", "WARNING")
 # Helm reads JSON as YAML, which refuses these characters or takes them for line breaks.
 _NOT_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -34,6 +38,12 @@ class Chart(NamedTuple):
     digest: str
     files: Callable[[], Mapping[str, bytes]]
     traits: Traits
+
+    def edited(
+        self, change: Json, edit: Callable[[Mapping[str, bytes]], Mapping[str, bytes]]
+    ) -> Chart:
+        """For an edit that leaves its traits as they are. `change` stands for it in the digest."""
+        return Chart(digest_of(self.digest, change), cache(lambda: edit(self.files())), self.traits)
 
 
 class Helm:
@@ -78,14 +88,28 @@ class Helm:
         *,
         with_schemas: bool,
     ) -> list[Rendered]:
-        """The documents of a release, without its tests."""
-        unambiguous = chart._replace(
-            digest=f"{chart.digest} without source comments",
-            files=lambda: chart_files.without_source_comments(chart.files()),
-        )
-        flags = ["--skip-tests", *flags]
+        """The documents of a release."""
+        unambiguous = chart.edited("no source comments", chart_files.without_source_comments)
         output = self.run(unambiguous, name, [_as_json(values)], flags, with_schemas=with_schemas)
         return self._once(("documents", output), lambda: list(rendered_documents(output)))
+
+    def all_values(self, chart: Chart, values: JsonObject, flags: Sequence[str]) -> JsonObject:
+        """`.Values` as its templates see it, with the defaults of the chart and its subcharts."""
+        printer = {"templates/values.yaml": b"values: {{ toJson .Values | quote }}"}
+
+        def only_printer(files: Mapping[str, bytes]) -> dict[str, bytes]:
+            return {
+                name: text for name, text in files.items() if not _RENDERED.match(name)
+            } | printer
+
+        output = self.run(
+            chart.edited("values", only_printer),
+            "values",
+            [_as_json(values)],
+            flags,
+            with_schemas=False,
+        )
+        return map_at(json.loads(yamlio.load_first(output)["values"]))
 
     def run(
         self,

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from vendor_crds.helm.package import read_values
+from vendor_crds.helm.storage import stored_files
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.values import text_at
 
@@ -32,6 +33,8 @@ class Traits(NamedTuple):
     uses_revision_or_time: bool
     # What in an error points to a template that reads the cluster, which `helm template` cannot.
     signs_of_lookup: list[str]
+    # Of the files that Helm stores with a release, before they are compressed.
+    stored_bytes: int
 
 
 def traits_of(files: Mapping[str, bytes]) -> Traits:
@@ -54,6 +57,7 @@ def traits_of(files: Mapping[str, bytes]) -> Traits:
         b"IsUpgrade" in logic or b"IsInstall" in logic,
         re.search(rb"Release\.Revision|\bnow\b", logic) is not None,
         sorted(set(_signs_of_lookup(actions))),
+        sum(map(len, stored_files(files).values())),
     )
 
 

@@ -5,13 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from vendor_crds.apiserver.question import Manifest
-from vendor_crds.kube.values import Json, dig
+from vendor_crds.kube.values import Json
 from vendor_crds.model.deletion import flux_setting
 from vendor_crds.model.release import ApplyMode
 from vendor_crds.model.resources import Resource
 
-_APPLYING_EVENTS = {"pre-install", "post-install", "pre-upgrade", "post-upgrade"}
-_TEST_EVENTS = {"test", "test-success"}
 # Flux does not pass these through their Go types.
 _SENT_AS_WRITTEN = ("Role", "ClusterRole", "APIService")
 
@@ -36,12 +34,8 @@ def applier_of(resource: Resource, *, is_install: bool = False) -> Applier:
 
 def is_sent(resource: Resource) -> bool:
     """Whether an install or an upgrade sends it at all."""
-    spec = resource.owner.spec
     if resource.placement == "hook":
-        events = resource.hook_events
-        runs = not all(dig(spec, phase, "disableHooks") for phase in ("install", "upgrade"))
-        is_tested = dig(spec, "test", "enable") is True and not events.isdisjoint(_TEST_EVENTS)
-        return is_tested or (runs and not events.isdisjoint(_APPLYING_EVENTS))
+        return resource.runs_on("install") or resource.runs_on("upgrade")
     marks = (flux_setting(resource, "ssa"), flux_setting(resource, "reconcile"))
     is_skipped = marks[0] == "ignore" or marks[1] == "disabled"
     return not (is_skipped and resource.owner.kind == "Kustomization")

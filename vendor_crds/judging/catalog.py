@@ -47,8 +47,11 @@ class Catalog:
         is_outside = bool(scope) and not resource.is_within(scope)
         if owner.is_applied:
             # A cluster has one CRD for all its objects, whatever `manifests=` says.
-            is_same_cluster = owner.destination == resource.owner.destination
-            return (2 if yields_to_others(copy) else 1, is_outside) if is_same_cluster else None
+            if owner.destination == resource.owner.destination:
+                return 2 if yields_to_others(copy) else 1, is_outside
+            # Kubeconfigs of one name in two namespaces may be copies of each other.
+            names = {one.destination.rpartition("/")[2] for one in (owner, resource.owner)}
+            return (6, is_outside) if len(names) == 1 else None
         if is_outside:
             return None
         if owner.kind == "Path" and owner is resource.owner:
@@ -59,6 +62,8 @@ class Catalog:
 def yields_to_others(copy: Resource) -> bool:
     """Whether this copy of a CRD may leave the one on the cluster as it is."""
     if release := copy.owner.release:
+        if copy.placement == "hook":
+            return not copy.runs_on("upgrade")
         return copy.placement == "crds" and release.updates_crds != "always"
     return bool(copy.update_opt_out)
 

@@ -65,7 +65,9 @@ def finding_for(violation: Violation, resource: Resource, crd: Crd, remedy: str 
 
 def of_crd(finding: Finding, crd: Crd) -> Finding:
     """Tie a finding to a CRD, by whose name and in whose kustomizations it can be accepted."""
-    return finding._replace(crd=crd.name, via=crd.object.origin.via)
+    return finding._replace(
+        crd=crd.name, via=crd.object.origin.via if crd.object.file else finding.via
+    )
 
 
 def at_field(resource: Resource, violation: Violation, finding: Finding) -> Finding:

@@ -14,22 +14,26 @@ from vendor_crds.findings import (
     manifests_with_errors,
     shown,
 )
-from vendor_crds.judging import built_in, certainty, reporting
+from vendor_crds.judging import built_in, certainty, encryption, flux_kinds, reporting, waiting
 from vendor_crds.judging.applier import applier_of
 from vendor_crds.judging.catalog import Catalog
 from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.coverage import Coverage
 from vendor_crds.judging.finishing import finished, in_cluster
+from vendor_crds.judging.judges import Judges
 from vendor_crds.judging.questions import question_about
 from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.flux import is_toolkit
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.validation.crd_validity import refusals
 from vendor_crds.validation.judge import judge
 
 
-def validate(revision: Revision, consent: Consent, ask: Ask, paths: Sequence[Path] = ()) -> Report:
+def validate(
+    revision: Revision, consent: Consent, judges: Judges, paths: Sequence[Path] = ()
+) -> Report:
     """With `paths`, only the objects that are written or built there."""
     coverage = Coverage(revision)
     findings = [*revision.declarations.problems, *_about_skipped(revision, paths)]
@@ -40,13 +44,18 @@ def validate(revision: Revision, consent: Consent, ask: Ask, paths: Sequence[Pat
     for cluster in revision.clusters:
         catalog = Catalog(cluster, revision.declarations)
         kube_version = revision.settings.cluster(cluster.name).kube_version
-        own = [finding for finding in reporting.about_builds(cluster) if _concerns(finding, paths)]
+        about_owners = (*reporting.about_builds(cluster), *_waits(cluster))
+        own = [finding for finding in about_owners if _concerns(finding, paths)]
         for resource in cluster.resources:
             if paths and not resource.is_within(paths):
                 continue
+            own += (finding for _, finding in unserved_health_checks(resource, catalog))
             with certainty.judging(resource):
                 if built_in.goes_to_the_server(resource) and not catalog.serving(resource):
-                    own += _judge_built_in(resource, kube_version, ask, coverage)
+                    own += _judge_built_in(resource, kube_version, judges.ask, coverage)
+                    own += filter(None, [encryption.not_decrypted(resource)])
+                elif is_toolkit(resource.group) and not catalog.serving(resource):
+                    own += _judge_flux_object(resource, cluster, judges, coverage)
                 elif not resource.is_crd:
                     own += _judge(resource, cluster, catalog, coverage)
                 elif paths or resource.owner.kind != "Loose":  # A loose CRD may be a fixture.
@@ -79,7 +88,6 @@ def _concerns(finding: Finding, paths: Sequence[Path]) -> bool:
 def _judge(
     resource: Resource, cluster: Cluster, catalog: Catalog, coverage: Coverage
 ) -> Iterator[Finding]:
-    yield from (finding for _, finding in unserved_health_checks(resource, catalog))
     copies = catalog.serving(resource)
     if not copies:
         coverage.skip("no-crd", resource)
@@ -89,14 +97,39 @@ def _judge(
         _require_one_file(copies)
     coverage.add(resource)
     for copy in copies:
-        for violation in judge(copy.crd, resource.body):
-            if violation.rule == "not-checked":
-                coverage.skip("cel", resource)
-                yield certainty.unchecked_rule(violation, resource)
-            elif certainty.is_doubtful(violation, resource):
-                yield certainty.doubt(violation, resource)
-            else:
-                yield certainty.finding_for(violation, resource, copy.crd)
+        yield from _against(copy, resource, coverage)
+
+
+def _against(copy: Resource, resource: Resource, coverage: Coverage) -> Iterator[Finding]:
+    for violation in judge(copy.crd, resource.body):
+        if violation.rule == "not-checked":
+            coverage.skip("cel", resource)
+            yield certainty.unchecked_rule(violation, resource)
+        elif certainty.is_doubtful(violation, resource):
+            yield certainty.doubt(violation, resource)
+        else:
+            yield certainty.finding_for(violation, resource, copy.crd)
+
+
+def _judge_flux_object(
+    resource: Resource, cluster: Cluster, judges: Judges, coverage: Coverage
+) -> list[Finding]:
+    try:
+        lent = flux_kinds.lend(resource, cluster.flux_of(resource), judges.find_flux_crd)
+    except Failure as failure:
+        coverage.skip("no-crd", resource)
+        return [built_in.not_asked(resource, failure)]
+    coverage.add(resource)
+    if lent.crd is None:
+        return [lent.no_such_kind(resource)]
+    return list(map(lent.weighed, _against(lent.crd, resource, coverage)))
+
+
+def _waits(cluster: Cluster) -> Iterator[Finding]:
+    """Only warnings, since a running cluster may have an owner that was made by hand."""
+    missing = (waiting.about_missing(wait, cluster) for wait in waiting.missing_owners(cluster))
+    for finding in (*missing, *map(waiting.about_circle, waiting.circles(cluster))):
+        yield finding._replace(level="warning")
 
 
 def _judge_built_in(

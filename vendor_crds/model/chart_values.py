@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import FieldPath, JsonObject
-from vendor_crds.model.resources import Owner
+from vendor_crds.model.resources import Owner, Resource
 
 
 class ValuesPlace(NamedTuple):
@@ -28,6 +28,10 @@ class Rendering(NamedTuple):
     # The chart's objects under some values, before any post-renderer.
     render: Callable[[JsonObject], Sequence[KubeObject]]
     place_of: Callable[[FieldPath], ValuesPlace]
+    # All that the release would apply under some values.
+    resources_with: Callable[[JsonObject], Sequence[Resource]]
+    # Why its values fail the chart's schema, if only an install or only an upgrade checks that.
+    schema_complaint: str = ""
 
 
 class IgnoredValue(NamedTuple):

@@ -6,11 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from vendor_crds.kube.objects import Key
 from vendor_crds.model.chart_values import IgnoredValues, Rendering
+from vendor_crds.model.flux import Flux
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import Owner, OwnerId, Resource, ResourceId
+
+
+class Interim(NamedTuple):
+    # None if it could not be built here.
+    keys: frozenset[Key] | None
+    # How it comes about, and what the owner does to the other objects.
+    why: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +32,8 @@ class Cluster:
     path: str = ""
     # False when no Flux or Argo CD object was found, and the repository's files stand in for one.
     has_root: bool = True
-    # What each owner's earlier spec builds from this revision. A Flux Kustomization can meet a
-    # new commit before its parent has updated it, and then prunes by its earlier spec.
-    interim: Mapping[OwnerId, frozenset[Key]] = field(default_factory=dict)
+    # What an owner builds while only a part of the change has reached it.
+    interim: Mapping[OwnerId, Sequence[Interim]] = field(default_factory=dict)
     # The CRDs of kustomizations that no cluster applies. They are not among `resources`.
     bootstrap: tuple[Resource, ...] = ()
     # The names of the repository's files that its builds have read.
@@ -33,6 +41,18 @@ class Cluster:
     renderings: tuple[Rendering, ...] = ()
     # Of the head of a change: what its new charts ignore.
     ignored_values: tuple[IgnoredValues, ...] = ()
+    # The sources, ConfigMaps and Secrets that each owner's build has looked up.
+    inputs: Mapping[OwnerId, Sequence[Resource]] = field(default_factory=dict)
+    # The Flux that runs on each destination.
+    flux: Mapping[str, Flux] = field(default_factory=dict)
+
+    def flux_of(self, resource: Resource) -> Flux:
+        """The one on the cluster that receives this object."""
+        return self.flux.get(resource.owner.destination, Flux())
+
+    @cached_property
+    def rendering_by_id(self) -> Mapping[OwnerId, Rendering]:
+        return {rendering.owner.id: rendering for rendering in self.renderings}
 
     @cached_property
     def crds(self) -> list[Resource]:

@@ -66,11 +66,9 @@ def cascades(owner: Owner) -> bool:
     if owner.kind == "Application":
         finalizers = texts_at(owner.definition.body, "metadata", "finalizers")
         return any(name.startswith("resources-finalizer.argocd.argoproj.io") for name in finalizers)
-    if owner.kind == "ResourceSet":
-        return bool(owner.definition.annotations.get(f"{_OPERATOR}/reconcile") != "disabled")
     if owner.is_suspended:
         return False
-    if owner.kind == "HelmRelease":
+    if owner.kind in ("HelmRelease", "ResourceSet"):
         return True
     policy = owner.spec.get("deletionPolicy", "MirrorPrune")
     return prunes(owner) if policy == "MirrorPrune" else bool(policy != "Orphan")
@@ -88,12 +86,9 @@ def is_spared(resource: Resource, *, by_cascade: bool = False) -> bool:
         return resource.placement in ("crds", "hook") or is_kept(resource)
     if kind == "ResourceSet":
         return bool(resource.marks.get(f"{_OPERATOR}/prune") == "disabled")
-    if flux_setting(resource, "prune") == "disabled":
-        return True
-    # Flux skips an object with either of these marks, so the live one has them only if it was
-    # applied by other means, as CRDs often are.
-    is_skipped = flux_setting(resource, "reconcile") == "disabled"
-    return resource.is_crd and (is_skipped or flux_setting(resource, "ssa") == "ignore")
+    # `reconcile: disabled` and `ssa: Ignore` spare a live object too. But Flux skips a manifest
+    # that has one of them, so they never get there through git.
+    return flux_setting(resource, "prune") == "disabled"
 
 
 def is_forced(resource: Resource, live: Resource | None = None) -> bool:

@@ -10,6 +10,9 @@ ApplyMode = Literal["server-side", "client-side", "unknown"]
 Updated = Literal["always", "never", "maybe"]
 
 
+Phase = Literal["install", "upgrade"]
+
+
 class Release(NamedTuple):
     # From the chart itself, or as written if that is out of reach.
     chart: str
@@ -22,8 +25,12 @@ class Release(NamedTuple):
     upgrade_policy: str
     install_mode: ApplyMode
     upgrade_mode: ApplyMode
+    # With `upgrade.chartNameChangeStrategy: InPlaceUpdate`, a chart of another name is an upgrade.
+    may_change_charts: bool
     is_rendered: bool = False
     chart_digest: str = ""
+    # The version with what Flux appends to it. Flux takes a changed chart only if this changes too.
+    chart_revision: str = ""
     # A digest of all that makes Flux upgrade it.
     inputs: str = ""
     # Whether its chart asks what only the cluster knows: `lookup`, `.Release.Revision`, `now`.
@@ -41,6 +48,18 @@ class Release(NamedTuple):
     def updates_crds(self) -> Updated:
         """Whether an upgrade overwrites a CRD that is in the chart's crds/."""
         return overwrites(self.upgrade_policy, self.upgrade_mode)
+
+
+def reinstall_reason(old: Release, new: Release) -> str:
+    """What makes Flux uninstall the release and install it anew. Empty for an upgrade."""
+    is_other_chart = old.is_rendered and new.is_rendered and old.chart != new.chart
+    changes = {
+        "name": old.name != new.name,
+        "namespace": old.namespace != new.namespace,
+        "storage namespace": old.storage_namespace != new.storage_namespace,
+        "chart's name": is_other_chart and not new.may_change_charts,
+    }
+    return next((what for what, differs in changes.items() if differs), "")
 
 
 def overwrites(policy: str, mode: ApplyMode) -> Updated:

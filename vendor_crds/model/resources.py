@@ -10,14 +10,16 @@ from typing import Literal, NamedTuple
 
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import Key, KubeObject
-from vendor_crds.kube.values import FieldPath, Json, JsonObject, map_at, text_at
-from vendor_crds.model.release import Release
+from vendor_crds.kube.values import FieldPath, Json, JsonObject, dig, map_at, text_at
+from vendor_crds.model.flux import FLUX_INSTANCE, is_toolkit
+from vendor_crds.model.release import Phase, Release
 
 GroupKind = tuple[str, str]
 
 CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
 NAMESPACE = ("", "Namespace")
 FLUX_KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
+TEST_EVENTS = frozenset(("test", "test-success"))
 KEEP = "helm.sh/resource-policy"
 # The groups and kinds of the objects that apply further objects.
 OWNER_KINDS: Mapping[GroupKind, OwnerKind] = {
@@ -29,7 +31,7 @@ OWNER_KINDS: Mapping[GroupKind, OwnerKind] = {
 }
 _VOLUMES = (("", "PersistentVolumeClaim"), ("", "PersistentVolume"))
 _UPDATE_OPT_OUTS = (("ssa", "IfNotPresent"), ("ssa", "Ignore"), ("reconcile", "disabled"))
-_IN_CLUSTER = ("in-cluster", "https://kubernetes.default.svc")
+_IN_CLUSTER = ("", "in-cluster", "https://kubernetes.default.svc")
 
 OwnerKind = Literal[
     "Kustomization",
@@ -82,17 +84,16 @@ class Owner:
     @classmethod
     def defined_by(cls, definition: Resource) -> Owner:
         spec = map_at(definition.body, "spec")
-        destinations = (
-            text_at(spec, "kubeConfig", "secretRef", "name"),
-            text_at(spec, "kubeConfig", "configMapRef", "name"),
-            text_at(spec, "destination", "name"),
-            text_at(spec, "destination", "server").rstrip("/"),
-        )
-        other = next((name for name in destinations if name not in ("", *_IN_CLUSTER)), "")
-        kind = OWNER_KINDS[definition.key[:2]]
-        return cls(
-            kind, definition.qualified_name, definition, other or definition.owner.destination
-        )
+        outer, kind = definition.owner.destination, OWNER_KINDS[definition.key[:2]]
+        name, server = (text_at(spec, "destination", key) for key in ("name", "server"))
+        other = next((one for one in (name, server.rstrip("/")) if one not in _IN_CLUSTER), "")
+        if reference := dig(spec, "kubeConfig", "secretRef") or dig(
+            spec, "kubeConfig", "configMapRef"
+        ):
+            # The Secret is read from the owner's own namespace, on the owner's own cluster.
+            secret = ":".join(filter(None, (text_at(reference, "name"), text_at(reference, "key"))))
+            other = "/".join(filter(None, (outer, definition.namespace, secret)))
+        return cls(kind, definition.qualified_name, definition, other or outer)
 
     @property
     def id(self) -> OwnerId:
@@ -115,6 +116,8 @@ class Owner:
 
     @property
     def is_suspended(self) -> bool:
+        if self.kind == "ResourceSet" and self.definition:
+            return self.definition.annotations.get(f"{FLUX_INSTANCE[0]}/reconcile") == "disabled"
         return self.spec.get("suspend") is True
 
     def lineage(self) -> Iterator[Owner]:
@@ -152,6 +155,8 @@ class Resource(KubeObject):
     # Values that went into it from a Secret, and that must not be printed.
     secrets: frozenset[str] = frozenset()
     placement: Placement = ""
+    # Whether SOPS has encrypted it, and its Flux Kustomization does not decrypt.
+    stays_encrypted: bool = False
 
     @property
     def is_unbuilt(self) -> bool:
@@ -198,7 +203,14 @@ class Resource(KubeObject):
 
     @property
     def is_flux(self) -> bool:
-        return self.group.endswith((".fluxcd.io", "fluxcd.controlplane.io"))
+        return is_toolkit(self.group) or self.group == FLUX_INSTANCE[0]
+
+    @property
+    def is_suspended_source(self) -> bool:
+        """Such a source keeps its last artifact. A HelmRepository of type `oci` has none."""
+        spec = map_at(self.body, "spec")
+        is_source = self.group == "source.toolkit.fluxcd.io" and spec.get("type") != "oci"
+        return is_source and spec.get("suspend") is True
 
     @property
     def hook_events(self) -> set[str]:
@@ -208,6 +220,13 @@ class Resource(KubeObject):
     def hook_policy(self) -> set[str]:
         """When Helm deletes this hook."""
         return self._listed("helm.sh/hook-delete-policy") or {"before-hook-creation"}
+
+    def runs_on(self, phase: Phase) -> bool:
+        """Whether it is a hook that an install, or an upgrade, runs."""
+        is_disabled = dig(self.owner.spec, phase, "disableHooks") is True
+        return not is_disabled and not self.hook_events.isdisjoint(
+            (f"pre-{phase}", f"post-{phase}")
+        )
 
     def _listed(self, annotation: str) -> set[str]:
         return set(str(self.annotations.get(annotation, "")).replace(",", " ").split())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from vendor_crds.kube.values import JsonObject
 from vendor_crds.model.resources import Resource
 
 # A source's kind, namespace and name.
@@ -25,6 +26,8 @@ class Root:
     name: str = ""
     # No cluster was found, and the repository's files stand in for one.
     is_stand_in: bool = False
+    # The spec of the FluxInstance that names it, as it is written.
+    instance: JsonObject | None = None
 
     def names_source(self, kind: str, namespace: str, name: str) -> bool:
         """Kustomize often sets the namespace, so one that is not written matches any."""

@@ -44,6 +44,14 @@ def data_of(resource: KubeObject) -> dict[str, str | Encrypted]:
     return data
 
 
+def is_encrypted(resource: KubeObject) -> bool:
+    """Whether SOPS has encrypted the object, or a file that a generator put into this Secret."""
+    values = data_of(resource).values() if is_secret(resource) else ()
+    return bool(text_at(resource.body, "sops", "mac")) or any(
+        isinstance(value, Encrypted) and "ENC[AES256_GCM," in value.ciphertext for value in values
+    )
+
+
 def readable_values(resource: KubeObject) -> list[str]:
     return [value for value in data_of(resource).values() if value and isinstance(value, str)]
 

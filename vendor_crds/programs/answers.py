@@ -75,7 +75,7 @@ class Programs:
 
         `digest` stands for the files, which are gathered only if the program has to run.
         """
-        question = json.dumps([program.name, *arguments, digest, time_zone])
+        question = json.dumps([program.label, *arguments, digest, time_zone])
 
         def ask() -> bytes | Refusal:
             result = self._sandbox.run([self.locate(program), *arguments], files(), time_zone)

@@ -53,7 +53,14 @@ HELM = Program("helm", "kubernetes-helm", "4", ("version",), b"/pkg/engine.Engin
 KUSTOMIZE = Program(
     "kustomize", "kustomize", "5", ("version",), b"kustomize/api/krusty.(*Kustomizer).Run"
 )
-FLUX = Program("flux", "flux", "2", ("--version",), b"fluxcd/flux2/v2/pkg/manifestgen")
+FLUX = Program(
+    "flux",
+    "flux",
+    "2",
+    ("--version",),
+    b"fluxcd/flux2/v2/pkg/manifestgen",
+    error_prefix="\N{BALLOT X} ",
+)
 ETCD = Program("etcd", "etcd", "3", ("--version",), b"/etcdmain.Main", oldest="3.4")
 KUBE_APISERVER = Program(
     "kube-apiserver",

@@ -19,6 +19,7 @@ from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange, Departure
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.upgrade.crd_update import CrdUpdate
+from vendor_crds.upgrade.flux_changes import meets_another_flux
 
 Item = Resource | Departure | CrdUpdate | Gap
 
@@ -70,6 +71,8 @@ def undecided(doubts: Iterable[Finding]) -> Iterator[Finding]:
 def _is_touched(resource: Resource, change: ClusterChange) -> bool:
     earlier = change.earlier(resource)
     if earlier is None or earlier.body != resource.body:
+        return True
+    if meets_another_flux(resource, change):
         return True
     if goes_to_the_server(resource) and question_about(resource, earlier, *change.kube_versions):
         return True  # It meets another version of Kubernetes, or is applied in another way.

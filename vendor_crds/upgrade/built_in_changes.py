@@ -91,7 +91,7 @@ class BuiltInReview:
         applied = (finding for finding in findings if finding.rule != "version-unserved")
         if resource.owner.release and any(finding.impact in may_fail_now for finding in applied):
             why = f"the API server refuses {resource.label}"
-            yield from self._deletions.uninstalled(resource.owner, why)
+            yield from self._deletions.uninstalled(resource, why)
 
     def _brought(
         self, answer: Answer, question: Question, earlier: Resource, resource: Resource
@@ -128,7 +128,7 @@ class BuiltInReview:
 def _is_made_anew(earlier: Resource, resource: Resource) -> bool:
     if resource.placement == "hook":
         is_left = earlier.placement != "hook" or "hook-succeeded" not in earlier.hook_policy
-        runs_again = not resource.hook_events.isdisjoint(("pre-upgrade", "post-upgrade"))
+        runs_again = resource.runs_on("upgrade")
         return not (is_left and runs_again) or "before-hook-creation" in resource.hook_policy
     if earlier.placement == "hook" and "hook-succeeded" in earlier.hook_policy:
         return True

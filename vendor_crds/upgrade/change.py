@@ -12,7 +12,8 @@ from vendor_crds.judging.catalog import Catalog, yields_to_others
 from vendor_crds.model.cluster import Cluster, counterpart, paired
 from vendor_crds.model.deletion import Fate, Stays
 from vendor_crds.model.gaps import Gap
-from vendor_crds.model.resources import OwnerId, Resource
+from vendor_crds.model.release import Phase, reinstall_reason
+from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.identity import Identities
@@ -144,6 +145,13 @@ class ClusterChange:
         old, new = (one.settings.cluster(self.built.name) for one in (self.base, self.head))
         return old.kube_version, new.kube_version
 
+    def phase_of(self, owner: Owner) -> Phase:
+        """What the change is to a release of the head."""
+        before = self.before.owner_by_id.get(owner.id)
+        if before and before.release and owner.release:
+            return "install" if reinstall_reason(before.release, owner.release) else "upgrade"
+        return "install"
+
     def earlier(self, resource: Resource) -> Resource | None:
         """The same object at the base, which is what the cluster holds."""
         return counterpart(resource, self.before.by_id.get(resource.id, ()))
@@ -162,16 +170,16 @@ class ClusterChange:
             if yields_to_others(new) and not all(map(yields_to_others, after.by_id[new.id])):
                 continue  # Another owner keeps the CRD as it wants it.
             old = counterpart(new, before.by_id.get(new.id) or lent[new.name])
-            updates.append(self._update(old, new))
+            updates.append(self.update(old, new))
         return [update for update in updates if update.is_change]
 
     def updates_for(self, resource: Resource, earlier: Resource | None) -> list[CrdUpdate]:
         """An object's CRDs, before and after. A CRD that leaves git still judges it as it was."""
         old = self.old_crds.copies_for(earlier or resource)
         serving = self.new_crds.serving(resource) or self.old_crds.serving(resource)
-        return [self._update(counterpart(new, old), new) for new in serving]
+        return [self.update(counterpart(new, old), new) for new in serving]
 
-    def _update(self, old: Resource | None, new: Resource) -> CrdUpdate:
+    def update(self, old: Resource | None, new: Resource) -> CrdUpdate:
         if (old, new) not in self._updates:
             self._updates[old, new] = CrdUpdate(old, new)
         return self._updates[old, new]

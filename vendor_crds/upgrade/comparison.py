@@ -1,4 +1,4 @@
-"""`diff`: two revisions in, a report out. Nothing here builds, and only `ask` does I/O."""
+"""`diff`: two revisions in, a report out. Nothing here builds, and only the `judges` do I/O."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vendor_crds import versions
-from vendor_crds.apiserver.question import Ask
 from vendor_crds.findings import Finding, Report, count
 from vendor_crds.judging import reporting
 from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.coverage import Coverage
 from vendor_crds.judging.finishing import finished, finished_table, in_cluster
+from vendor_crds.judging.judges import Judges
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade import files, removals, summary
@@ -23,7 +23,7 @@ from vendor_crds.upgrade.summary import Bump
 
 
 def compare(
-    base: Revision, head: Revision, consent: Consent, ask: Ask, paths: Sequence[Path] = ()
+    base: Revision, head: Revision, consent: Consent, judges: Judges, paths: Sequence[Path] = ()
 ) -> Report:
     """With `paths`, only the objects that are written or built there are judged."""
     changes, vanished = cluster_changes(base, head)
@@ -32,7 +32,7 @@ def compare(
     bumps: defaultdict[Bump, list[CrdOutcome]] = defaultdict(list)
     refused: list[Resource] = []
     for change in changes:
-        own_findings, outcomes, own_refused = review(change, consent, coverage, ask, paths)
+        own_findings, outcomes, own_refused = review(change, consent, coverage, judges, paths)
         refused += own_refused
         own_bumps = summary.bumps_of(outcomes, change)
         for bump, of_bump in own_bumps.items():

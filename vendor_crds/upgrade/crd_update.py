@@ -12,6 +12,7 @@ from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import crd_changes, schema_changes
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.upgrade.schema_changes import Change
+from vendor_crds.validation.crd_validity import about_metadata
 from vendor_crds.validation.schema import schema_path
 
 _APPROVAL = "api-approved.kubernetes.io"
@@ -32,6 +33,7 @@ class CrdUpdate:
             crd_changes.comparable(old.crd) != crd_changes.comparable(new.crd)
             or old.version != new.version
             or old.annotations.get(_APPROVAL) != new.annotations.get(_APPROVAL)
+            or _spoils_metadata(old, new)
         )
 
     @cached_property
@@ -134,3 +136,11 @@ class CrdUpdate:
             is_told = change.kind in ("description", "field-added", "unclassified")
             if not is_told and change not in in_status:
                 yield self._about_field(change, names, "unused" if change.is_incompatible else None)
+
+
+def _spoils_metadata(old: Resource, new: Resource) -> bool:
+    """Charts rewrite a CRD's labels with every version, so only an invalid one is a change."""
+    is_known = all(unknown.path[0] != "metadata" for unknown in new.unknown_paths)
+    if not is_known or old.body.get("metadata") == new.body.get("metadata"):
+        return False
+    return not set(about_metadata(new.crd)) <= set(about_metadata(old.crd))

@@ -16,12 +16,11 @@ from vendor_crds.model.resources import (
     NAMESPACE,
     OWNER_KINDS,
     GroupKind,
-    Owner,
     OwnerId,
     Resource,
     ResourceId,
 )
-from vendor_crds.upgrade import claim_retention, helm_deletion, indirect, intent, state
+from vendor_crds.upgrade import claim_retention, indirect, intent, state
 from vendor_crds.upgrade.account import Account
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.pruning import Pruning
@@ -70,13 +69,16 @@ class Deletions:
         cause = f"{why}, so with `force` Flux deletes it and tries to make it again"
         return self._with_all_that_follows({old: Deleted(cause, _WITHOUT_FORCE)})
 
-    def uninstalled(self, owner: Owner, why: str) -> list[Finding]:
-        """The upgrade of this release of the head fails while Helm applies it, because of `why`."""
+    def uninstalled(self, refused: Resource, why: str) -> list[Finding]:
+        """An upgrade fails when Helm applies this object of the head, because of `why`."""
+        owner = refused.owner
+        if refused.placement == "hook" and not refused.runs_on("upgrade"):
+            return []
         before = self._change.before.owner_by_id.get(owner.id)
         if not (before and before.release and owner.release) or owner.id in self._uninstalled:
             return []
         is_upgrade = before.release.inputs != owner.release.inputs
-        is_upgrade = is_upgrade and not helm_deletion.reinstall_reason(before, owner)
+        is_upgrade = is_upgrade and self._change.phase_of(owner) == "upgrade"
         if not is_upgrade or not deletion.uninstalls_on_failure(owner):
             return []
         self._uninstalled.add(owner.id)

@@ -4,44 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from vendor_crds.kube.values import dig, text_at
 from vendor_crds.model.deletion import Deleted, Fate, Stays, is_kept
+from vendor_crds.model.release import Phase, reinstall_reason
 from vendor_crds.model.resources import Owner, Resource
 
 
-def reinstall_reason(before: Owner, after: Owner) -> str:
-    """What makes Flux uninstall the release and install it anew. Empty for an upgrade."""
-    old, new = before.release, after.release
-    assert old and new
-    changes = {
-        "name": old.name != new.name,
-        "namespace": old.namespace != new.namespace,
-        "storage namespace": old.storage_namespace != new.storage_namespace,
-        "chart's name": old.is_rendered
-        and new.is_rendered
-        and old.chart != new.chart
-        and text_at(after.spec, "upgrade", "chartNameChangeStrategy") != "InPlaceUpdate",
-    }
-    return next((what for what, differs in changes.items() if differs), "")
-
-
 def fate_of(
-    old: Resource, successor: Owner, live: Sequence[Resource], copies: Sequence[Resource]
+    old: Resource,
+    successor: Owner,
+    live: Sequence[Resource],
+    copies: Sequence[Resource],
+    early: str,
 ) -> Fate:
-    """`live` are every owner's copies at the base, and `copies` the release's own at the head."""
+    """`live` are every owner's copies at the base, and `copies` the release's own at the head.
+
+    `early` says why an upgrade with a part of the change lacks the object, if one does.
+    """
     label, before, after = old.owner.label, old.owner.release, successor.release
     assert before and after
     if old.placement == "hook":
         return _fate_of_hook(old, successor, copies)
     if old.placement == "crds":
         return Stays()
-    if reason := reinstall_reason(old.owner, successor):
+    if reason := reinstall_reason(before, after):
         # An uninstall reads the keep policy from the release's manifest.
         return _unless_kept([old], f"its {reason} changes, so Flux uninstalls {label}")
     placements = {copy.placement for copy in copies}
     is_upgraded = after.is_rendered and before.inputs != after.inputs
     if "templates" in placements or ("install" in placements and not is_upgraded):
-        return Stays()
+        return Deleted(early) if early and not any(map(is_kept, live)) else Stays()
     moved = [copy for copy in copies if copy.placement == "crds"]
     # An upgrade reads it from the live object, where another owner may have put it. Client-side,
     # `CreateReplace` first replaces that whole object, with every owner's annotations.
@@ -63,13 +54,11 @@ def _fate_of_hook(old: Resource, successor: Owner, copies: Sequence[Resource]) -
     assert before and after
     if not old.holds_data or old.is_crd or before.inputs == after.inputs:
         return Stays()
-    phase = "install" if reinstall_reason(old.owner, successor) else "upgrade"
-    is_scratch = "hook-succeeded" in old.hook_policy
-    if is_scratch or dig(successor.spec, phase, "disableHooks") is True:
+    if "hook-succeeded" in old.hook_policy:
         return Stays()
+    phase: Phase = "install" if reinstall_reason(before, after) else "upgrade"
     for copy in copies:
-        runs = not copy.hook_events.isdisjoint((f"pre-{phase}", f"post-{phase}"))
-        if runs and copy.hook_policy != {"hook-failed"}:
+        if copy.runs_on(phase) and copy.hook_policy != {"hook-failed"}:
             return Deleted(
                 f"it is a hook of {successor.label}, so Helm deletes it and makes it again",
                 "The keep policy does not hold for hooks. Make the chart use an existing one.",

@@ -48,8 +48,9 @@ class Identities:
         """Every owner's copy of it."""
         return self._at_base.get(self.of(resource), ())
 
-    def at_head(self, resource: Resource) -> Sequence[Resource]:
-        return self._at_head.get(self.of(resource), ())
+    def at_head(self, resource: Resource, destination: str | None = None) -> Sequence[Resource]:
+        own, key = self.of(resource)
+        return self._at_head.get((own if destination is None else destination, key), ())
 
     @cached_property
     def newcomers(self) -> Mapping[GroupKind, list[Resource]]:

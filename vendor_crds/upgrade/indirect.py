@@ -4,34 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from vendor_crds.artifacts.remotes import repository_name
 from vendor_crds.findings import Finding, some
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.kube.objects import CRD_KIND
 from vendor_crds.kube.values import Json, dig, list_at, text_at, texts_at
 from vendor_crds.model import secrets
 from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.flux import FLUX_INSTANCE, Flux
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange
 
 _RBAC = "rbac.authorization.k8s.io"
 _READ_THE_NOTES = "Read the release notes for CRDs and API versions that go."
-_DEFAULT_COMPONENTS = [
-    f"{name}-controller" for name in ("source", "kustomize", "helm", "notification")
-]
 
 
-def _flux_changes(old: Json, new: Json) -> bool:
-    """A patch release or a further controller takes no API away, so it is left to automerge."""
-
-    def release(spec: Json) -> Json:
-        minor = text_at(spec, "distribution", "version").removeprefix("v").split(".")[:2]
-        return minor, repository_name(text_at(spec, "sync", "url")), dig(spec, "sync", "ref")
-
-    before, after = (
-        set(texts_at(spec, "components") or _DEFAULT_COMPONENTS) for spec in (old, new)
-    )
-    return release(old) != release(new) or not before <= after
+def _drops_components(old: Json, new: Json) -> bool:
+    return not Flux.of_instance(old).components <= Flux.of_instance(new).components
 
 
 def _differs_in(*fields: str) -> Callable[[Json, Json], bool]:
@@ -40,7 +28,7 @@ def _differs_in(*fields: str) -> Callable[[Json, Json], bool]:
 
 # The kinds whose controllers install a package, each with whether two specs select different ones.
 _INSTALLERS = {
-    ("fluxcd.controlplane.io", "FluxInstance"): _flux_changes,
+    FLUX_INSTANCE: _drops_components,
     ("helm.cattle.io", "HelmChart"): _differs_in(
         "chart", "chartContent", "repo", "version", "set", "valuesContent"
     ),
@@ -88,7 +76,27 @@ def of_deletion(old: Resource) -> Iterator[Finding]:
         yield _doubt(old, "it is removed, and its controller installs CRDs that git does not show")
 
 
-def of_sources(change: ClusterChange) -> Iterator[Finding]:
+def of_owners(change: ClusterChange) -> Iterator[Finding]:
+    yield from _moved_sources(change)
+    for owner in change.after.owners:
+        earlier, definition = change.before.owner_by_id.get(owner.id), owner.definition
+        if definition is None:
+            continue
+        inherits = owner.destination == definition.owner.destination
+        if (
+            earlier
+            and earlier.destination != owner.destination
+            and not (inherits and owner.destination)
+        ):
+            cause = "it gets another destination, which may or may not be the same cluster"
+            remedy = "Nothing is deleted where it applied before. Check where the new one leads."
+            yield _doubt(definition, cause, remedy)
+        for keys, why in change.after.interim.get(owner.id, ()):
+            if keys is None:
+                yield _doubt(definition, why, "Run again.")
+
+
+def _moved_sources(change: ClusterChange) -> Iterator[Finding]:
     """The checkout stands in for a source whatever that points at, so both builds are equal."""
     moved: dict[Resource, None] = {}
     for owner in change.after.owners:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
+from vendor_crds.kube.values import merged
 from vendor_crds.model import deletion
+from vendor_crds.model.cluster import Interim
 from vendor_crds.model.deletion import Deleted, Fate, Stays, Unknown
 from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.upgrade import helm_deletion
 from vendor_crds.upgrade.identity import Identities
+
+_NO_MARKS = {"metadata": {"annotations": None, "labels": None}}
 
 
 class Pruning:
@@ -16,15 +21,25 @@ class Pruning:
 
     Only protection that is live already counts, since Flux may meet a change in any order.
     `doomed` are objects that are deleted for another reason, and may take others along.
+    `unmarked` are objects whose marks are taken not to be live.
     """
 
-    def __init__(self, identities: Identities, doomed: Mapping[Resource, Deleted] = {}) -> None:
-        self._identities, self._doomed = identities, doomed
+    def __init__(
+        self,
+        identities: Identities,
+        doomed: Mapping[Resource, Deleted] = {},
+        unmarked: Collection[Resource] = (),
+    ) -> None:
+        self._identities, self._doomed, self._unmarked = identities, doomed, unmarked
         self._before, self._after = identities.before, identities.after
         self._deleted_owners: dict[OwnerId, bool] = {}
         self._interim = {
-            owner: frozenset(map(identities.without_stray_namespace, keys))
-            for owner, keys in self._after.interim.items()
+            owner: [
+                Interim(frozenset(map(identities.without_stray_namespace, keys)), why)
+                for keys, why in builds
+                if keys is not None
+            ]
+            for owner, builds in self._after.interim.items()
         }
 
     def leaves(self, resource: Resource) -> bool:
@@ -32,7 +47,9 @@ class Pruning:
         return not self._own_copies(resource)
 
     def _own_copies(self, resource: Resource) -> list[Resource]:
-        copies = self._identities.at_head(resource)
+        """An owner keeps its inventory when it is given another kubeconfig."""
+        successor = self._after.owner_by_id.get(resource.owner.id, resource.owner)
+        copies = self._identities.at_head(resource, successor.destination)
         return [copy for copy in copies if copy.owner.id == resource.owner.id]
 
     def fate_of(self, resource: Resource) -> Fate:
@@ -49,21 +66,26 @@ class Pruning:
         owner = resource.owner
         if resource in self._doomed:
             return self._doomed[resource]
+        if resource in self._unmarked:
+            resource = replace(resource, body=merged(resource.body, _NO_MARKS))
         if self.is_cascading(owner) and not deletion.is_spared(resource, by_cascade=True):
             return Deleted(f"{owner.label} is deleted, and deletes it")
         successor = self._after.owner_by_id.get(owner.id)
+        key = self._identities.without_stray_namespace(resource.key)
+        lacking = (why for keys, why in self._interim.get(owner.id, ()) if key not in (keys or ()))
+        early = next(lacking, "")
         if owner.release:
             live, copies = self._identities.at_base(resource), self._own_copies(resource)
             return (
-                helm_deletion.fate_of(resource, successor, live, copies) if successor else Stays()
+                helm_deletion.fate_of(resource, successor, live, copies, early)
+                if successor
+                else Stays()
             )
-        interim = self._interim.get(owner.id)
-        key = self._identities.without_stray_namespace(resource.key)
-        is_pruned_early = interim is not None and key not in interim and deletion.prunes(owner)
+        is_pruned_early = bool(early) and deletion.prunes(owner)
         if not (is_pruned_early or self.leaves(resource)) or deletion.is_spared(resource):
             return Stays()
         if is_pruned_early and successor and successor is not owner and not self.leaves(resource):
-            return Deleted(f"{owner.label} may meet this change before its new spec, and prune it")
+            return Deleted(early)
         if not owner.is_applied:
             return (
                 Unknown("whatever applies it may prune it") if deletion.prunes(owner) else Stays()

@@ -22,8 +22,8 @@ def of_custom_resource(
 ) -> list[Finding]:
     rules = {error.rule for error in effects.errors if error.impact == "breaks"}
     # An unserved version stops Helm before it stores a release, so there is none to remediate.
-    if resource.placement == "templates" and rules & (_INVALID | _SHAPE):
-        return deletions.uninstalled(resource.owner, f"{resource.label} is refused")
+    if resource.placement in ("templates", "hook") and rules & (_INVALID | _SHAPE):
+        return deletions.uninstalled(resource, f"{resource.label} is refused")
     if earlier is None or resource.update_opt_out or not is_forced(resource, earlier):
         return []
     if rules & _SHAPE:
@@ -48,7 +48,7 @@ def of_crds(
         if old and old.body == new.body:
             continue
         if new.placement == "templates":
-            consequences += deletions.uninstalled(new.owner, f"the CRD {new.name} is refused")
+            consequences += deletions.uninstalled(new, f"the CRD {new.name} is refused")
         elif old and is_forced(new, old) and not new.update_opt_out:
             consequences += deletions.recreated(old, "the API server refuses its update")
     return consequences

@@ -8,8 +8,7 @@ from vendor_crds.findings import Finding
 from vendor_crds.judging.certainty import at_object, of_crd
 from vendor_crds.kube.values import dig
 from vendor_crds.model.deletion import Stays
-from vendor_crds.model.resources import Resource
-from vendor_crds.upgrade import helm_deletion
+from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.live_object import successor
@@ -77,12 +76,67 @@ def installed_too_early(resource: Resource, change: ClusterChange) -> Iterator[F
         yield at_object(resource, finding)
 
 
-def refused_adoptions(change: ClusterChange) -> Iterator[Finding]:
+def findings(change: ClusterChange) -> Iterator[Finding]:
+    yield from _refused_adoptions(change)
+    yield from _schema_complaints(change)
+    yield from _hook_crds_that_exist(change)
+
+
+def _is_upgraded(owner: Owner, change: ClusterChange) -> bool:
+    before = change.before.owner_by_id.get(owner.id)
+    old, new = before and before.release, owner.release
+    return bool(old and new and old.inputs != new.inputs and change.phase_of(owner) == "upgrade")
+
+
+def _schema_complaints(change: ClusterChange) -> Iterator[Finding]:
+    """An install and an upgrade each have their own `disableSchemaValidation`."""
+    for rendering in (one for one in change.built.renderings if one.schema_complaint):
+        owner, earlier = rendering.owner, change.before.rendering_by_id.get(rendering.owner.id)
+        checking = "upgrade" if dig(owner.spec, "install", "disableSchemaValidation") else "install"
+        is_known = (
+            earlier is not None
+            and bool(earlier.schema_complaint)
+            and (dig(earlier.owner.spec, checking, "disableSchemaValidation") is not True)
+        )
+        remedy = f"Correct the values, or set `{checking}.disableSchemaValidation` as well."
+        finding = Finding(
+            "error", "build-failed", rendering.schema_complaint, remedy, impact="breaks"
+        )
+        fails_now = (
+            _is_upgraded(owner, change)
+            if checking == "upgrade"
+            else change.phase_of(owner) == "install"
+        )
+        if is_known and not fails_now:
+            continue
+        if not fails_now and checking == "install":
+            finding = finding._replace(
+                cause=f"on a rebuilt cluster, {finding.cause}", impact="latent"
+            )
+        elif not fails_now:
+            cause = f"its first upgrade will fail. {finding.cause}"
+            finding = finding._replace(level="warning", cause=cause, impact="risk")
+        assert owner.definition
+        yield at_object(owner.definition, finding, "spec", "values")
+
+
+def _hook_crds_that_exist(change: ClusterChange) -> Iterator[Finding]:
+    """Helm deletes a hook before it creates it again, but never a CRD."""
+    for crd in change.after.crds:
+        release = crd.owner.release
+        is_created = release and release.upgrade_mode == "client-side" and crd.runs_on("upgrade")
+        if is_created and change.earlier(crd) and _is_upgraded(crd.owner, change):
+            cause = "it is a hook and exists already, so a client-side upgrade fails to create it"
+            remedy = "Set `upgrade.serverSideApply: enabled`."
+            yield at_object(
+                crd, Finding("error", "build-failed", cause, remedy, crd=crd.name, impact="breaks")
+            )
+
+
+def _refused_adoptions(change: ClusterChange) -> Iterator[Finding]:
     """Flux lets Helm take over a CRD that exists already, unless that is switched off."""
     for crd in (crd for crd in change.after.crds if crd.placement == "templates"):
-        before = change.before.owner_by_id.get(crd.owner.id)
-        is_install = before is None or bool(helm_deletion.reinstall_reason(before, crd.owner))
-        phase = "install" if is_install else "upgrade"
+        phase = change.phase_of(crd.owner)
         live = change.before.by_id.get(crd.id, ())
         is_own = any(copy.placement == "templates" and _same_release(copy, crd) for copy in live)
         if live and not is_own and dig(crd.owner.spec, phase, "disableTakeOwnership") is True:

@@ -6,22 +6,26 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from vendor_crds.apiserver.question import Ask
 from vendor_crds.findings import Finding
 from vendor_crds.judging import validating
 from vendor_crds.judging.catalog import Catalog
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.coverage import Coverage
+from vendor_crds.judging.judges import Judges
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
 from vendor_crds.upgrade import (
     admission,
     cel_changes,
+    flux_changes,
     gaps,
+    holds,
     ignored_values,
     indirect,
     refusals,
     releases,
+    stalls,
+    unproven_marks,
 )
 from vendor_crds.upgrade.account import Account
 from vendor_crds.upgrade.built_in_changes import BuiltInReview
@@ -55,13 +59,17 @@ class Review(NamedTuple):
 
 
 def review(
-    change: ClusterChange, consent: Consent, coverage: Coverage, ask: Ask, paths: Sequence[Path]
+    change: ClusterChange,
+    consent: Consent,
+    coverage: Coverage,
+    judges: Judges,
+    paths: Sequence[Path],
 ) -> Review:
     """With `paths`, only the objects that are written or built there are judged."""
     account = Account(change, paths)
     deletions = Deletions(change, account)
-    built_ins = BuiltInReview(change, account, coverage, deletions, ask)
-    objects = ObjectReview(change, account, coverage, deletions, built_ins)
+    built_ins = BuiltInReview(change, account, coverage, deletions, judges.ask)
+    objects = ObjectReview(change, account, coverage, deletions, built_ins, judges.find_flux_crd)
     findings, outcomes = [*deletions.findings(), *objects.findings()], []
     for update in account.crds:
         findings += _about_update(update, change, account, objects)
@@ -69,6 +77,7 @@ def review(
         affected = objects.affected[update]
         outcomes.append(CrdOutcome(verb, update.old, update.new, affected, update.descriptions))
     narrowed = [update.new for update in account.crds if update.accepts_less]
+    narrowed += flux_changes.narrowed(change, judges.find_flux_crd)
     for old, successor, about_it, users in _removals(change, account):
         findings += about_it
         outcomes.append(CrdOutcome("moved" if successor else "removed", old, successor, users))
@@ -81,7 +90,10 @@ def review(
         coverage.add(resource)
         findings.append(finding)
     findings += _health_checks(change, paths)
-    findings += releases.refused_adoptions(change)
+    findings += releases.findings(change)
+    findings += stalls.findings(change, account, paths)
+    findings += holds.findings(change, account)
+    account.add_doubts(unproven_marks.doubts(change))
     findings += admission.findings(change)
     findings += refusals.of_crds(findings, change, deletions)
     findings += deletions.counted()
@@ -90,7 +102,8 @@ def review(
     account.add_doubts(ignored_values.doubts(change, paths))
     findings += new_hazards(change, consent)
     findings += gaps.findings(change, account, narrowed)
-    account.add_doubts(indirect.of_sources(change))
+    account.add_doubts(indirect.of_owners(change))
+    account.add_doubts(flux_changes.lost_external_artifacts(change))
     return Review([*findings, *account.remainder()], outcomes, built_ins.refused)
 
 

@@ -3,68 +3,73 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 from vendor_crds.findings import Finding
 from vendor_crds.judging.certainty import at_object, of_crd
 from vendor_crds.model.cluster import Cluster
-from vendor_crds.model.release import Updated, overwrites
+from vendor_crds.model.release import Phase, Release, Updated, overwrites
 from vendor_crds.model.resources import Resource
-from vendor_crds.upgrade import helm_deletion
+from vendor_crds.upgrade import holds, ignore_rules
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.impact import Effects, effects
 
 
+class _Skipping(NamedTuple):
+    """Whether the CRD's owner applies its update, and else why not."""
+
+    is_updated: Updated = "always"
+    why: str = ""
+    remedy: str = ""
+
+
+def _skipping(update: CrdUpdate, change: ClusterChange) -> _Skipping:
+    new, owner = update.new, update.new.owner
+    if not update.is_change:
+        return _Skipping()
+    if update.old and (mark := new.update_opt_out):
+        why = f"with `{mark}` on the CRD, {owner.label} does not update it"
+        return _Skipping("never", why, "Remove that mark, or apply the CRD by hand first.")
+    # A new release that does not install the CRD expects it to be there by other means.
+    if owner.release is None or not (update.old or owner.id in change.before.owner_by_id):
+        return _Skipping()
+    phase = change.phase_of(owner)
+    if new.placement == "hook" and not new.runs_on(phase):
+        why = f"the CRD is a hook of {owner.label} that an {phase} does not run"
+        return _Skipping("never", why, "Vendor the CRD, with `vendor-crds add`.")
+    return _by_policy(update, owner.release, phase) if new.placement == "crds" else _Skipping()
+
+
+def _by_policy(update: CrdUpdate, release: Release, phase: Phase) -> _Skipping:
+    policy, mode = release.upgrade_policy, release.upgrade_mode
+    if phase == "install":
+        policy, mode = release.install_policy, release.install_mode
+    is_updated = overwrites(policy, mode) if update.old or policy == "Skip" else "always"
+    label, verb = update.new.owner.label, "update" if update.old else "create"
+    why = f"with `{phase}.crds: {policy}`, {label} does not {verb} the CRDs in its crds/"
+    if is_updated == "maybe":
+        why = (
+            f"{label} updates the CRDs in its crds/ only if it applies server-side, which "
+            "depends on the Flux that first installed it"
+        )
+    remedy = f"Set `{phase}.crds: CreateReplace` on that HelmRelease; the same change will do."
+    return _Skipping(is_updated, why, remedy)
+
+
 class Staleness:
     """Whether the update of a CRD reaches the cluster, and what follows if it does not."""
 
     def __init__(self, update: CrdUpdate, change: ClusterChange) -> None:
-        self._update = update
-        self.is_updated: Updated = "always"
-        owner, release = update.new.owner, update.new.owner.release
-        self._opt_out = update.new.update_opt_out if update.old and update.is_change else ""
-        if self._opt_out:
-            self.is_updated = "never"
-        if update.new.placement != "crds" or not update.is_change or release is None:
-            return
-        before = change.before.owner_by_id.get(owner.id)
-        is_install = before is None or bool(helm_deletion.reinstall_reason(before, owner))
-        self._phase = "install" if is_install else "upgrade"
-        self._policy = release.install_policy if is_install else release.upgrade_policy
-        if update.old:
-            mode = release.install_mode if is_install else release.upgrade_mode
-            self.is_updated = overwrites(self._policy, mode)
-        # A new release that skips on install expects the CRD to be there by other means.
-        elif self._policy == "Skip" and before:
-            self.is_updated = "never"
-
-    @property
-    def _why(self) -> str:
-        label = self._update.new.owner.label
-        if self._opt_out:
-            return f"with `{self._opt_out}` on the CRD, {label} does not update it"
-        if self.is_updated == "maybe":
-            return (
-                f"{label} updates the CRDs in its crds/ only if it applies server-side, which "
-                "depends on the Flux that first installed it"
-            )
-        verb = "update" if self._update.old else "create"
-        setting = f"{self._phase}.crds: {self._policy}"
-        return f"with `{setting}`, {label} does not {verb} the CRDs in its crds/"
-
-    @property
-    def _remedy(self) -> str:
-        if self._opt_out:
-            return "Remove that mark, or apply the CRD by hand first."
-        return (
-            f"Set `{self._phase}.crds: CreateReplace` on that HelmRelease; the same change will do."
-        )
+        self._update, self._change = update, change
+        self.is_updated, self._why, self._remedy = _skipping(update, change)
 
     def effects(self, resource: Resource, earlier: Resource | None) -> Effects:
         updated = effects(self._update, resource, earlier)
         if self.is_updated == "always":
-            return updated if updated.errors else self._until_resumed(resource, earlier, updated)
+            return updated if updated.errors else self._meanwhile(resource, earlier, updated)
         stale = self._under_the_live_crd(resource, earlier)
         updated.forced_past += stale.forced_past
         if updated.errors:
@@ -87,16 +92,28 @@ class Staleness:
             )
         return updated
 
-    def _until_resumed(
-        self, resource: Resource, earlier: Resource | None, updated: Effects
-    ) -> Effects:
-        """A suspended owner holds its CRD back, while the other owners go on."""
-        owner = self._update.new.owner
-        if self._update.is_change and owner.is_suspended and not resource.owner.is_suspended:
-            stale = self._under_the_live_crd(resource, earlier)
-            remedy = f"It needs the new CRD, but {owner.label} is suspended.\nResume that first."
-            updated.errors = [error._replace(remedy=remedy) for error in stale.errors]
-            updated.paths = stale.paths
+    def _meanwhile(self, resource: Resource, earlier: Resource | None, updated: Effects) -> Effects:
+        """The errors that arise while one of the CRD and the object is held back."""
+        old, new = self._update.old, self._update.new
+        if not self._update.is_change:
+            return updated
+        on_crd, on_object = (holds.hold_on(one.owner, self._change) for one in (new, resource))
+        if on_crd and not on_object:
+            failing = self._under_the_live_crd(resource, earlier)
+            remedy = f"It needs the new CRD, but {on_crd.why}.\n{on_crd.remedy}"
+        elif on_object and not on_crd and earlier and not resource.owner.is_suspended:
+            failing = effects(self._update, earlier, earlier)
+            remedy = f"It stays as it was, since {on_object.why}.\n{on_object.remedy}"
+        elif old and (body := ignore_rules.as_delivered(new, old)) is not new.body:
+            failing = effects(CrdUpdate(old, replace(new, body=body)), resource, earlier)
+            remedy = (
+                f"It needs the new CRD, but an `ignore` rule of {new.owner.label} holds that back."
+                "\nNarrow the rule's `paths` or `target`."
+            )
+        else:
+            return updated
+        updated.errors = [error._replace(remedy=remedy) for error in failing.errors]
+        updated.paths = failing.paths
         return updated
 
     def _under_the_live_crd(self, resource: Resource, earlier: Resource | None) -> Effects:

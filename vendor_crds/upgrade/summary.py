@@ -155,6 +155,16 @@ def _doubts(findings: Sequence[Finding]) -> Iterator[str]:
     for rule, noun in _DATA:
         if subjects[rule]:
             yield f"it may delete {count(len(subjects[rule]), noun)}"
+    if marked := subjects["protection-unproven"]:
+        yield f"{count(len(marked), 'object')} may lack the protection that git shows"
+    if held := subjects["held-back"]:
+        yield f"a keep policy does not reach {count(len(held), 'release')}"
+    if stalled := subjects["waits-for-ever"]:
+        yield f"{count(len(stalled), 'owner')} may wait for ever"
+    if encrypted := subjects["not-decrypted"]:
+        yield f"Flux does not decrypt {count(len(encrypted), 'object')}"
+    if subjects["clusters-merged"]:
+        yield "what was judged as one cluster may be several"
     if gaps := subjects["not-built"]:
         yield f"{count(len(gaps), 'part')} could not be built"
     if releases := subjects["value-ignored"]:

@@ -30,7 +30,7 @@ def refusals(crd: Crd, except_schemas_of: Collection[str] = ()) -> Iterator[str]
     if misfits := list(crd_shape.misfits(crd.object.body)):
         yield from misfits
         return
-    yield from _about_metadata(crd)
+    yield from about_metadata(crd)
     yield from _about_names(crd)
     if crd.spec.get("preserveUnknownFields"):
         yield "sets spec.preserveUnknownFields, which v1 forbids"
@@ -43,7 +43,7 @@ def refusals(crd: Crd, except_schemas_of: Collection[str] = ()) -> Iterator[str]
         yield from (f"has, in {version}, {problem}" for problem in problems)
 
 
-def _about_metadata(crd: Crd) -> Iterator[str]:
+def about_metadata(crd: Crd) -> Iterator[str]:
     own: JsonObject = {"metadata": crd.object.body.get("metadata")}
     faults = [*shape.misfits({}, own), *metadata.violations(own, (), is_namespaced=False)]
     faults += metadata.malformed_times(own, ())

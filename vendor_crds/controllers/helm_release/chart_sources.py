@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
-from vendor_crds.artifacts.artifact import Artifact, join
+from vendor_crds import semver
+from vendor_crds.artifacts.archiving import archived
 from vendor_crds.controllers.flux_sources import (
     fetch_source,
     folder_of,
+    is_extracted,
     missing_source,
     oci_ref,
-    require_folder,
     require_known,
+    source_failure,
 )
+from vendor_crds.controllers.helm_release.chart_folder import chart_files_at
 from vendor_crds.controllers.scope import Scope
-from vendor_crds.fetch.unpack import Budget
+from vendor_crds.downloads.trees import UnpackedTree
+from vendor_crds.fetch.unpack import Archive, Budget, unpack
 from vendor_crds.findings import Failure
 from vendor_crds.helm import chart_files
 from vendor_crds.helm.package import read_values
@@ -28,15 +31,13 @@ from vendor_crds.kube.values import (
     Json,
     JsonObject,
     digest,
-    list_at,
     map_at,
     merged,
     text_at,
     texts_at,
 )
 from vendor_crds.model.resources import Resource
-
-_DEEPEST = 10
+from vendor_crds.versions import from_oci_tag
 
 
 class ChartSource(NamedTuple):
@@ -77,103 +78,105 @@ def find_source(release: Resource, scope: Scope) -> ChartSource:
     return ChartSource(holder, spec, reference, find(reference, holder))
 
 
-def fetch_chart(chart_source: ChartSource, scope: Scope) -> Chart:
+class FetchedChart(NamedTuple):
+    chart: Chart
+    # What Flux appends to the chart's version after a `+`, to notice a change within a version.
+    build: str = ""
+
+    @property
+    def revision(self) -> str:
+        version = self.chart.traits.version
+        return f"{version.partition('+')[0]}+{self.build}" if self.build else version
+
+    def as_installed(self) -> Chart:
+        if not self.build:
+            return self.chart
+        return self.chart.edited(
+            self.revision, lambda files: chart_files.with_version(files, self.revision)
+        )
+
+
+def fetch_chart(chart_source: ChartSource, scope: Scope) -> FetchedChart:
     holder, spec, reference, source = chart_source
     require_known(holder, "chart", "chartRef", "version")
-    kind, helm = text_at(reference, "kind"), scope.tools.helm
+    kind = text_at(reference, "kind")
     if kind not in ("HelmRepository", "OCIRepository", "HelmChart"):
         return _from_artifact(chart_source, scope)
     if source is None:
         namespace = text_at(reference, "namespace") or holder.namespace
         raise missing_source(kind, namespace, text_at(reference, "name"))
     require_known(source, "url", "ref")
-    settings, downloads = map_at(source.body, "spec"), scope.downloads
-    url, insecure = text_at(settings, "url"), settings.get("insecure") is True
     if kind == "OCIRepository":
-        ref, layer = (
-            oci_ref(source),
-            text_at(settings, "layerSelector", "mediaType"),
-        )
-        package = downloads.oci_chart(url, ref, media_type=layer, insecure=insecure)
-    else:
-        version = str(spec.get("version") or "")
-        package = downloads.helm_chart(url, text_at(spec, "chart"), version, insecure=insecure)
-    chart = helm.packaged(package)
-    return _with_values_files(chart, spec, lambda name: chart.files().get(name), scope)
+        return _from_oci_repository(source, scope)
+    settings = map_at(source.body, "spec")
+    url, insecure = text_at(settings, "url"), settings.get("insecure") is True
+    if url.startswith("oci://") != (settings.get("type") == "oci"):
+        cause = "an `oci://` address and `type: oci` go only together"
+        raise source_failure(source, cause, "Correct `type` or `url`.")
+    version = str(spec.get("version") or "")
+    package = scope.downloads.helm_chart(url, text_at(spec, "chart"), version, insecure=insecure)
+    chart = scope.tools.helm.packaged(package)
+    with_values = _with_values_files(chart, spec, lambda name: chart.files().get(name), scope)
+    return FetchedChart(with_values, _generation(spec))
 
 
-def _from_artifact(chart_source: ChartSource, scope: Scope) -> Chart:
-    path = folder_of(text_at(chart_source.spec, "chart"))
-    artifact = fetch_source(
-        chart_source.reference, chart_source.holder, scope, folder=path
-    ).artifact
-    read = partial(scope.read, artifact)
-    if package := read(path):
-        chart = scope.tools.helm.packaged(package)
-        return _with_values_files(
-            chart, chart_source.spec, lambda name: chart.files().get(name), scope
-        )
-    files = _folder_chart(artifact, _chart_folder(artifact, path), read, scope)
-    hashes = {name: sha256(content).hexdigest() for name, content in files.items()}
-    return _with_values_files(
-        scope.tools.helm.chart(digest(hashes), lambda: files), chart_source.spec, read, scope
+def _from_oci_repository(source: Resource, scope: Scope) -> FetchedChart:
+    spec = map_at(source.body, "spec")
+    package = scope.downloads.oci_chart(
+        text_at(spec, "url"),
+        oci_ref(source),
+        media_type=text_at(spec, "layerSelector", "mediaType"),
+        insecure=spec.get("insecure") is True,
     )
 
+    def extracted() -> dict[str, bytes]:
+        files = unpack(package.content, Budget()).regular_files()
+        kept = archived(UnpackedTree(files).artifact(package.address), text_at(spec, "ignore"))
+        return chart_files.files_in(Archive({name: files[name] for name in kept.names}))
 
-def _chart_folder(artifact: Artifact, path: str) -> str:
-    """An ExternalArtifact holds its chart at the top, or in its only folder."""
-    if not path and "Chart.yaml" not in artifact.files and artifact.names:
-        return artifact.names[0].partition("/")[0]
-    return path
-
-
-def _folder_chart(
-    artifact: Artifact,
-    folder: str,
-    read: Callable[[str], bytes | None],
-    scope: Scope,
-    depth: int = 0,
-) -> dict[str, bytes]:
-    """With the dependencies that its charts/ lacks, which source-controller fetches too."""
-    require_folder(artifact, folder)
-    names = artifact.below(folder)
-    artifact.preload(names)
-    files = {posixpath.relpath(name, folder or "."): read(name) or b"" for name in names}
-    if "Chart.yaml" not in files or depth > _DEEPEST:
-        raise Failure("build-failed", f"`{folder or '.'}` is no chart", "Correct the chart's path.")
-    for number, dependency in enumerate(_missing_dependencies(files)):
-        name, url = text_at(dependency, "name"), text_at(dependency, "repository")
-        if url.startswith("file://"):
-            target = join(folder, url.removeprefix("file://"))
-            subchart = _folder_chart(artifact, target, read, scope, depth + 1)
-        else:
-            package = scope.downloads.helm_chart(url, name, str(dependency.get("version") or ""))
-            subchart = chart_files.unpacked(package, Budget())
-        files |= {f"charts/dependency-{number}/{path}": text for path, text in subchart.items()}
-    return files
+    helm = scope.tools.helm
+    if is_extracted(source):
+        chart = helm.chart(digest(package.digest, spec.get("ignore")), extracted)
+    else:
+        chart = helm.packaged(package.content)
+    tag = from_oci_tag(package.address.rpartition("@")[2])
+    if semver.differ(tag, chart.traits.version):
+        cause = f"Flux refuses a chart whose version, {chart.traits.version}, is not its tag, {tag}"
+        raise Failure(
+            "build-failed", cause, "Pin the chart with `ref.digest`, or take another tag."
+        )
+    is_tracked = scope.behaviour().tracks_chart_digests
+    return FetchedChart(chart, package.manifest_digest.partition(":")[2][:12] * is_tracked)
 
 
-def _missing_dependencies(files: Mapping[str, bytes]) -> list[JsonObject]:
-    """A lock's versions come before the ranges in Chart.yaml."""
-    listings = ("Chart.lock", "requirements.lock", "Chart.yaml", "requirements.yaml")
-    listed = (list_at(read_values(files.get(name, b""), name), "dependencies") for name in listings)
-    # Under different aliases, one chart can be wanted at two versions.
-    dependencies = {
-        (text_at(entry, "name"), text_at(entry, "version")): entry
-        for entry in next(filter(None, listed), [])
-    }
-    if not dependencies:
-        return []
-    present = {
-        text_at(read_values(text, name), "name")
-        for name, text in chart_files.with_subcharts_unpacked(files, Budget()).items()
-        if name.startswith("charts/") and name.count("/") == 2 and name.endswith("/Chart.yaml")
-    }
-    return [
-        entry
-        for (name, _), entry in dependencies.items()
-        if name not in present and text_at(entry, "repository")
-    ]
+def _from_artifact(chart_source: ChartSource, scope: Scope) -> FetchedChart:
+    holder, spec, reference, _ = chart_source
+    path, helm = folder_of(text_at(spec, "chart")), scope.tools.helm
+    artifact = fetch_source(reference, holder, scope, folder=path).artifact
+    if package := scope.read(artifact, path):
+        chart = helm.packaged(package)
+    else:
+        files = chart_files_at(artifact, path, scope)
+        hashes = {name: sha256(content).hexdigest() for name, content in files.items()}
+        chart = helm.chart(digest(hashes), lambda: files)
+    # Here they start at the top of the source, even for a packaged chart.
+    chart = _with_values_files(chart, spec, partial(scope.read, artifact), scope)
+    follows_content = spec.get("reconcileStrategy") == "Revision"
+    if text_at(reference, "kind") == "ExternalArtifact":
+        follows_content = scope.behaviour().tracks_chart_digests
+    # Flux takes the commit. The chart's digest stands in for that, since the merge has none yet.
+    parts = (chart.digest[:12] * follows_content, _generation(spec))
+    return FetchedChart(chart, ".".join(filter(None, parts)))
+
+
+def _values_files(spec: JsonObject) -> list[str]:
+    names = texts_at(spec, "valuesFiles")
+    return [] if names == ["values.yaml"] else names
+
+
+def _generation(spec: JsonObject) -> str:
+    """With `valuesFiles`, Flux appends the HelmChart's generation: a number for each new spec."""
+    return str(int(digest(spec)[:4], 16)) if _values_files(spec) else ""
 
 
 def _with_values_files(
@@ -181,7 +184,7 @@ def _with_values_files(
 ) -> Chart:
     """Together they take the place of the chart's own values.yaml."""
     values: JsonObject | None = None
-    for name in texts_at(spec, "valuesFiles"):
+    for name in _values_files(spec):
         if (content := read(folder_of(name))) is not None:
             values = merged(values or {}, read_values(content, name, as_helm=True))
         elif spec.get("ignoreMissingValuesFiles") is not True:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from vendor_crds.controllers.applying import kind_of, kind_of_run
 from vendor_crds.controllers.fields import significant
-from vendor_crds.controllers.helm_release import masking
+from vendor_crds.controllers.helm_release import masking, preserving
 from vendor_crds.controllers.helm_release.chart_sources import ChartSource, fetch_chart, find_source
 from vendor_crds.controllers.helm_release.helm_values import values_of
 from vendor_crds.controllers.helm_release.ignored.renderings import rendering_of
@@ -33,15 +33,16 @@ _MODES: dict[object, ApplyMode] = {
 def reconcile(scope: Scope) -> Output:
     definition = scope.definition
     source = find_source(definition, scope)
-    release = _as_written(definition, source)
+    release = _as_written(definition, source, scope)
     owner = replace(scope.owner, release=release)
     try:
         values = values_of(definition, scope)
         scope.tools.helm.require()
-        chart = fetch_chart(source, scope)
+        fetched = fetch_chart(source, scope)
     except Failure as failure:
         kind, reads = kind_of(failure, owner), possible_reads(scope)
         return Output(owner, gaps=[Gap.of(owner, failure, kind, definition.origin, reads)])
+    chart = fetched.as_installed()
     traits = chart.traits
     if traits.asks_for_api_versions and not traits.mentions_crds and scope.postpone():
         return Output(owner)
@@ -49,7 +50,8 @@ def reconcile(scope: Scope) -> Output:
     release = release._replace(
         chart=traits.name,
         version=traits.version,
-        chart_digest=chart.digest,
+        chart_digest=fetched.chart.digest,
+        chart_revision=fetched.revision,
         inputs=digest(spec, chart.digest, values.merged, values.encrypted),
         reads_cluster=bool(traits.signs_of_lookup),
         uses_revision_or_time=traits.uses_revision_or_time,
@@ -62,6 +64,7 @@ def reconcile(scope: Scope) -> Output:
     values = masking.with_secret_keys(values, chart)
     renderer = Renderer(owner, definition, release, chart, values, scope)
     try:
+        renderer = preserving.with_preserved_values(renderer)
         resources = renderer.resources()
         gaps = list(partial_gaps(renderer, resources))
     except Failure as failure:
@@ -75,7 +78,7 @@ def reconcile(scope: Scope) -> Output:
     return Output(owner, resources, gaps, rendering=rendering_of(renderer))
 
 
-def _as_written(definition: Resource, source: ChartSource) -> Release:
+def _as_written(definition: Resource, source: ChartSource, scope: Scope) -> Release:
     spec = definition.body.get("spec")
     own_namespace = definition.namespace or "default"
     install = text_at(spec, "install", "crds") or (
@@ -91,8 +94,11 @@ def _as_written(definition: Resource, source: ChartSource) -> Release:
         install,
         # The manual says that the default is Skip. The controller's is Create.
         text_at(spec, "upgrade", "crds") or "Create",
-        install_mode,
+        install_mode
+        if install_mode != "unknown" or scope.behaviour().installs_server_side
+        else "client-side",
         _mode(dig(spec, "upgrade", "serverSideApply"), install_mode),
+        text_at(spec, "upgrade", "chartNameChangeStrategy") == "InPlaceUpdate",
     )
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from vendor_crds.controllers.helm_release import masking, switches
-from vendor_crds.controllers.helm_release.rendering import Renderer
+from vendor_crds.controllers.helm_release import masking, preserving, switches
+from vendor_crds.controllers.helm_release.rendering import MAKE_IT_SMALLER, Renderer
 from vendor_crds.findings import some
+from vendor_crds.helm import storage
 from vendor_crds.helm.traits import ACTION, LOOKUP
 from vendor_crds.kube.objects import CRD_MARK
 from vendor_crds.kube.values import digest, dotted
@@ -39,7 +40,18 @@ def partial_gaps(renderer: Renderer, resources: list[Resource]) -> Iterator[Gap]
         reason = f"only the cluster knows whether {some(templates)} renders a CRD, by `lookup`"
         remedy = "Look at what the release holds on the cluster, with `helm get manifest`."
         yield Gap(owner, reason, "values-hidden", remedy, origin, reads, frozenset([CRD]), "lookup")
-    if failure := renderer.schema_failure:
+    if exposed := preserving.at_the_mercy_of_old_values(renderer, resources):
+        named = some((one.label for one in exposed), 3)
+        reason = f"with `preserveValues`, values that git no longer shows may switch off {named}"
+        remedy = "Look at them with `helm get values --all`, or do without `preserveValues`."
+        kinds = frozenset(one.key[:2] for one in exposed)
+        yield Gap(owner, reason, "values-hidden", remedy, origin, reads, kinds, "preserved")
+    if renderer.stored_bytes > storage.SECRET_BYTES * (1 - storage.MARGIN):
+        reason = "it comes so close to 1 MiB that it may not fit in the Secret that stores it"
+        yield Gap(
+            owner, reason, "values-hidden", MAKE_IT_SMALLER, origin, reads, frozenset(), "size"
+        )
+    if (failure := renderer.schema_failure) and not renderer.values.is_complete:
         complaint = masking.printable(failure, renderer).finding.cause
         reason = f"its values may not fit the chart's schema; some are unknown. {complaint}"
         # It holds no object, and is another gap only if Helm has other complaints, in any order.

@@ -5,30 +5,27 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
-from vendor_crds import semver
+from vendor_crds import limits, semver
 from vendor_crds.artifacts.parsing import placed
 from vendor_crds.controllers.applying import with_common_metadata
+from vendor_crds.controllers.helm_release import post_rendering
 from vendor_crds.controllers.helm_release.helm_values import Values
+from vendor_crds.controllers.helm_release.post_rendering import FluxRefusal
 from vendor_crds.controllers.scope import Scope
-from vendor_crds.downloads.trees import UnpackedTree
 from vendor_crds.findings import Failure
-from vendor_crds.helm import capabilities
+from vendor_crds.helm import capabilities, storage
 from vendor_crds.helm.template import Chart, Rendered
 from vendor_crds.helm.traits import groups_in
-from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Key, KubeObject, Origin, unwrap
-from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, merged
-from vendor_crds.kube.yamlio import Document
-from vendor_crds.kustomize import kustomization
-from vendor_crds.kustomize.references import Place
+from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, merged, text_at
 from vendor_crds.kustomize.scratch_copy import is_build_failure
 from vendor_crds.model import unknowns
-from vendor_crds.model.release import Release
-from vendor_crds.model.resources import Owner, Placement, Resource
+from vendor_crds.model.release import Phase, Release
+from vendor_crds.model.resources import TEST_EVENTS, Owner, Placement, Resource
 
-_HOOK = "helm.sh/hook"
-_POST_RENDER_FIELDS = ("patches", "images", "patchesStrategicMerge", "patchesJson6902")
+MAKE_IT_SMALLER = "Switch the chart's CRDs off and vendor them, or split the release."
 
 
 @dataclass
@@ -39,30 +36,51 @@ class Renderer:
     chart: Chart
     values: Values
     scope: Scope
-    # Why the values fail the chart's schema, when an unknown one may be to blame.
+    # Why the values fail the chart's schema, if one is unknown, or if a phase skips the schema.
     schema_failure: Failure | None = None
     # A trial of other values asks only what the templates make of them: no schema, and no crds/.
     is_trial: bool = False
+    # How large the release's Secret is, once `resources` has rendered it.
+    stored_bytes: int = 0
 
     @property
-    def _kube_version(self) -> str:
+    def kube_version(self) -> str:
         return self.scope.settings.kube_version or capabilities.KUBE_VERSION
 
     def resources(self) -> list[Resource]:
-        rendered = self.from_helm()
+        documents = self._as_upgrade()
+        rendered = self._parsed(documents)
+        self._require_to_fit(documents)
         if self.chart.traits.mentions_crds and self._install_may_differ():
             rendered += self._only_installed({resource.key for resource in rendered})
         if self.release.skips_crds:
             rendered = [resource for resource in rendered if resource.placement != "crds"]
-        manifest = [resource for resource in rendered if resource.placement == "templates"]
-        for post_renderer in list_at(self.owner.spec, "postRenderers"):
-            manifest = self._post_rendered(manifest, map_at(post_renderer, "kustomize"))
-        others = [resource for resource in rendered if resource.placement != "templates"]
-        return [*map(self._in_namespace, others), *map(self._finished, manifest)]
+        streams = post_rendering.streams(rendered, self._strategy)
+        finished = [
+            self._finished(one) for stream in streams for one in self._post_rendered(stream)
+        ]
+        others = (
+            one for one in rendered if not post_rendering.reaches(one.placement, self._strategy)
+        )
+        return [one for one in (*map(self._in_namespace, others), *finished) if not _is_test(one)]
 
     def from_helm(self) -> list[Resource]:
         """Before any post-renderer."""
-        return self._parsed(self._as_upgrade())
+        return [one for one in self._parsed(self._as_upgrade()) if not _is_test(one)]
+
+    @property
+    def _strategy(self) -> str:
+        default = "combined" if self.scope.behaviour().post_renders_hooks else "nohooks"
+        return text_at(self.owner.spec, "postRenderStrategy") or default
+
+    def _require_to_fit(self, documents: Sequence[Rendered]) -> None:
+        manifest = [document.text for document in documents if not document.is_from_crds_folder]
+        chart, values = self.chart, self.values.merged
+        size = storage.release_bytes(chart.files, chart.traits.stored_bytes, values, manifest)
+        self.stored_bytes = size
+        if size > storage.SECRET_BYTES * (1 + storage.MARGIN):
+            cause = f"the release takes {size / limits.MIB:.1f} MiB, and its Secret holds only 1"
+            raise FluxRefusal("build-failed", cause, MAKE_IT_SMALLER)
 
     def with_values(self, values: JsonObject) -> Renderer:
         return replace(self, values=replace(self.values, merged=values), schema_failure=None)
@@ -72,12 +90,14 @@ class Renderer:
         traits = self.chart.traits
         # Helm tells in no other way than its message which template has failed.
         reads_cluster = any(sign in failure.finding.cause for sign in traits.signs_of_lookup)
-        version = capabilities.whole_version(self._kube_version)
+        version = capabilities.whole_version(self.kube_version)
         is_wrong_guess = (
             not self.scope.settings.kube_version
             and traits.kube_versions != ""
             and semver.newest(traits.kube_versions, [version]) is None
         )
+        if isinstance(failure, FluxRefusal):
+            return not self.values.unreadable and not reads_cluster
         return self.values.is_complete and not reads_cluster and not is_wrong_guess
 
     def _as_upgrade(self) -> list[Rendered]:
@@ -102,7 +122,7 @@ class Renderer:
 
     def _template(self, *flags: str, is_install: bool = False) -> list[Rendered]:
         release, spec = self.release, self.owner.spec
-        served = capabilities.flags(self._kube_version, self._api_versions(is_install=is_install))
+        served = capabilities.flags(self.kube_version, self._api_versions(is_install=is_install))
         options = [f"--namespace={unknowns.replaced(release.namespace)}", *served, *flags]
         options += ["--include-crds=false"] * self.is_trial
 
@@ -112,14 +132,13 @@ class Renderer:
                 self.chart, name, values, options, with_schemas=with_schemas
             )
 
-        checks = self.chart.traits.has_schema and not dig(
-            spec, "upgrade", "disableSchemaValidation"
-        )
-        checks = checks and not self.is_trial
+        skips = [dig(spec, phase, "disableSchemaValidation") is True for phase in get_args(Phase)]
+        checks = self.chart.traits.has_schema and not all(skips) and not self.is_trial
         try:
             return run(with_schemas=checks)
         except Failure as failure:
-            if not checks or self.values.is_complete or not is_build_failure(failure):
+            may_pass = any(skips) or not self.values.is_complete
+            if not (checks and may_pass and is_build_failure(failure)):
                 raise
             rendered = run(with_schemas=False)
             self.schema_failure = failure
@@ -150,12 +169,12 @@ class Renderer:
         for document in documents:
             origin = self._origin(document.template)
             try:
-                value = self.scope.tools.parser.value(Document(document.text), as_helm=True)
+                value = post_rendering.read(document, self._strategy, self.scope.tools.parser)
             except Failure as failure:
-                raise placed(failure, origin) from None
+                raise type(failure).of(placed(failure, origin).finding) from None
             for body, _ in unwrap(value):
-                placement = _placement(document, KubeObject(body, origin))
-                if placement:
+                placement = post_rendering.placement_of(body, document)
+                if placement != "crds" or KubeObject(body, origin).is_crd:
                     rendered.append(self._resource(body, origin, document.text, placement))
         return rendered
 
@@ -172,28 +191,17 @@ class Renderer:
             placement=placement,
         )
 
-    def _post_rendered(self, manifest: list[Resource], given: JsonObject) -> list[Resource]:
-        edits = {key: given.get(key) for key in _POST_RENDER_FIELDS}
-        if not manifest or not any(edits.values()):
-            return manifest
-        files = {f"{number}.yaml": yamlio.dump(one.body) for number, one in enumerate(manifest)}
-        artifact = UnpackedTree(files).artifact(self.release.chart)
-        origins = {
-            f"{name} of {self.release.chart}": one.origin
-            for name, one in zip(files, manifest, strict=True)
-        }
-        anchor = self.definition.origin.at("spec", "postRenderers")
-
-        def edit(_: JsonObject | None) -> JsonObject:
-            return kustomization.edited({"resources": list(files)}, edits, artifact, "")
-
-        build = self.scope.kustomize(Place(artifact, "", anchor), edit)
-        if build.failure:
-            raise build.failure
-        return [
-            self._resource(body, origins.get(origin.inside, manifest[0].origin), text, "templates")
-            for body, origin, text in build.objects
-        ]
+    def _post_rendered(self, stream: list[Resource]) -> list[Resource]:
+        post_rendering.require_objects(stream)
+        for post_renderer in list_at(self.owner.spec, "postRenderers"):
+            if built := post_rendering.kustomized(
+                stream, map_at(post_renderer, "kustomize"), self.scope
+            ):
+                stream = [
+                    self._resource(*one, post_rendering.placement_of(one.body))
+                    for one in built.objects
+                ]
+        return stream
 
     def _finished(self, resource: Resource) -> Resource:
         body = with_common_metadata(resource.body, self.owner.spec)
@@ -209,10 +217,6 @@ class Renderer:
         return resource
 
 
-def _placement(document: Rendered, resource: KubeObject) -> Placement:
-    """Empty for what is never applied."""
-    if not resource.kind or not resource.version:
-        return ""
-    if document.is_from_crds_folder:
-        return "crds" if resource.is_crd else ""
-    return "hook" if _HOOK in resource.annotations else "templates"
+def _is_test(resource: Resource) -> bool:
+    """Tests run after the release is applied, and their names are often random."""
+    return resource.placement == "hook" and resource.hook_events <= TEST_EVENTS

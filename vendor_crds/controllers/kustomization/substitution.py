@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from vendor_crds import limits
@@ -16,6 +16,7 @@ from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
 from vendor_crds.kube.yamlio import Document, YamlError
 from vendor_crds.model import secrets, unknowns
+from vendor_crds.model.flux import Behaviour
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.secrets import Encrypted
 from vendor_crds.programs.sandbox import exceeded
@@ -34,6 +35,8 @@ class Variables:
     stand_ins: Mapping[str, str] = field(default_factory=dict)
     # The size of all the text that substitution has made in this build.
     output_size: int = 0
+    # It is asked only if a variable is unset, since the build then depends on the answer.
+    behaviour: Callable[[], Behaviour] = Behaviour
 
     def look_up(self, name: str) -> str | envsubst.Unknown | None:
         value = self.values.get(name)
@@ -55,7 +58,7 @@ class Variables:
 def variables_of(definition: Resource, scope: Scope) -> Variables | None:
     """None when the Kustomization substitutes nothing."""
     post_build = map_at(definition.body, "spec", "postBuild")
-    variables = Variables(stand_ins=scope.settings.substitute)
+    variables = Variables(stand_ins=scope.settings.substitute, behaviour=scope.behaviour)
     for reference in list_at(post_build, "substituteFrom"):
         kind, name = text_at(reference, "kind"), text_at(reference, "name")
         source = scope.find(definition, kind, name)
@@ -104,7 +107,8 @@ def substituted(resource: Resource, text: bytes, variables: Variables, parser: P
     if variables.output_size > limits.BUILD_OUTPUT_BYTES:
         raise exceeded(f"{limits.BUILD_OUTPUT_BYTES // limits.MIB} MiB of output")
     marked = expansion.marked
-    if expansion.unset:
+    is_strict = expansion.unset and variables.behaviour().refuses_unset_variables
+    if is_strict:
         # An older controller leaves these empty and a newer one fails, so no value is certain.
         marks = {name: envsubst.Unknown(unknowns.marker(name), True) for name in expansion.unset}
         marked = envsubst.expand(
@@ -121,7 +125,7 @@ def substituted(resource: Resource, text: bytes, variables: Variables, parser: P
         body=body,
         unknown_paths=unknowns.find(marked_body, marked.encode()),
         is_substituted=True,
-        unset_variables=expansion.unset,
+        unset_variables=expansion.unset if is_strict else frozenset(),
         secrets=resource.secrets.union(used),
     )
 

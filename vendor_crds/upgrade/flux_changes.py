@@ -1,0 +1,121 @@
+"""Changes to Flux's own objects, and to Flux itself, where git does not hold Flux's CRDs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from vendor_crds.findings import Failure, Finding, some
+from vendor_crds.judging.certainty import at_object
+from vendor_crds.judging.flux_kinds import FindFluxCrd, Lent
+from vendor_crds.kube.values import Json, leaves, text_at
+from vendor_crds.model.flux import is_toolkit
+from vendor_crds.model.resources import FLUX_KUSTOMIZATION, GroupKind, Resource
+from vendor_crds.upgrade.change import ClusterChange
+from vendor_crds.upgrade.crd_update import CrdUpdate
+
+# What Renovate bumps. No release of Flux puts a rule on the text of these fields.
+_FREE_TEXT = re.compile(r"spec\.(?:(?:chart\.spec\.)?version|ref\.(?:tag|semver|digest|commit))")
+# The kinds that a part which could not be built is likely to hold.
+_COMMON_KINDS: tuple[GroupKind, ...] = (
+    FLUX_KUSTOMIZATION,
+    ("helm.toolkit.fluxcd.io", "HelmRelease"),
+    *(("source.toolkit.fluxcd.io", f"{name}Repository") for name in ("Git", "Helm", "OCI")),
+    *(("notification.toolkit.fluxcd.io", kind) for kind in ("Alert", "Provider", "Receiver")),
+)
+
+
+def meets_another_flux(resource: Resource, change: ClusterChange) -> bool:
+    versions = {cluster.flux_of(resource).version for cluster in (change.before, change.after)}
+    return len(versions) > 1 and is_toolkit(resource.group)
+
+
+def cannot_be_refused(resource: Resource, earlier: Resource) -> bool:
+    """Whether only metadata, a version or a chart's values differ, so that no CRD is needed."""
+    old, new = (
+        {".".join(path): value for path, value in leaves(one.body)} for one in (earlier, resource)
+    )
+    return all(
+        field.startswith(("metadata.", "spec.values."))
+        or (
+            _FREE_TEXT.fullmatch(field)
+            and isinstance(old.get(field), str)
+            and isinstance(new.get(field), str)
+        )
+        for field in old.keys() | new.keys()
+        if old.get(field) != new.get(field)
+    )
+
+
+def update_for(crd: Resource, resource: Resource, change: ClusterChange) -> CrdUpdate:
+    """On another release, the faults that an object had before are the change's too."""
+    return change.update(None if meets_another_flux(resource, change) else crd, crd)
+
+
+def without_the_named_release(
+    resource: Resource, lent: Lent, change: ClusterChange
+) -> Iterator[Finding]:
+    """Another release has judged the object. What the base already uses, the named one knows."""
+    assert lent.failure
+    problem = lent.failure.finding
+    running = change.before.by_kind.get(resource.key[:2], ())
+    known = {field for one in running for field in _fields(one)}
+    if meets_another_flux(resource, change):
+        cause = f"the release of Flux changes, and its objects were not checked: {problem.cause}"
+        yield Finding(
+            "warning", "not-checked", cause, problem.remedy, names=("flux",), subject="Flux"
+        )
+    elif new := sorted(set(_fields(resource)) - known):
+        cause = f"nothing shows that the cluster's Flux knows {some(new, 3)}: {problem.cause}"
+        yield at_object(resource, Finding("warning", "not-checked", cause, problem.remedy))
+
+
+def _fields(resource: Resource) -> Iterator[str]:
+    def below(value: Json, field: str) -> Iterator[str]:
+        if isinstance(value, list):
+            for item in value:
+                yield from below(item, field)
+        elif isinstance(value, dict) and not field.endswith(
+            (".values", ".substitute", "abels", ".annotations")
+        ):
+            for key, child in value.items():
+                yield from below(child, f"{field}.{key}")
+        else:
+            yield f"`{field}` in {resource.version}"
+
+    return below(resource.body.get("spec"), "spec")
+
+
+def narrowed(change: ClusterChange, find: FindFluxCrd) -> Iterator[Resource]:
+    """The CRDs of the cluster's new release of Flux that accept less than they did."""
+    old, new = (
+        cluster.flux[""].version if cluster.flux else ""
+        for cluster in (change.before, change.after)
+    )
+    if old == new or not change.before.resources or not change.built.gaps:
+        return
+    for kind in _COMMON_KINDS:
+        with suppress(Failure):  # The cluster's own Flux objects have a doubt about that.
+            crd = None if kind in change.new_crds.by_kind else find(new, kind)
+            earlier = None
+            with suppress(Failure):
+                earlier = find(old, kind) if crd else None
+            if crd and (earlier is None or CrdUpdate(earlier, crd).accepts_less):
+                yield crd
+
+
+def lost_external_artifacts(change: ClusterChange) -> Iterator[Finding]:
+    """Without their feature gate, the controllers refuse an ExternalArtifact as a source."""
+    for owner in change.after.owners:
+        references = (owner.spec.get("sourceRef"), owner.spec.get("chartRef"))
+        if owner.definition and any(
+            text_at(one, "kind") == "ExternalArtifact" for one in references
+        ):
+            old, new = (
+                cluster.flux_of(owner.definition).gates for cluster in (change.before, change.after)
+            )
+            if "ExternalArtifact=true" in old - new or "ExternalArtifact=false" in new - old:
+                cause = "the change takes away the feature gate `ExternalArtifact`, which it needs"
+                remedy = "Keep the gate, unless Flux Operator sets it for source-watcher."
+                yield at_object(owner.definition, Finding("warning", "not-built", cause, remedy))
