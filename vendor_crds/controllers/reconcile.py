@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from vendor_crds.controllers import argo, fields, resource_set
+from vendor_crds.controllers import argo, fields
 from vendor_crds.controllers.helm_release import helm_release
 from vendor_crds.controllers.kustomization import flux_kustomization
 from vendor_crds.controllers.recorder import Output
+from vendor_crds.controllers.resource_set import resource_set
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import some
 from vendor_crds.kube.values import dotted

@@ -1,0 +1,1 @@
+"""A ResourceSet: its inputs, and the objects that its templates make of them."""
