@@ -60,7 +60,7 @@ def resources_of(
     if failure:
         lacks = "patches" if build.scratch.edits else lacks or "build"
     resources = []
-    is_final = not lacks and _is_final(owner)
+    is_final = not lacks and is_final_for(owner)
     hidden = owner.definition.secrets if owner.definition else frozenset()
     hidden |= secret_values.copied_by_kustomize(build.scratch) if build.has_run else frozenset()
     for built in build.objects:
@@ -162,7 +162,7 @@ def _decrypts(owner: Owner) -> bool:
     return bool(owner.spec.get("decryption"))
 
 
-def _is_final(owner: Owner) -> bool:
+def is_final_for(owner: Owner) -> bool:
     """Whether git shows all that happens to its objects, so that `${X}` is just that text."""
     kinds = [ancestor.kind for ancestor in owner.lineage()]
     is_rooted = len(kinds) > 1 and kinds[-1] in ("Outside", "FluxInstance")

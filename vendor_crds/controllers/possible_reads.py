@@ -13,6 +13,7 @@ from vendor_crds.artifacts.artifact import join
 from vendor_crds.artifacts.remotes import repository_name
 from vendor_crds.controllers import templates
 from vendor_crds.controllers.fields import significant
+from vendor_crds.controllers.index import COPY_FROM
 from vendor_crds.controllers.possible_files import PossibleFiles
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.controllers.templates import as_glob, is_open
@@ -31,7 +32,6 @@ from vendor_crds.model.gaps import Reads
 from vendor_crds.model.resources import OWNER_KINDS
 
 _OWNER_MARKS = (b"fluxcd.", b"argoproj.io")
-_COPY_FROM = "fluxcd.controlplane.io/copyFrom"
 
 
 def possible_reads(scope: Scope) -> Reads:
@@ -86,7 +86,7 @@ class _Search:
             return
         self._unbuilt += outlines
         for outline in outlines:
-            if copied := text_at(outline.annotations, _COPY_FROM):
+            if copied := text_at(outline.annotations, COPY_FROM):
                 self._read(outline.kind, as_glob(copied).rpartition("/")[2])
             self._owner(outline)
 
