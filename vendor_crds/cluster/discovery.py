@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from vendor_crds.cluster.names import names_of
 from vendor_crds.cluster.reconciler import Reconciler
-from vendor_crds.cluster.roots import RootFinder, names_of
+from vendor_crds.cluster.roots import RootFinder
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.recorder import Workshop
 from vendor_crds.kube.values import text_at

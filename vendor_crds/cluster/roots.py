@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +14,7 @@ from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.artifacts.parsing import Parser
 from vendor_crds.artifacts.remotes import is_side_branch, repository_name
 from vendor_crds.cluster import parts
+from vendor_crds.cluster.names import cluster_folder
 from vendor_crds.controllers import argo
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.findings import Failure
@@ -29,8 +29,6 @@ from vendor_crds.settings import Settings
 _FLUX_SYSTEM = "flux-system"
 _MARKS = (b"kustomize.toolkit.fluxcd.io/v", b"argoproj.io/v", b"source.toolkit.fluxcd.io/v")
 _ARGO = (("argoproj.io", "Application"), ("argoproj.io", "ApplicationSet"))
-_CLUSTER_FOLDER = re.compile(r"(?:.*?/)??clusters/([^/]+)(?=/|$)")
-_GENERIC_FOLDERS = ("flux", _FLUX_SYSTEM, "cluster", "config", "base")
 
 
 class RootFinder:
@@ -62,7 +60,7 @@ class RootFinder:
             written for written in self._written if written.key[:2] in (FLUX_KUSTOMIZATION, *_ARGO)
         ]
         taken = {
-            _cluster_folder(self._name(written))
+            cluster_folder(self._name(written))
             for written in self._flux
             if self._name(written) in applied
         }
@@ -74,7 +72,7 @@ class RootFinder:
             ]
         groups = defaultdict(list)
         for written in self._not_applied_by_each_other(waiting):
-            folder = _cluster_folder(self._name(written))
+            folder = cluster_folder(self._name(written))
             if written.key[:2] in _ARGO or folder not in ("", *taken):
                 groups[folder].append(written)
         roots = []
@@ -279,33 +277,3 @@ def _definition(folder: str, source: SourceName, origin: Origin, owner: Owner) -
         "spec": {"path": folder, "prune": True, "sourceRef": {"kind": kind, "name": name}},
     }
     return Resource(body, origin, owner)
-
-
-def _cluster_folder(path: str) -> str:
-    """`clusters/NAME`, with the folders above it, for a file below one."""
-    match = _CLUSTER_FOLDER.match(posixpath.dirname(path))
-    return match[0] if match else ""
-
-
-def names_of(roots: Sequence[Root]) -> list[str]:
-    """Each is named after the folder that tells it from the others."""
-    paths = [root.path.split("/") if root.path else [] for root in roots]
-    names = [
-        root.name or _name(own, [other for other in paths if other is not own])
-        for root, own in zip(roots, paths, strict=True)
-    ]
-    repeated = {name for name, number in Counter(names).items() if number > 1}
-    return [
-        root.name or (root.path if name in repeated and root.path else name)
-        for root, name in zip(roots, names, strict=True)
-    ]
-
-
-def _name(own: list[str], others: list[list[str]]) -> str:
-    if named := _CLUSTER_FOLDER.match("/".join(own)):
-        return named[1]
-    telling = [step for step in own if all(step not in other for other in others)]
-    specific = [step for step in telling if step not in _GENERIC_FOLDERS]
-    if specific:
-        return specific[0 if others else -1]
-    return (telling or own or ["default"])[-1]
