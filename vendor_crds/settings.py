@@ -17,8 +17,9 @@ from vendor_crds.options import Option, Options, list_option, suggestion
 
 SETTINGS_NAME = "vendor-crds.toml"
 
+_FLEET = re.compile(r"(?:https?://|ssh://[\w.-]++@|[\w.-]++@)[^\s?#@]++(?:\?ref=[^\s?#&]++)?")
 _DECISIONS = ("allow-removal", "accept")
-_TOP_KEYS = ("exclude", "clusters", *_DECISIONS)
+_TOP_KEYS = ("exclude", "fleet", "clusters", *_DECISIONS)
 _CLUSTER_KEYS = ("path", "kube-version", "flux-version", "substitute", *_DECISIONS)
 
 
@@ -39,6 +40,8 @@ class Settings(NamedTuple):
     exclude: tuple[str, ...] = ()
     options: Options = Options()
     clusters: Mapping[str, ClusterSettings] = MappingProxyType({})
+    # The address of the repository that defines the clusters, if that is not this one.
+    fleet: str = ""
 
     def cluster(self, name: str) -> ClusterSettings:
         return self.clusters.get(name, ClusterSettings())
@@ -92,7 +95,9 @@ class _Reader:
         clusters = {
             name: self._cluster(self._table(tables, name, f"[clusters.{name}]")) for name in tables
         }
-        return Settings(self._file, self._exclude(top), self._options(top), clusters)
+        return Settings(
+            self._file, self._exclude(top), self._options(top), clusters, self._fleet(top)
+        )
 
     def _require_short_keys(self) -> None:
         """tomllib takes time and memory by the square of a dotted key's length."""
@@ -109,6 +114,16 @@ class _Reader:
                 cause = f"`exclude` is not valid: `{pattern}` is cut short"
                 raise self._invalid("exclude", cause, "Write patterns as in .gitignore.")
         return patterns
+
+    def _fleet(self, top: JsonObject) -> str:
+        example = "https://git.example.org/acme/fleet?ref=main"
+        address = self._string(top, "fleet", example).strip()
+        if "fleet" in top and not _FLEET.fullmatch(address):
+            cause = "`fleet` is no address of a git repository, with at most a `?ref=`"
+            raise self._invalid(
+                "fleet", cause, f'Write it like `fleet = "{example}"`, with no password.'
+            )
+        return address
 
     def _cluster(self, table: JsonObject) -> ClusterSettings:
         self._require_known(table, _CLUSTER_KEYS)

@@ -14,7 +14,7 @@ from vendor_crds.artifacts.artifact import SUBMODULE_MARK, Artifact, File
 from vendor_crds.artifacts.git_contents import GitContents
 from vendor_crds.artifacts.links import Listing, with_links_resolved
 from vendor_crds.artifacts.next_commit import read_next_commit
-from vendor_crds.artifacts.remotes import remotes_of
+from vendor_crds.artifacts.remotes import remotes_of, repository_name
 from vendor_crds.files import git
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES
 from vendor_crds.files.trees import SUBMODULE_MODE, SYMLINK_MODE, Tree, WorkTree
@@ -24,8 +24,11 @@ from vendor_crds.findings import Failure
 class Checkout(Tree):
     """A revision's files by name. No path and no link leads out of the repository."""
 
-    def __init__(self, root: Path, listing: Listing, load: Callable[[str], bytes | None]) -> None:
-        self.root = root
+    def __init__(
+        self, root: Path, listing: Listing, load: Callable[[str], bytes | None], address: str = ""
+    ) -> None:
+        """With an `address`, it is a download, and `root` is not on the disk."""
+        self.root, self._address = root, address
         self._prefix = os.path.join(root, "")
         self._load = load
         self._contents: dict[str, bytes | None] = {}
@@ -51,7 +54,9 @@ class Checkout(Tree):
             if not any(name in listing for name in below):
                 listing |= {name: self._listing[name] for name in below}
         return (
-            self if len(listing) == len(self._listing) else Checkout(self.root, listing, self._load)
+            self
+            if len(listing) == len(self._listing)
+            else Checkout(self.root, listing, self._load, self._address)
         )
 
     @cached_property
@@ -78,7 +83,9 @@ class Checkout(Tree):
 
     @cached_property
     def remotes(self) -> frozenset[str]:
-        return remotes_of(self.root)
+        return (
+            frozenset([repository_name(self._address)]) if self._address else remotes_of(self.root)
+        )
 
     def real_name(self, name: str) -> str:
         """A file's or a kustomization folder's name, with links resolved."""

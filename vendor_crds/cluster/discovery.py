@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from vendor_crds.cluster import parts
 from vendor_crds.cluster.names import names_of
+from vendor_crds.cluster.overlays import patched_roots
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.cluster.roots import RootFinder
 from vendor_crds.controllers.flux_sources import folder_of
@@ -20,28 +22,34 @@ def find_clusters(workshop: Workshop, settings: Settings) -> dict[str, Reconcile
 
     If there is none, the repository's files stand in for one.
     """
-    tools, checkout, base = workshop
-    finder = RootFinder(checkout, tools.parser)
+    checkout, jobs = workshop.checkout, workshop.tools.network.jobs
+    running = (
+        [root for root in workshop.base.roots.values() if root.definition] if workshop.base else []
+    )
+    finder = RootFinder(workshop)
 
     def reconcile(root: Root) -> Reconciler:
         # Whoever applies a root that git does not show may apply the sources beside it too.
         outside = () if root.definition or root.is_stand_in else finder.written
         return Reconciler(root, workshop, settings.cluster(root.name), outside)
 
-    reconcilers = _without_nested(
-        parallel_map(reconcile, finder.declared(settings), tools.network.jobs)
+    reconcilers = parallel_map(reconcile, finder.declared(settings), jobs)
+    known = [one.root for one in reconcilers]
+    patched = patched_roots(finder, workshop, known, applied_files(filter(_builds, reconcilers)))
+    reconcilers = [one for one in reconcilers if not _is_placeholder(one, patched)]
+    reconcilers = _without_nested([*reconcilers, *parallel_map(reconcile, patched, jobs)])
+    declared = [root.path for root in running if root.definition and root.definition.file]
+    undeclared = finder.undeclared(
+        applied_files(reconcilers), declared, has_others=bool(reconcilers)
     )
-    reconcilers += map(
-        reconcile, finder.undeclared(applied_files(reconcilers), has_others=bool(reconcilers))
-    )
-    if not reconcilers and (last_resort := finder.last_resort()):
-        reconcilers.append(reconcile(last_resort))
+    reconcilers += parallel_map(reconcile, undeclared, jobs)
+    reconcilers = reconcilers or parallel_map(reconcile, finder.last_resort(), jobs)
     # A root that is no longer found goes on applying its folder until someone acts.
     applied = applied_files(reconcilers)
     reconcilers += [
         reconcile(root)
-        for root in (base.roots.values() if base else ())
-        if root.definition and checkout.artifact.is_folder(root.path)
+        for root in running
+        if checkout.artifact.is_folder(root.path)
         if not any(other.root.path == root.path or _applies(other, root) for other in reconcilers)
         if applied.isdisjoint(checkout.artifact.below(root.path))
     ]
@@ -57,6 +65,18 @@ def find_clusters(workshop: Workshop, settings: Settings) -> dict[str, Reconcile
 def applied_files(reconcilers: Iterable[Reconciler]) -> set[str]:
     outputs = (output for reconciler in reconcilers for output in reconciler.outputs)
     return {name for output in outputs for name in output.reads.files}
+
+
+def _builds(reconciler: Reconciler) -> bool:
+    first = reconciler.outputs[:1]
+    return not any(gap.kind == "failed" for output in first for gap in output.gaps)
+
+
+def _is_placeholder(reconciler: Reconciler, patched: Sequence[Root]) -> bool:
+    """A shared definition may name the folder above all clusters, until an overlay patches it."""
+    root = reconciler.root
+    holds_others = any(parts.is_below(other.path, [root.path]) for other in patched)
+    return holds_others and not root.name and not _builds(reconciler)
 
 
 def _without_nested(reconcilers: list[Reconciler]) -> list[Reconciler]:

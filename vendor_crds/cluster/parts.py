@@ -186,5 +186,9 @@ def is_stray_crd_file(checkout: Checkout, name: str) -> bool:
     return any(map(checkout.artifact.kustomizations_in, (*folders, posixpath.dirname(name))))
 
 
+def is_hidden(name: str) -> bool:
+    return "/." in f"/{name}"
+
+
 def is_below(name: str, folders: Collection[str]) -> bool:
     return any(not folder or name == folder or name.startswith(f"{folder}/") for folder in folders)

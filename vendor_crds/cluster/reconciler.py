@@ -6,18 +6,21 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
 
 from vendor_crds import limits
 from vendor_crds.cluster import parts
+from vendor_crds.cluster.flux_instance import Sync, sync_of
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.index import Index, Reference
 from vendor_crds.controllers.reconcile import reconcile
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.scope import Scope, find, flux_on
+from vendor_crds.controllers.templates import as_glob
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import digest, text_at
+from vendor_crds.kube.values import JsonObject, digest, map_at, merged, text_at
 from vendor_crds.model.flux import Flux
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource
@@ -71,10 +74,16 @@ class Reconciler:
     """One cluster, built but for its charts until `render_charts`.
 
     `outside` holds the objects that may be on the cluster although no build yields them.
+    `seeds` take the place of the root's own `folders` and `files`.
     """
 
     def __init__(
-        self, root: Root, workshop: Workshop, settings: ClusterSettings, outside: Sequence[Resource]
+        self,
+        root: Root,
+        workshop: Workshop,
+        settings: ClusterSettings,
+        outside: Sequence[Resource],
+        seeds: Sequence[Output] | None = None,
     ) -> None:
         self.root = root
         self.outputs: list[Output] = []
@@ -82,11 +91,38 @@ class Reconciler:
         self._settings = settings
         self._renders_charts = False
         self._preview: Preview | None = None
-        self._seeds: list[Output] = []
+        self.seeds: list[Output] = []
         self._steps: dict[Resource, _Step] = {}
         self._index, self._outside = Index(), Index(outside)
-        loose = [parts.loose_output(workshop, root.files)[0]] if root.files else []
-        self.add([*self.build_folders(root.folders), *loose])
+        self._sync: Sync | None = None
+        self._instance: JsonObject | None = None
+        # The source of a FluxInstance's root, which no build yields either.
+        self._synced = Index()
+        self._follow_instance()
+        self.add(self._first_outputs() if seeds is None else seeds)
+
+    def _first_outputs(self) -> list[Output]:
+        loose = [parts.loose_output(self._workshop, self.root.files)[0]] if self.root.files else []
+        return [*self.build_folders(self.root.folders), *loose]
+
+    def _follow_instance(self) -> None:
+        """The FluxInstance that the cluster applies to itself takes over from the written one."""
+        root = self.root
+        specs = (
+            map_at(one.body, "spec") for one in self._index.parts_of_flux[""] if not one.is_unbuilt
+        )
+        own = (
+            spec
+            for spec in specs
+            if "sync" in spec and folder_of(text_at(spec, "sync", "path")) == root.path
+        )
+        instance = next(own, root.instance) if root.instance else None
+        if root.definition and instance and instance != self._instance:
+            self._instance, self._sync = (
+                instance,
+                sync_of(root.definition, instance, self._workshop),
+            )
+            self._synced = Index([self._sync.source])
 
     def build_folders(self, folders: Sequence[str]) -> list[Output]:
         """Kustomizations that no owner applies."""
@@ -103,7 +139,7 @@ class Reconciler:
 
     def add(self, outputs: Iterable[Output]) -> None:
         """Take in objects that no owner applies, and build the owners among them."""
-        self._seeds += outputs
+        self.seeds += outputs
         self._settle()
 
     def configure(self, settings: ClusterSettings) -> None:
@@ -118,6 +154,7 @@ class Reconciler:
         """Build until every owner has seen the objects that the finished cluster holds."""
         for _ in range(_MOST_PASSES):
             definitions = self._walk()
+            self._follow_instance()
             if all(self._is_current(definition, [self._index]) for definition in definitions):
                 return
 
@@ -148,7 +185,7 @@ class Reconciler:
         """One pass over the owners, level by level. Gives their definitions."""
         earlier, self._index = self._index, Index()
         indexes = [self._index, earlier]
-        outputs = list(self._seeds)
+        outputs = list(self.seeds)
         walked: list[Resource] = []
         seen: set[tuple[object, ...]] = set()
         level = self._definitions(outputs, seen)
@@ -173,7 +210,7 @@ class Reconciler:
             self._index.add(resource for output in built for resource in output.resources)
             outputs += built
             level = self._definitions(built, seen)
-        self.outputs = outputs
+        self.outputs = [*outputs, *(self._sync.outputs if self._sync else ())]
         return walked
 
     def _build_level(self, level: list[Resource], indexes: list[Index], above: _Size) -> None:
@@ -217,11 +254,13 @@ class Reconciler:
         return (
             root is not None
             and (resource.kind, resource.name) == (root.kind, root.name)
-            and folder_of(text_at(resource.body, "spec", "path")) == self.root.path
+            and fnmatchcase(
+                self.root.path, as_glob(folder_of(text_at(resource.body, "spec", "path")))
+            )
         )
 
     def _run(self, definition: Resource, indexes: list[Index], *, is_early: bool = False) -> _Step:
-        indexes = [*indexes, self._outside]
+        indexes = [*indexes, self._synced, self._outside]
         if definition is self.root.definition:
             definition = self._applied_root(definition, indexes)
         scope = Scope(
@@ -234,12 +273,16 @@ class Reconciler:
     def _applied_root(self, written: Resource, indexes: list[Index]) -> Resource:
         """Once it runs, a root is what it applies to itself, patches included."""
         applied = find(Reference("", written.kind, written.namespace, written.name), indexes)
-        if applied and self._is_root(applied) and not applied.is_unbuilt:
-            return replace(applied, owner=written.owner)
-        return written
+        if applied is None or not self._is_root(applied) or applied.is_unbuilt:
+            return self._sync.definition if self._sync else written
+        if any(unknown.path == ("spec", "path") for unknown in applied.unknown_paths):
+            applied = replace(
+                applied, body=merged(applied.body, {"spec": {"path": self.root.path}})
+            )
+        return replace(applied, owner=written.owner)
 
     def _is_current(self, definition: Resource, indexes: list[Index]) -> bool:
-        step, indexes = self._steps.get(definition), [*indexes, self._outside]
+        step, indexes = self._steps.get(definition), [*indexes, self._synced, self._outside]
         if step and definition is self.root.definition:
             applied = self._applied_root(definition, indexes)
             if (applied.body, applied.file) != (

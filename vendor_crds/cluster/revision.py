@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from vendor_crds.cluster import parts, unapplied
 from vendor_crds.cluster.declarations import read_declarations
-from vendor_crds.cluster.discovery import applied_files, find_clusters
+from vendor_crds.cluster.discovery import applied_files
+from vendor_crds.cluster.fleet import clusters_of
 from vendor_crds.cluster.interim import interim_builds
 from vendor_crds.cluster.reconciler import Preview, Reconciler
 from vendor_crds.cluster.snapshots import Snapshot
@@ -34,9 +35,9 @@ def build(
     `over` is the revision that the clusters run when they meet this one. `only` picks a cluster.
     Without `charts`, only what the clusters' own kustomizations hold is built.
     """
-    checkout, settings = snapshot.files, snapshot.settings
+    checkout = snapshot.files
     workshop = Workshop(tools, checkout, over)
-    reconcilers = find_clusters(workshop, settings)
+    reconcilers, settings, from_fleet = clusters_of(workshop, snapshot.settings)
     roots = {name: reconciler.root for name, reconciler in reconcilers.items()}
     chosen = {name: reconciler for name, reconciler in reconcilers.items() if only in (None, name)}
     if not charts:
@@ -48,7 +49,7 @@ def build(
     skipped = unapplied.add_named(
         workshop, named, applied_files(reconcilers.values()), [*chosen.values()]
     )
-    bootstrap = list(unapplied.bootstrap(workshop, applied_files(reconcilers.values())))
+    bootstrap = [*unapplied.bootstrap(workshop, applied_files(reconcilers.values())), *from_fleet]
     for reconciler in chosen.values():
         own = {crd.name for output in reconciler.outputs for crd in output.resources if crd.is_crd}
         lent = (crd for output in bootstrap for crd in output.resources if crd.name not in own)

@@ -1,8 +1,8 @@
-"""Finding where each cluster starts, and naming the clusters."""
+"""Finding where each cluster starts."""
 
 from __future__ import annotations
 
-import re
+import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -10,23 +10,23 @@ from dataclasses import replace
 from functools import cached_property
 
 from vendor_crds.artifacts.artifact import join
-from vendor_crds.artifacts.checkout import Checkout
-from vendor_crds.artifacts.parsing import Parser
 from vendor_crds.artifacts.remotes import is_side_branch, repository_name
 from vendor_crds.cluster import parts
+from vendor_crds.cluster.entry_points import clusters_among
+from vendor_crds.cluster.flux_instance import roots_named_by
 from vendor_crds.cluster.names import cluster_folder
 from vendor_crds.controllers import argo
 from vendor_crds.controllers.flux_sources import folder_of
+from vendor_crds.controllers.recorder import Workshop
 from vendor_crds.findings import Failure
 from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import KubeObject, Origin
-from vendor_crds.kube.values import Json, JsonObject, map_at, text_at
+from vendor_crds.kube.values import Json, map_at, text_at
 from vendor_crds.kustomize import kustomization
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Owner, Resource
-from vendor_crds.model.root import Root, SourceName
+from vendor_crds.model.root import FLUX_SYSTEM, Root, SourceName, source_of, sync_definition
 from vendor_crds.settings import Settings
 
-_FLUX_SYSTEM = "flux-system"
 _MARKS = (b"kustomize.toolkit.fluxcd.io/v", b"argoproj.io/v", b"source.toolkit.fluxcd.io/v")
 _ARGO = (("argoproj.io", "Application"), ("argoproj.io", "ApplicationSet"))
 
@@ -34,11 +34,20 @@ _ARGO = (("argoproj.io", "Application"), ("argoproj.io", "ApplicationSet"))
 class RootFinder:
     """Works on files as they are written, since nothing can be built before a root is known."""
 
-    def __init__(self, checkout: Checkout, parser: Parser) -> None:
-        self._checkout = checkout
-        self._parser = parser
+    def __init__(self, workshop: Workshop) -> None:
+        self._workshop = workshop
+        self._checkout, self._parser = checkout, parser = workshop.checkout, workshop.tools.parser
         self._reaches: dict[str, set[str]] = {}
-        names = (name for name in checkout.manifests if self._mentions(name, *_MARKS))
+        patches = {
+            patch
+            for name in checkout.kustomizations
+            for patch in kustomization.patch_files(checkout.artifact, name)
+        }
+        names = (
+            name
+            for name in checkout.manifests
+            if name not in patches and self._mentions(name, *_MARKS)
+        )
         self._written = parts.read_loose(checkout, names, Owner("Outside", ""), parser).resources
         self._flux = [written for written in self._written if written.key[:2] == FLUX_KUSTOMIZATION]
 
@@ -54,8 +63,13 @@ class RootFinder:
                 configured.append(replace(root, name=name))
         return [*configured, *roots.values()]
 
-    def undeclared(self, applied: Collection[str], *, has_others: bool) -> list[Root]:
-        """`clusters/NAME/` folders and Argo CD Applications that nothing applies."""
+    def undeclared(
+        self, applied: Collection[str], running: Collection[str], *, has_others: bool
+    ) -> list[Root]:
+        """`clusters/NAME/` folders and Argo CD Applications that nothing applies.
+
+        `running` are the folders of the roots that an earlier revision has declared.
+        """
         owners = [
             written for written in self._written if written.key[:2] in (FLUX_KUSTOMIZATION, *_ARGO)
         ]
@@ -67,30 +81,59 @@ class RootFinder:
         waiting = [written for written in owners if self._name(written) not in applied]
         if has_others:
             # Beside a cluster that is declared, a hidden folder is an archive.
-            waiting = [
-                written for written in waiting if not re.search(r"(^|/)\.", self._name(written))
-            ]
+            waiting = [one for one in waiting if not parts.is_hidden(self._name(one))]
         groups = defaultdict(list)
         for written in self._not_applied_by_each_other(waiting):
             folder = cluster_folder(self._name(written))
             if written.key[:2] in _ARGO or folder not in ("", *taken):
                 groups[folder].append(written)
+        for folder, written in self._in_overlays(applied, running):
+            groups[folder].append(written)
         roots = []
         for folder, members in sorted(groups.items()):
             if all(member.kind == "ApplicationSet" for member in members) and not has_others:
                 continue  # It does not tell which files are applied, so all of them are judged.
-            flux = [member for member in members if member.key[:2] == FLUX_KUSTOMIZATION]
-            # A folder that also holds what its Kustomizations apply is not applied as a whole.
-            is_whole = flux and not any(parts.is_below(_path(member), [folder]) for member in flux)
-            roots.append(self._folder_root(folder) if is_whole else self._root_of(members, folder))
+            roots += self._roots_of(members, folder)
         return roots
 
-    def last_resort(self) -> Root | None:
+    def _in_overlays(
+        self, applied: Collection[str], running: Collection[str]
+    ) -> Iterator[tuple[str, Resource]]:
+        """The Flux Kustomizations that a `clusters/NAME/` folder takes from elsewhere."""
+        taken = {
+            "",
+            *map(cluster_folder, applied),
+            *(cluster_folder(f"{path}/") for path in running),
+        }
+        for overlay, reached in self._outermost.items():
+            if (folder := cluster_folder(f"{overlay}/")) not in taken and not parts.is_hidden(
+                overlay
+            ):
+                yield from ((folder, one) for one in self._flux if self._name(one) in reached)
+
+    def last_resort(self) -> list[Root]:
         """The Flux Kustomizations that nothing applies, if any of them builds this repository."""
         members = self._not_applied_by_each_other(self._flux)
-        if not any(self._is_own(written) for written in members):
-            return None
-        return self._root_of(members, "")
+        return self._roots_of(members, "") if any(map(self._is_own, members)) else []
+
+    def overlays(self, applied: Collection[str]) -> Iterator[tuple[str, set[str], bool]]:
+        """The kustomizations that nothing applies, and that may patch a root into shape.
+
+        Each with the files that it reaches, and whether no other includes it.
+        """
+        checkout = self._checkout
+        unapplied = [
+            name
+            for name in checkout.kustomizations
+            if name not in applied and not parts.is_hidden(name)
+        ]
+        syncing = {self._name(written) for written in self._flux}
+        for folder in map(posixpath.dirname, unapplied):
+            reached = self._reach_of(folder)
+            if not syncing.isdisjoint(reached) or any(
+                self._mentions(name, b"FluxInstance") for name in reached
+            ):
+                yield folder, reached, folder in self._outermost
 
     def stand_in(self) -> Root:
         """For a repository in which no cluster is found."""
@@ -106,54 +149,64 @@ class RootFinder:
         for name in self._checkout.manifests:
             if self._mentions(name, b"sync:", b'"sync"'):
                 for value, origin in self._documents(name):
-                    yield from self._synced_by(value, origin)
-
-    def _synced_by(self, value: Json, origin: Origin) -> Iterator[Root]:
-        """A FluxInstance, its HelmRelease, or that release's values file."""
-        fields = {"FluxInstance": ("spec",), "HelmRelease": ("spec", "values", "instance")}
-        at = (*fields.get(text_at(value, "kind"), ("instance",)), "sync")
-        sync = map_at(value, *at)
-        folder = folder_of(text_at(sync, "path"))
-        if "path" not in sync or not self._checkout.artifact.is_folder(folder):
-            return
-        namespace = text_at(value, "metadata", "namespace") if at[1] == "sync" else ""
-        namespace = namespace or _FLUX_SYSTEM
-        name = text_at(sync, "name") or namespace
-        source = (text_at(sync, "kind") or "GitRepository", namespace, name)
-        owner = Owner("FluxInstance", name)
-        definition = _definition(folder, source, origin.at(*at), owner)
-        address = repository_name(text_at(sync, "url"))
-        yield Root(
-            folder,
-            definition,
-            sources=frozenset([source]),
-            addresses=frozenset([address]),
-            instance=map_at(value, *at[:-1]),
-        )
+                    yield from roots_named_by(value, origin, self._checkout.artifact)
 
     def _self_applying(self) -> Iterator[Root]:
         own = [written for written in self._flux if self._name(written) in self._reach(written)]
-        for written in sorted(own, key=lambda member: member.name != _FLUX_SYSTEM):
+        for written in sorted(own, key=lambda member: member.name != FLUX_SYSTEM):
             definition = replace(written, unknown_paths=())
-            yield Root(_path(written), definition, sources=frozenset([_source(written)]))
+            yield Root(_path(written), definition, sources=frozenset([source_of(written)]))
 
     def _folder_root(self, folder: str) -> Root:
         """Git does not hold its Flux Kustomization, so it is taken to be a bootstrap's."""
-        source = ("GitRepository", _FLUX_SYSTEM, _FLUX_SYSTEM)
-        definition = _definition(folder, source, Origin(), Owner("Outside", ""))
+        source = ("GitRepository", FLUX_SYSTEM, FLUX_SYSTEM)
+        definition = sync_definition(folder, source, Origin(), Owner("Outside", ""))
         return Root(folder, definition, sources=self._likely_sources)
 
-    def _root_of(self, members: Sequence[Resource], path: str) -> Root:
+    def _roots_of(self, members: Sequence[Resource], folder: str) -> list[Root]:
         """Built from the outermost kustomizations that list these objects, or else their files."""
         names = {self._name(written) for written in members}
         listing = {
-            folder: reached
-            for folder, reached in self._outermost.items()
+            one: reached
+            for one, reached in self._outermost.items()
             if not reached.isdisjoint(names)
         }
-        loose = names.difference(*listing.values())
-        folders, files = tuple(listing), tuple(sorted(loose))
-        return Root(path, None, folders, files, self._likely_sources, self._argo_addresses)
+        listing = {one: listing[one] for one in listing if parts.is_below(one, [folder])} or listing
+        defined = {
+            **{
+                name: [one for one in members if self._name(one) == name]
+                for name in sorted(names.difference(*listing.values()))
+            },
+            **{
+                one: parts.folder_output(self._workshop, Owner("Path", one)).resources
+                for one in listing
+            },
+        }
+        roots = []
+        for path, entries in (clusters_among(defined) or {folder: list(defined)}).items():
+            flux = [
+                one
+                for entry in entries
+                for one in defined[entry]
+                if one.key[:2] == FLUX_KUSTOMIZATION
+            ]
+            # A folder that also holds what its Kustomizations apply is not applied as a whole.
+            is_whole = (
+                folder and flux and not any(parts.is_below(_path(one), [path]) for one in flux)
+            )
+            if (
+                is_whole
+                and (path == folder or all(parts.is_below(entry, [path]) for entry in entries))
+                and self._checkout.artifact.is_folder(path)
+            ):
+                roots.append(self._folder_root(path))
+            else:
+                folders = tuple(entry for entry in entries if entry in listing)
+                files = tuple(entry for entry in entries if entry not in listing)
+                roots.append(
+                    Root(path, None, folders, files, self._likely_sources, self._argo_addresses)
+                )
+        return roots
 
     @cached_property
     def _argo_addresses(self) -> frozenset[str]:
@@ -193,13 +246,15 @@ class RootFinder:
             for written in self._written
             if map_at(written.body, "spec", "ref").keys() & {"tag", "semver", "commit", "digest"}
         }
-        named = {_source(written) for written in self._flux if self._is_own_folder(_path(written))}
+        named = {
+            source_of(written) for written in self._flux if self._is_own_folder(_path(written))
+        }
         likely = {
             source
             for source in named
             if source[0] == "GitRepository" and (source[0], source[2]) not in pinned
         }
-        return frozenset({("GitRepository", _FLUX_SYSTEM, _FLUX_SYSTEM), *likely})
+        return frozenset({("GitRepository", FLUX_SYSTEM, FLUX_SYSTEM), *likely})
 
     def _is_own_folder(self, folder: str) -> bool:
         """Any repository has a top folder, so only another one shows which is meant."""
@@ -210,14 +265,14 @@ class RootFinder:
             return True
         if _path(written):
             return False
-        source = _source(written)
+        source = source_of(written)
         urls = (
             repository_name(text_at(other.body, "spec", "url"))
             for other in self._written
             if (other.kind, other.name) == (source[0], source[2]) and not is_side_branch(other)
         )
         return (
-            written.name == _FLUX_SYSTEM
+            written.name == FLUX_SYSTEM
             or self.stand_in().names_source(*source)
             or not self._checkout.remotes.isdisjoint(urls)
         )
@@ -260,20 +315,3 @@ class RootFinder:
 
 def _path(written: KubeObject) -> str:
     return folder_of(text_at(written.body, "spec", "path"))
-
-
-def _source(written: KubeObject) -> SourceName:
-    reference = map_at(written.body, "spec", "sourceRef")
-    namespace = text_at(reference, "namespace") or written.namespace
-    return text_at(reference, "kind"), namespace, text_at(reference, "name")
-
-
-def _definition(folder: str, source: SourceName, origin: Origin, owner: Owner) -> Resource:
-    kind, namespace, name = source
-    body: JsonObject = {
-        "apiVersion": f"{FLUX_KUSTOMIZATION[0]}/v1",
-        "kind": "Kustomization",
-        "metadata": {"name": name, "namespace": namespace},
-        "spec": {"path": folder, "prune": True, "sourceRef": {"kind": kind, "name": name}},
-    }
-    return Resource(body, origin, owner)

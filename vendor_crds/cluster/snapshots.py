@@ -80,4 +80,6 @@ def _carried_back(head: Settings, base: Settings) -> Settings:
             options=earlier.options,
             new_stand_ins=frozenset(dict(now.substitute.items() - earlier.substitute.items())),
         )
-    return base._replace(exclude=head.exclude, clusters=clusters)
+    # Only a new address or ref gives the clusters something else.
+    fleet = head.fleet and (base.fleet or head.fleet)
+    return base._replace(exclude=head.exclude, clusters=clusters, fleet=fleet)

@@ -49,7 +49,14 @@ def fetch_source(
         raise Failure("build-failed", f"{kind} `{name}` is made from itself", "Break the circle.")
     source = scope.find(asker, kind, name, namespace)
     spec = map_at(source.body, "spec") if source else {}
-    if scope.root.names_source(kind, namespace, name) or _has_own_address(source, scope, folder):
+    is_of_root = scope.root.names_source(kind, namespace, name)
+    is_own = _has_own_address(source, scope, folder) if scope.fleet or not is_of_root else True
+    if scope.fleet and is_of_root and not is_own:
+        anchor = scope.fleet.anchor
+        return Fetched(
+            _archived(scope.fleet.artifact, source, scope, depth), anchor.dependency, anchor.version
+        )
+    if is_own:
         if source:
             target = [repository_name(text_at(spec, "url")), map_at(spec, "ref")]
             scope.own_sources.append(OwnSource(source, target))

@@ -45,6 +45,8 @@ class _Search:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._files = PossibleFiles(scope.checkout)
+        # A fleet's files are searched for owners that read this repository. They do not change.
+        self._home = PossibleFiles(scope.fleet.checkout) if scope.fleet else self._files
         self._objects: dict[str, Json] = {}
         # The sources that are no part of the built cluster, since they are in the gap themselves.
         self._unbuilt: list[KubeObject] = []
@@ -141,7 +143,9 @@ class _Search:
             sources += (one for one in generators if dig(one.body, "spec", "pathPattern"))
         is_root = any(_overlap((kind, name), own[::2]) for own in self._scope.root.sources)
         # A GitRepository that git does not hold may well be this repository.
-        if is_root or (not sources and fnmatchcase("GitRepository", kind)):
+        for path in paths if is_root else ():
+            self._path(path, self._home)
+        if not is_root and not sources and fnmatchcase("GitRepository", kind):
             self._paths(paths)
         for source in sources:
             self._objects[source.label] = significant(source)
@@ -189,11 +193,13 @@ class _Search:
         for path in paths:
             self._path(path)
 
-    def _path(self, path: str) -> None:
-        folder = _in_repository(path)
-        added = self._files.add(folder)
+    def _path(self, path: str, files: PossibleFiles | None = None) -> None:
+        folder, files = _in_repository(path), files or self._files
+        added = files.add(folder)
         # The top holds every file, so no owner in it can add any.
-        texts = (self._files.contents[name] for name in added) if folder else ()
+        texts = (
+            (files.contents[name] for name in added) if folder or files is not self._files else ()
+        )
         objects = [one for text in texts for one in readable_objects(text, None, *_OWNER_MARKS)]
         self._unbuilt += objects
         for definition in objects:

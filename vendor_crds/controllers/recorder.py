@@ -10,6 +10,7 @@ from vendor_crds.artifacts.artifact import Artifact
 from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.controllers.fields import significant
 from vendor_crds.controllers.toolbox import Toolbox
+from vendor_crds.kube.objects import Origin
 from vendor_crds.kube.values import Json
 from vendor_crds.kustomize.building import Build, Edit, Kustomize
 from vendor_crds.kustomize.references import Place
@@ -31,6 +32,16 @@ class Output(NamedTuple):
     inputs: Sequence[Resource] = ()
 
 
+class Fleet(NamedTuple):
+    """Another repository, in which the clusters' roots are."""
+
+    artifact: Artifact
+    # The same files, to be searched.
+    checkout: Checkout
+    # What stands for them in findings: the setting.
+    anchor: Origin
+
+
 class Workshop(NamedTuple):
     """What all the builds of one revision share."""
 
@@ -38,6 +49,7 @@ class Workshop(NamedTuple):
     checkout: Checkout
     # The revision that the clusters run before this one, if it is the head of a change.
     base: Revision | None = None
+    fleet: Fleet | None = None
 
     def known_downloads(self, root: str, owner: OwnerId) -> Collection[str] | None:
         """Upstream is asked again for any other download, since the change brings it."""
@@ -48,7 +60,7 @@ class Recorder:
     """`root` is the folder of the cluster's root."""
 
     def __init__(self, workshop: Workshop, owner: Owner, root: str = "") -> None:
-        self.tools, self.checkout = workshop.tools, workshop.checkout
+        self.tools, self.checkout, self.fleet = workshop.tools, workshop.checkout, workshop.fleet
         self.downloads = self.tools.downloads.for_build(workshop.known_downloads(root, owner.id))
         self._files: dict[str, bytes] = {}
         self._objects: dict[str, Json] = {}

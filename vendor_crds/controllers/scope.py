@@ -92,6 +92,8 @@ class Scope(Recorder):
     @cached_property
     def own_addresses(self) -> set[str]:
         """The names under which the cluster knows this repository. Empty if none is known."""
+        if self.fleet:
+            return set(self.checkout.remotes)
         destination = self.definition.owner.destination
         references = [Reference(destination, *source) for source in self.root.sources]
         self._found |= {reference: find(reference, self._indexes) for reference in references}

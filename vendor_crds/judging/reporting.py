@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from vendor_crds.files.kustomizations import NAMES
-from vendor_crds.findings import Finding, Level, some
+from vendor_crds.findings import Finding, Level, shown, some
+from vendor_crds.judging.certainty import at_object
 from vendor_crds.model import secrets
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.gaps import Gap
@@ -32,9 +33,29 @@ def about_builds(cluster: Cluster) -> Iterator[Finding]:
             yield gap_finding(gap, "error", "build-failed")
         else:
             yield gap_finding(gap, "warning")
+    yield from (finding for _, finding in applied_from_several_starts(cluster))
     for resources in with_unset_variables(cluster).values():
         names = {name for resource in resources for name in resource.unset_variables}
         yield unset_variables(resources[0], names)._replace(level="warning")
+
+
+def applied_from_several_starts(cluster: Cluster) -> Iterator[tuple[Resource, Finding]]:
+    """Without a root, what nothing applies is one cluster. A CRD that comes twice belies that."""
+    for crd in {crd.id: crd for crd in cluster.crds}.values() if cluster.has_root else ():
+        starts = sorted(set(filter(None, map(_start_of, cluster.by_id[crd.id]))))
+        if len(starts) > 1:
+            cause = f"{some(starts, 3)} were taken for one cluster, though each applies this CRD"
+            remedy = "If they are several, give each cluster's `path` in vendor-crds.toml."
+            finding = Finding("warning", "clusters-merged", cause, remedy, crd=crd.name)
+            yield crd, at_object(crd, finding)
+
+
+def _start_of(resource: Resource) -> str:
+    """The folder of the first Flux or Argo CD object above it, if nothing applies that."""
+    *below, top = resource.owner.lineage()
+    first = below[-1].definition if below and top.kind in ("Path", "Loose") else None
+    file = first and (first.origin.via[0] if first.origin.via else first.file)
+    return f"`{shown(file.parent)}`" if file else ""
 
 
 def with_unset_variables(cluster: Cluster) -> dict[Owner, list[Resource]]:

@@ -54,6 +54,19 @@ def helm_paths(body: JsonObject) -> list[str]:
     return list(filter(None, paths))
 
 
+def patch_files(artifact: Artifact, name: str) -> list[str]:
+    """The files from which a kustomization reads patches. They look like objects, and are none."""
+    try:
+        body = parse(artifact.read(name) or b"")
+    except Failure:
+        return []
+    paths = [
+        *texts_at(body, "patchesStrategicMerge"),
+        *(text_at(one, "path") for one in list_at(body, "patches")),
+    ]
+    return [join(posixpath.dirname(name), path) for path in paths if path]
+
+
 def unknown_fields(body: JsonObject) -> list[str]:
     return [key for key in body if key not in _FIELDS]
 

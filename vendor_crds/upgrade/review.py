@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vendor_crds.findings import Finding
-from vendor_crds.judging import validating
+from vendor_crds.judging import reporting, validating
 from vendor_crds.judging.catalog import Catalog
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.judging.consent import Consent
@@ -103,6 +103,7 @@ def review(
     findings += new_hazards(change, consent)
     findings += gaps.findings(change, account, narrowed)
     account.add_doubts(indirect.of_owners(change))
+    account.add_doubts(_merged_clusters(change, outcomes))
     account.add_doubts(flux_changes.lost_external_artifacts(change))
     return Review([*findings, *account.remainder()], outcomes, built_ins.refused)
 
@@ -127,6 +128,14 @@ def _removals(change: ClusterChange, account: Account) -> Iterator[Removal]:
             account.settle(departure)
             if removal := removal_of(departure, change):
                 yield removal
+
+
+def _merged_clusters(change: ClusterChange, outcomes: Sequence[CrdOutcome]) -> Iterator[Finding]:
+    """Another cluster's copy of a CRD may have hidden what happens to this one."""
+    changed = {copy.name for outcome in outcomes for copy in (outcome.old, outcome.new) if copy}
+    for cluster in (change.before, change.after) if changed else ():
+        twice = reporting.applied_from_several_starts(cluster)
+        yield from (finding for crd, finding in twice if crd.name in changed)
 
 
 def _health_checks(change: ClusterChange, paths: Sequence[Path]) -> Iterator[Finding]:

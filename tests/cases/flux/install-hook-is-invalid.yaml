@@ -1,0 +1,111 @@
+why: No upgrade runs the invalid hook, so only a rebuilt cluster fails.
+expect:
+  status: 1
+  verdict: unsafe
+  has:
+  - level: error
+    impact: latent
+roots:
+- clusters/prod
+observed:
+  fails_rebuilt:
+  - 'HelmRelease flux-system/operator: Helm install failed for release flux-system/operator with chart operator@1.1.0: failed
+    post-install: warning: Hook post-install operator/templates/hook.yaml failed: server-side apply failed for object default/hook
+    example.org/v1, Kind=Widget: failed to create typed patch object (default/hook; example.org/v1, Kind=Widget): .spec.size:
+    expected numeric (int or float'
+after:
+  infra/operator.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: operator, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart:
+        spec:
+          chart: operator
+          version: 1.1.0
+          sourceRef: {kind: HelmRepository, name: acme}
+before:
+  clusters/prod/sync.yaml: |
+    apiVersion: source.toolkit.fluxcd.io/v1
+    kind: GitRepository
+    metadata: {name: flux-system, namespace: flux-system}
+    spec:
+      interval: 1h
+      url: https://git.example.org/acme/fleet
+      ref: {branch: main}
+    ---
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: flux-system, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./clusters/prod
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+  clusters/prod/infra.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: infra, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./infra
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+  infra/acme.yaml: |
+    apiVersion: source.toolkit.fluxcd.io/v1
+    kind: HelmRepository
+    metadata: {name: acme, namespace: flux-system}
+    spec: {interval: 1h, url: 'https://charts.example.org'}
+  infra/operator.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: operator, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart:
+        spec:
+          chart: operator
+          version: 1.0.0
+          sourceRef: {kind: HelmRepository, name: acme}
+  clusters/prod/widgets.yaml: |
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.example.org}
+    spec:
+      group: example.org
+      scope: Namespaced
+      names: {kind: Widget, plural: widgets}
+      versions:
+      - name: v1
+        served: true
+        storage: true
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  size: {type: integer}
+upstream:
+  charts.example.org/operator-1.0.0/Chart.yaml: |
+    {apiVersion: v2, name: operator, version: 1.0.0}
+  charts.example.org/operator-1.0.0/templates/settings.yaml: |
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: settings, namespace: default}
+  charts.example.org/operator-1.1.0/Chart.yaml: |
+    {apiVersion: v2, name: operator, version: 1.1.0}
+  charts.example.org/operator-1.1.0/templates/settings.yaml: |
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: settings, namespace: default}
+  charts.example.org/operator-1.1.0/templates/hook.yaml: |
+    apiVersion: example.org/v1
+    kind: Widget
+    metadata:
+      name: hook
+      namespace: default
+      annotations: {helm.sh/hook: post-install}
+    spec: {size: large}

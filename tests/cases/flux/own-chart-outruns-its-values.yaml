@@ -1,0 +1,150 @@
+why: A chart in git arrives with the commit, and its renamed value only when infra has had its turn.
+expect:
+  status: 1
+  verdict: unsafe
+  has:
+  - level: error
+    impact: data-loss
+    crd: widgets.example.org
+roots:
+- clusters/prod
+observed:
+  lost:
+  - widgets.example.org
+  deleted:
+  - Widget default/one
+after:
+  charts/operator/Chart.yaml: |
+    {apiVersion: v2, name: operator, version: 2.0.0}
+  charts/operator/templates/crds.yaml: |
+    {{- if .Values.crds }}
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.example.org}
+    spec:
+      group: example.org
+      scope: Namespaced
+      names: {kind: Widget, plural: widgets}
+      versions:
+      - name: v1
+        served: true
+        storage: true
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  size: {type: integer}
+    {{- end }}
+  infra/operator.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: operator, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart:
+        spec:
+          chart: ./charts/operator
+          sourceRef: {kind: GitRepository, name: flux-system}
+      values: {crds: true}
+before:
+  clusters/prod/sync.yaml: |
+    apiVersion: source.toolkit.fluxcd.io/v1
+    kind: GitRepository
+    metadata: {name: flux-system, namespace: flux-system}
+    spec:
+      interval: 1h
+      url: https://git.example.org/acme/fleet
+      ref: {branch: main}
+    ---
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: flux-system, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./clusters/prod
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+  clusters/prod/infra.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: infra, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./infra
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+      dependsOn:
+      - {name: gate}
+  clusters/prod/apps.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: apps, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./apps
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+      dependsOn:
+      - {name: infra}
+  apps/one.yaml: |
+    apiVersion: example.org/v1
+    kind: Widget
+    metadata: {name: one, namespace: default}
+    spec: {size: 1}
+  clusters/prod/gate.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: gate, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./gate
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+      dependsOn:
+      - {name: flux-system}
+  gate/settings.yaml: |
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: gate, namespace: default}
+  charts/operator/Chart.yaml: |
+    {apiVersion: v2, name: operator, version: 1.0.0}
+  charts/operator/templates/settings.yaml: |
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: settings, namespace: default}
+  charts/operator/templates/crds.yaml: |
+    {{- if .Values.installCRDs }}
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.example.org}
+    spec:
+      group: example.org
+      scope: Namespaced
+      names: {kind: Widget, plural: widgets}
+      versions:
+      - name: v1
+        served: true
+        storage: true
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  size: {type: integer}
+    {{- end }}
+  infra/operator.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: operator, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart:
+        spec:
+          chart: ./charts/operator
+          sourceRef: {kind: GitRepository, name: flux-system}
+      values: {installCRDs: true}
