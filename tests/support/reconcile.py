@@ -1,15 +1,14 @@
 """A stand-in for Flux's controllers, to see what a change does to a real API server.
 
-The real flux CLI builds, kubectl applies, and helm installs, upgrades and uninstalls. The order of
-those calls, and pruning, follow the controllers' source; no controller runs. Where Flux has a race,
-the order that loses data is taken. It knows only as much of Flux as the tests use: every source is
-the repository itself, and there is no substitution, `valuesFrom` or post-renderer.
+The real flux CLI builds, and helm installs, upgrades and uninstalls. The order of those calls,
+applying and pruning follow the controllers' source; no controller runs. Where Flux has a race, the
+order that loses data is taken. Whatever it does not follow raises `NotFollowed`, and
+tests/cases/test_stand_in.py holds the rest to what the real controllers did.
 """
 
 import json
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 import time
@@ -21,11 +20,46 @@ import yaml
 from tests.support import needs
 from tests.support.cluster import CRDS
 from tests.support.flux import kustomization
-from tests.support.samples import GROUP
 
 CRD = "CustomResourceDefinition"
-PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 DISCOVERY = {"Accept": "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"}
+# Nothing can listen on port 0, and Go sends no request for loopback to a proxy.
+OFFLINE = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:0")
+# Starts a failure that Flux does not report: client-side, the server drops a field with a warning.
+DROPPED = "unknown field"
+
+
+def fields(names, **inner):
+    return dict.fromkeys(names.split()) | inner
+
+
+ACTION = fields("crds serverSideApply disableTakeOwnership disableWait")
+# What a Kustomization may apply besides custom resources, and the fields of each spec that are
+# followed. None stands for any value.
+FOLLOWED = {
+    CRD: None,
+    "ConfigMap": None,
+    "Namespace": None,
+    "GitRepository": fields("interval url", ref=fields("branch")),
+    "HelmRepository": fields("interval url"),
+    "Kustomization": fields(
+        "interval timeout path sourceRef prune deletionPolicy force wait targetNamespace patches",
+        dependsOn=fields("name namespace"),
+        postBuild=fields("substitute"),
+    ),
+    "HelmRelease": fields(
+        "interval releaseName targetNamespace values",
+        chart={"spec": fields("chart version sourceRef")},
+        install=ACTION,
+        upgrade=ACTION,
+    ),
+}
+# Builds by their inputs, shared between tests: most repositories have folders in common.
+BUILDS = {}
+
+
+class NotFollowed(Exception):
+    """The stand-in does not know what Flux would do."""
 
 
 class Failed(Exception):
@@ -54,9 +88,12 @@ class Observed(NamedTuple):
     failures: list
 
 
+THIS_REPOSITORY = Key("source.toolkit.fluxcd.io", "GitRepository", "flux-system", "flux-system")
+
+
 def key_of(body):
     metadata = body["metadata"]
-    namespace = "" if body["kind"] == CRD else metadata.get("namespace", "default")
+    namespace = "" if body["kind"] == CRD else metadata.get("namespace", "")
     return Key(body["apiVersion"].rpartition("/")[0], body["kind"], namespace, metadata["name"])
 
 
@@ -64,32 +101,101 @@ def documents(text):
     return [body for body in yaml.load_all(text, yaml.CSafeLoader) if body]
 
 
+def is_custom(group):
+    return "." in group and not re.search(r"\.k8s\.io$|fluxcd", group)
+
+
+def mark(body, name):
+    metadata = body["metadata"]
+    marks = (metadata.get("labels") or {}) | (metadata.get("annotations") or {})
+    return marks.get(f"kustomize.toolkit.fluxcd.io/{name}", "").lower()
+
+
+def is_ignored(body):
+    return mark(body, "reconcile") == "disabled" or mark(body, "ssa") == "ignore"
+
+
+def check_fields(value, followed, place):
+    for item in value if isinstance(value, list) else [value]:
+        for name in item if followed else ():
+            if name not in followed:
+                raise NotFollowed(f"{place}.{name}")
+            check_fields(item[name], followed[name], f"{place}.{name}")
+
+
+def check_followed(body):
+    key, spec = key_of(body), body.get("spec", {})
+    if is_custom(key.group):
+        return
+    if key.kind not in FOLLOWED:
+        raise NotFollowed(key.kind)
+    check_fields(spec, FOLLOWED[key.kind], f"{key.kind} spec")
+
+
+def source_of(key, spec):
+    source = spec["sourceRef"]
+    namespace = source.get("namespace", key.namespace)
+    return Key(THIS_REPOSITORY.group, source["kind"], namespace, source["name"])
+
+
+def artifact(folder):
+    """The files that source-controller hands on, which include no symbolic link."""
+    files = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = set(folders) - {".git"}
+        for file in (Path(parent, name) for name in names):
+            if not file.is_symlink():
+                files[file.relative_to(folder)] = file.read_bytes()
+    for path, content in files.items():
+        if path.name == ".sourceignore":
+            raise NotFollowed(str(path))
+        if path.stem.lower() == "kustomization":
+            entries = re.sub(rb"(?m)^\s*#.*", b"", content)
+            if re.search(rb"://|@|github\.com", entries):
+                raise NotFollowed(f"a remote entry in {path}")
+    return files
+
+
 def crds_folder(chart, values):
     """The CRDs in the crds/ of a chart and of its enabled subcharts."""
     found = [body for file in chart.glob("crds/*.yaml") for body in documents(file.read_text())]
     for subchart in yaml.safe_load((chart / "Chart.yaml").read_text()).get("dependencies", []):
-        table, switch = subchart["condition"].split(".")
+        table, _, switch = subchart.get("condition", "").partition(".")
+        if switch not in values.get(table, {}):
+            raise NotFollowed("a subchart that the release's values do not switch")
         if values[table][switch]:
             found += crds_folder(chart / "charts" / subchart["name"], {})
     return found
 
 
 class Flux:
-    """CRDs and custom resources go to the server, which is emptied first. The rest is in `live`."""
+    """CRDs and custom resources go to the server, which is emptied first. The rest is in `live`.
 
-    def __init__(self, cluster, repo, root="clusters/prod"):
+    The charts of a HelmRepository are the folders HOST/NAME-VERSION/ in `upstream`.
+    """
+
+    def __init__(self, cluster, repo, root="clusters/prod", upstream=None):
         needs.programs("flux", "helm")
-        self.cluster, self.repo = cluster, repo
+        self.cluster, self.repo, self.upstream = cluster, repo, upstream
         [first] = documents(kustomization("flux-system", root))
         self.live = {key_of(first): first}
-        self.owners, self.sent, self.built, self.releases, self.inputs = {}, {}, {}, {}, {}
+        self.owners, self.releases, self.inputs, self.server_side = {}, {}, {}, {}
+        # The controller goes on using the scope that a kind had when it first met it.
+        self.scopes = {}
+        # Of the commit at hand: its files, the CRDs that were sent, and why each object that was
+        # tried is not ready, or "" if it is.
+        self.files, self.sent, self.states = {}, {}, {}
         # Failures that a later attempt does not show again.
         self.lasting = []
-        cluster.request("DELETE", CRDS).raise_for_status()
-        helm_only = {"labelSelector": "owner=helm"}
-        for secret in cluster.request("GET", "/api/v1/secrets", params=helm_only).json()["items"]:
-            path = "/api/v1/namespaces/{namespace}/secrets/{name}".format(**secret["metadata"])
-            cluster.request("DELETE", path).raise_for_status()
+        # One by one: deleting the collection would leave their objects in etcd.
+        for name in self.crd_uids():
+            cluster.request("DELETE", f"{CRDS}/{name}").raise_for_status()
+        of_helm = {"secrets": "owner=helm", "configmaps": "app.kubernetes.io/managed-by=Helm"}
+        for plural, label in of_helm.items():
+            listed = cluster.request("GET", f"/api/v1/{plural}", params={"labelSelector": label})
+            for metadata in (item["metadata"] for item in listed.json()["items"]):
+                path = f"/api/v1/namespaces/{metadata['namespace']}/{plural}/{metadata['name']}"
+                cluster.request("DELETE", path).raise_for_status()
         self.settle()
 
     def reconcile(self):
@@ -101,14 +207,15 @@ class Flux:
 
     def run(self, *argv, text=""):
         with tempfile.TemporaryDirectory() as cache:  # No stale discovery.
-            env = self.repo.env | {"KUBECACHEDIR": cache}
+            env = self.repo.env | OFFLINE | {"KUBECACHEDIR": cache}
             env["KUBECONFIG"] = os.devnull if argv[0] == "flux" else str(self.cluster.kubeconfig)
             done = subprocess.run(argv, input=text, env=env, capture_output=True, text=True)
         if done.returncode:
             raise Failed(" ".join(done.stderr.split())[-300:])
-        # Client-side, the server drops such a field with a warning.
-        self.lasting += re.findall(r"unknown field .*", done.stderr)
+        self.lasting += re.findall(f"{DROPPED} .*", done.stderr)
         return done.stdout
+
+    # The server
 
     def live_crds(self):
         return self.cluster.request("GET", CRDS).json()["items"]
@@ -116,124 +223,243 @@ class Flux:
     def crd_uids(self):
         return {crd["metadata"]["name"]: crd["metadata"]["uid"] for crd in self.live_crds()}
 
+    def crd_specs(self):
+        return {crd["metadata"]["uid"]: crd["spec"] for crd in self.live_crds()}
+
     def settle(self):
         """Wait until deleted CRDs are gone, and discovery lists what the others serve."""
-        for _ in range(1000):
+        for _ in range(3000):
             crds = self.live_crds()
             served = {
-                (version["name"], crd["spec"]["names"]["plural"])
+                (crd["spec"]["group"], version["name"], crd["spec"]["names"]["plural"])
                 for crd in crds
                 for version in crd["spec"]["versions"]
-                if version["served"]
+                if version["served"] and is_custom(crd["spec"]["group"])
             }
             listed = {
-                (version["version"], resource["resource"])
+                (group["metadata"]["name"], version["version"], resource["resource"])
                 for group in self.cluster.request("GET", "/apis", headers=DISCOVERY).json()["items"]
-                if group["metadata"]["name"] == GROUP
+                if is_custom(group["metadata"]["name"])
                 for version in group["versions"]
                 for resource in version.get("resources", [])
             }
             if served == listed and all("deletionTimestamp" not in crd["metadata"] for crd in crds):
                 return
-            time.sleep(0.03)
+            time.sleep(0.01)
         raise AssertionError(f"discovery lists {listed}, not {served}")
 
-    def send(self, objects, manager):
-        if objects:
-            text = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
-            flags = ("--server-side", "--force-conflicts", "--validate=false")
-            self.run("kubectl", "apply", *flags, "--field-manager", manager, "-f-", text=text)
+    def collection(self, body):
+        """Where the server has a CRD or a custom resource. None if no CRD defines its kind."""
+        key = key_of(body)
+        if key.kind == CRD:
+            return CRDS
+        for spec in self.crd_specs().values():
+            if (spec["group"], spec["names"]["kind"]) == (key.group, key.kind):
+                scope = self.scopes.setdefault((key.group, key.kind), spec["scope"])
+                place = f"namespaces/{key.namespace}/" if scope == "Namespaced" else ""
+                return f"/apis/{body['apiVersion']}/{place}{spec['names']['plural']}"
+        return None
+
+    def send(self, body, manager, *, force=False):
+        """Each namespace is taken to exist. Under `force`, what is refused is made anew."""
+        key, path = key_of(body), self.collection(body)
+        if not path:
+            raise Failed(f"no matches for kind {key.kind}")
+        if key.namespace:
+            namespace = {"apiVersion": "v1", "kind": "Namespace"}
+            namespace["metadata"] = {"name": key.namespace}
+            self.cluster.apply("/api/v1/namespaces", namespace)
+        answer = self.cluster.apply(path, body, manager=manager)
+        if force and answer.status_code in (409, 422):
+            self.delete(body)
+            answer = self.cluster.apply(path, body, manager=manager)
+        if not answer.ok:
+            raise Failed(f"{key.kind} {key.name}: {answer.text[:300]}")
+        if key.kind == CRD:
             self.settle()
 
+    def delete(self, body):
+        if path := self.collection(body):
+            self.cluster.request("DELETE", f"{path}/{key_of(body).name}")
+            self.settle()
+
+    def current(self, key):
+        """The object as the cluster has it. Helm may have changed or deleted a CRD."""
+        return self.cluster.crd(key.name) if key.kind == CRD else self.live.get(key)
+
+    # The order of events
+
     def converge(self):
-        """Children meet a new revision before their parents have changed them."""
-        self.sent.clear()
-        self.built.clear()
+        self.files, self.sent, self.states = artifact(self.repo.path), {}, {}
         self.lasting.clear()
-        failures = []
-        for attempt in range(6):
-            before, failures = (dict(self.live), dict(self.inputs), failures), []
-            for key in list(self.live)[:: 1 if attempt else -1]:
-                if key.kind == "Kustomization" and key in self.live:
-                    failures += self.try_to(self.kustomization, key)
-                    for release in self.owned_by(key):
-                        if release.kind == "HelmRelease":
-                            failures += self.try_to(self.release, release)
-            if attempt and before == (self.live, self.inputs, failures):
+        for _ in range(8):
+            before = (dict(self.live), dict(self.states), self.crd_specs())
+            tried = set()
+            while key := self.next_kustomization(tried):
+                tried.add(key)
+                self.try_to(self.kustomization, key)
+                for release in self.releases_of(key):
+                    self.try_to(self.release, release)
+            self.states |= dict.fromkeys(set(self.kustomizations()) - tried, "a dependency fails")
+            if before == (self.live, self.states, self.crd_specs()):
                 break
-        return failures + self.lasting
+        failing = [key for key in self.live if self.states.get(key)]
+        return [f"{key.kind} {key.name}: {self.states[key]}" for key in failing] + self.lasting
+
+    def kustomizations(self):
+        return [key for key in self.live if key.kind == "Kustomization"]
+
+    def releases_of(self, owner):
+        return [key for key in self.owned_by(owner) if key.kind == "HelmRelease"]
+
+    def next_kustomization(self, tried):
+        """Children meet a new revision before their parents have changed them."""
+        for key in reversed(self.kustomizations()):
+            needed = (key._replace(**one) for one in self.live[key]["spec"].get("dependsOn", []))
+            if key not in tried and all(map(self.is_ready, needed)):
+                return key
+        return None
+
+    def is_ready(self, key):
+        if key not in self.live:
+            return False
+        awaited = self.releases_of(key) if self.live[key]["spec"].get("wait") else []
+        return all(self.states.get(one) == "" for one in (key, *awaited))
 
     def try_to(self, step, key):
         try:
             step(key, self.live[key]["spec"])
+            self.states[key] = ""
         except Failed as failure:
-            return [f"{key.kind} {key.name}: {failure}"]
-        return []
+            self.states[key] = str(failure)
+
+    # kustomize-controller
 
     def owned_by(self, owner):
         return [key for key, applier in self.owners.items() if applier == owner]
 
     def build(self, key, spec):
+        if source_of(key, spec) != THIS_REPOSITORY:
+            raise NotFollowed("a Kustomization of another source")
+        folder = Path(spec.get("path", "."))
+        files = {path: it for path, it in self.files.items() if path.is_relative_to(folder)}
+        if any(b".." in content for content in files.values()):
+            files = self.files
         definition = json.dumps(self.live[key], sort_keys=True)
-        if definition not in self.built:
-            # flux rewrites the kustomization while it works, so it gets a copy.
-            with tempfile.TemporaryDirectory() as folder:
-                source, file = Path(folder, "source"), Path(folder, "kustomization.json")
-                shutil.copytree(self.repo.path, source, ignore=shutil.ignore_patterns(".git"))
+        inputs = (definition, frozenset(files.items()))
+        if inputs not in BUILDS:
+            with tempfile.TemporaryDirectory() as scratch:
+                source, file = Path(scratch, "source"), Path(scratch, "kustomization.json")
+                for path, content in files.items():
+                    (source / path).parent.mkdir(parents=True, exist_ok=True)
+                    (source / path).write_bytes(content)
                 file.write_text(definition)
-                flags = ["--namespace", key.namespace, "--path", source / spec["path"]]
-                flags += ["--kustomization-file", file, "--dry-run"]
-                built = self.run("flux", "build", "kustomization", key.name, *flags)
-            self.built[definition] = documents(built)
-        return self.built[definition]
+                flags = ["--namespace", key.namespace, "--path", source / folder]
+                flags += ["--kustomization-file", file, "--dry-run", "--strict-substitute"]
+                try:
+                    BUILDS[inputs] = self.run("flux", "build", "kustomization", key.name, *flags)
+                except Failed as failure:
+                    BUILDS[inputs] = failure
+        if isinstance(BUILDS[inputs], Failed):
+            raise BUILDS[inputs]
+        return documents(BUILDS[inputs])
+
+    def is_skipped(self, body):
+        """Then the live object does not get the new marks either."""
+        live = self.current(key_of(body))
+        is_kept_as_it_is = live and (is_ignored(live) or mark(body, "ssa") == "ifnotpresent")
+        return is_ignored(body) or is_kept_as_it_is
 
     def kustomization(self, key, spec):
+        def send(body):
+            force = spec.get("force") or mark(body, "force") == "enabled"
+            self.send(body, "kustomize-controller", force=force)
+
         built = {key_of(body): body for body in self.build(key, spec)}
-        crds = [body for found, body in built.items() if found.kind == CRD]
-        if self.sent.get(key) != crds:
-            self.send(crds, "kustomize-controller")
-            self.sent[key] = crds
-        custom = [body for found, body in built.items() if found.group == GROUP]
-        self.send(custom, "kustomize-controller")
-        self.live |= built
-        self.owners |= dict.fromkeys(built, key)
+        for body in built.values():
+            check_followed(body)
+        applied = {found: body for found, body in built.items() if not self.is_skipped(body)}
+        for found, body in applied.items():
+            # Once a commit, unless it is gone: a release that holds it too has the last word.
+            if found.kind == CRD and (self.sent.get(found) != body or not self.current(found)):
+                send(body)
+                self.sent[found] = body
+        for found, body in applied.items():
+            if is_custom(found.group):
+                send(body)
+        self.live |= applied
+        self.owners |= {found: key for found in built if found in self.live}
         self.let_go(key, keep=built, prune=spec["prune"])
 
     def let_go(self, owner, keep, *, prune):
         for key in [key for key in self.owned_by(owner) if key not in keep]:
             del self.owners[key]
-            if not prune or self.is_spared(key):
+            live = self.current(key)
+            if not prune or (live and (mark(live, "prune") == "disabled" or is_ignored(live))):
                 continue
-            spec = self.live.pop(key).get("spec", {})
-            if key.kind == CRD:
-                self.cluster.request("DELETE", f"{CRDS}/{key.name}")
-                self.settle()
+            body = self.live.pop(key)
+            if key.kind == CRD or is_custom(key.group):
+                self.delete(body)
             elif key.kind == "Kustomization":
-                policies = {"MirrorPrune": spec["prune"], "Orphan": False}
-                deletes = policies.get(spec.get("deletionPolicy", "MirrorPrune"), True)
-                self.let_go(key, (), prune=deletes and not spec.get("suspend"))
-            elif key.kind == "HelmRelease" and not spec.get("suspend"):
+                policies = {"MirrorPrune": body["spec"]["prune"], "Orphan": False}
+                deletes = policies.get(body["spec"].get("deletionPolicy", "MirrorPrune"), True)
+                self.let_go(key, (), prune=deletes)
+            elif key.kind == "HelmRelease":
                 self.uninstall(key)
+            elif key.kind == "Namespace":
+                if any(it.namespace == key.name for it in (*self.live, *self.releases.values())):
+                    raise NotFollowed("the deletion of a Namespace that is in use")
+            elif key.kind == "GitRepository":
+                raise NotFollowed("the deletion of a GitRepository")
 
-    def is_spared(self, key):
-        metadata = self.live[key]["metadata"]
-        marks = metadata.get("labels", {}) | metadata.get("annotations", {})
-        return marks.get(PRUNE) == "disabled"
+    # helm-controller
 
     def uninstall(self, key):
         if installed := self.releases.pop(key, None):
-            self.inputs.pop(key, None)
-            flags = ("--namespace", installed.namespace, "--no-hooks", "--ignore-not-found")
+            del self.inputs[key], self.server_side[key]
+            flags = ("--namespace", installed.namespace, "--ignore-not-found")
             try:
                 self.run("helm", "uninstall", installed.name, *flags)
             except Failed as failure:
                 self.lasting.append(f"HelmRelease {key.name}: {failure}")
             self.settle()
 
+    def apply_crds(self, crds, policy, *, is_server_side):
+        for crd in crds if policy != "Skip" else []:
+            live = self.current(key_of(crd))
+            if is_server_side or not live:
+                # Flux applies crds/ and the templates under one field manager.
+                self.send(crd, "helm")
+            elif policy == "CreateReplace":
+                self.run("kubectl", "replace", "--validate=false", "-f-", text=json.dumps(crd))
+                self.settle()
+
+    def chart(self, key, spec):
+        source = source_of(key, spec)
+        if source == THIS_REPOSITORY:
+            folder = self.repo / spec["chart"]
+        elif source.kind != "HelmRepository" or not self.upstream:
+            raise NotFollowed(f"a chart from the {source.kind} {source.name}")
+        elif not re.fullmatch(r"\d+\.\d+\.\d+", spec.get("version", "*")):
+            raise NotFollowed("a range of versions")
+        elif source not in self.live:
+            raise Failed("there is no such HelmRepository")
+        else:
+            host = self.live[source]["spec"]["url"].partition("://")[2]
+            folder = self.upstream / host / f"{spec['chart']}-{spec['version']}"
+        if not (folder / "Chart.yaml").exists():
+            raise Failed("there is no such chart")
+        for file in folder.rglob("*.yaml"):
+            if re.search("helm.sh/hook|apiVersion: (apps|batch)/", file.read_text()):
+                raise NotFollowed("a hook or a workload")
+        return folder
+
     def release(self, key, spec):
-        chart, values = self.repo / spec["chart"]["spec"]["chart"], spec.get("values", {})
+        """A chart in git is packaged again only when its name or its version changes."""
+        chart, values = self.chart(key, spec["chart"]["spec"]), spec.get("values", {})
         metadata = yaml.safe_load((chart / "Chart.yaml").read_text())
-        if self.inputs.get(key) == (metadata, spec):
+        inputs = (metadata["name"], metadata["version"], spec)
+        if self.inputs.get(key) == inputs:
             return
         target = spec.get("targetNamespace")
         name = spec.get("releaseName") or (f"{target}-{key.name}" if target else key.name)
@@ -241,21 +467,17 @@ class Flux:
         if self.releases.get(key) != wanted:
             self.uninstall(key)
         settings = spec.get("upgrade" if key in self.releases else "install", {})
+        modes = {"enabled": True, "disabled": False, "auto": self.server_side.get(key, True)}
+        mode = settings.get("serverSideApply", "auto")
+        is_server_side = self.server_side[key] = modes.get(mode, mode)
         policy = settings.get("crds", "Create")
-        is_server_side = settings.get("serverSideApply") not in (False, "disabled")
-        for crd in crds_folder(chart, values) if policy != "Skip" else []:
-            if is_server_side or crd["metadata"]["name"] not in self.crd_uids():
-                # Flux applies crds/ and the templates under one field manager.
-                self.send([crd], "helm")
-            elif policy == "CreateReplace":
-                self.run("kubectl", "replace", "--validate=false", "-f-", text=json.dumps(crd))
-                self.settle()
-        flags = ["--namespace", wanted.namespace, "--create-namespace", "--skip-crds", "--no-hooks"]
+        self.apply_crds(crds_folder(chart, values), policy, is_server_side=is_server_side)
+        flags = ["--namespace", wanted.namespace, "--create-namespace", "--skip-crds"]
         flags += [] if settings.get("disableTakeOwnership") else ["--take-ownership"]
         flags += ["--disable-openapi-validation", "--values=-"]
         flags += ["--server-side=false"]
         if is_server_side:
             flags[-1:] = ["--server-side=true", "--force-conflicts"]
         self.run("helm", "upgrade", "--install", name, chart, *flags, text=json.dumps(values))
-        self.releases[key], self.inputs[key] = wanted, (metadata, spec)
+        self.releases[key], self.inputs[key] = wanted, inputs
         self.settle()
