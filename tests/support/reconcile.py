@@ -1,9 +1,8 @@
 """A stand-in for Flux's controllers, to see what a change does to a real API server.
 
 The real flux CLI builds, and helm installs, upgrades and uninstalls. The order of those calls,
-applying and pruning follow the controllers' source; no controller runs. Where Flux has a race, the
-order that loses data is taken. Whatever it does not follow raises `NotFollowed`, and
-tests/cases/test_stand_in.py holds the rest to what the real controllers did.
+applying and pruning follow the controllers' source; no controller runs. Whatever it does not follow
+raises `NotFollowed`, and tests/cases/test_stand_in.py holds the rest to what the controllers did.
 """
 
 import json
@@ -179,7 +178,9 @@ class Flux:
         self.cluster, self.repo, self.upstream = cluster, repo, upstream
         [first] = documents(kustomization("flux-system", root))
         self.live = {key_of(first): first}
-        self.owners, self.releases, self.inputs, self.server_side = {}, {}, {}, {}
+        self.owners, self.releases, self.server_side = {}, {}, {}
+        # What each release was last made from, and why that failed, or "".
+        self.attempts = {}
         # The controller goes on using the scope that a kind had when it first met it.
         self.scopes = {}
         # Of the commit at hand: its files, the CRDs that were sent, and why each object that was
@@ -198,10 +199,14 @@ class Flux:
                 cluster.request("DELETE", path).raise_for_status()
         self.settle()
 
-    def reconcile(self):
-        """Bring the cluster to what the repository's work tree holds."""
+    def reconcile(self, *, charts_first=True):
+        """Bring the cluster to what the repository's work tree holds.
+
+        A new chart in git races the Kustomizations, whatever they depend on. It usually wins, and
+        meets the HelmRelease's old spec. Without `charts_first`, it loses.
+        """
         before = self.crd_uids()
-        failures = self.converge()
+        failures = self.converge(charts_first)
         after = self.crd_uids()
         return Observed([name for name in before if after.get(name) != before[name]], failures)
 
@@ -289,9 +294,13 @@ class Flux:
 
     # The order of events
 
-    def converge(self):
+    def converge(self, charts_first):
         self.files, self.sent, self.states = artifact(self.repo.path), {}, {}
         self.lasting.clear()
+        # The release that was installed last uses the others' CRDs, and does not wait for them.
+        running = [key for key in self.live if key in self.releases]
+        for key in reversed(running if charts_first else []):
+            self.try_to(self.release, key)
         for _ in range(8):
             before = (dict(self.live), dict(self.states), self.crd_specs())
             tried = set()
@@ -328,8 +337,7 @@ class Flux:
 
     def try_to(self, step, key):
         try:
-            step(key, self.live[key]["spec"])
-            self.states[key] = ""
+            self.states[key] = step(key, self.live[key]["spec"]) or ""
         except Failed as failure:
             self.states[key] = str(failure)
 
@@ -416,13 +424,19 @@ class Flux:
 
     def uninstall(self, key):
         if installed := self.releases.pop(key, None):
-            del self.inputs[key], self.server_side[key]
+            del self.attempts[key], self.server_side[key]
             flags = ("--namespace", installed.namespace, "--ignore-not-found")
             try:
                 self.run("helm", "uninstall", installed.name, *flags)
             except Failed as failure:
                 self.lasting.append(f"HelmRelease {key.name}: {failure}")
             self.settle()
+
+    def revisions(self, release):
+        path = f"/api/v1/namespaces/{release.namespace}/secrets"
+        labels = {"labelSelector": f"owner=helm,name={release.name}"}
+        secrets = self.cluster.request("GET", path, params=labels).json()["items"]
+        return {secret["metadata"]["name"] for secret in secrets}
 
     def apply_crds(self, crds, policy, *, is_server_side):
         for crd in crds if policy != "Skip" else []:
@@ -455,12 +469,16 @@ class Flux:
         return folder
 
     def release(self, key, spec):
-        """A chart in git is packaged again only when its name or its version changes."""
+        """Why the release has stalled, or "". Only a failure that stores no revision is retried.
+
+        A chart in git is packaged again only when its name or its version changes.
+        """
         chart, values = self.chart(key, spec["chart"]["spec"]), spec.get("values", {})
         metadata = yaml.safe_load((chart / "Chart.yaml").read_text())
         inputs = (metadata["name"], metadata["version"], spec)
-        if self.inputs.get(key) == inputs:
-            return
+        last_inputs, failure = self.attempts.get(key, (None, ""))
+        if inputs == last_inputs:
+            return failure
         target = spec.get("targetNamespace")
         name = spec.get("releaseName") or (f"{target}-{key.name}" if target else key.name)
         wanted = Installed(name, target or key.namespace, metadata["name"])
@@ -478,6 +496,13 @@ class Flux:
         flags += ["--server-side=false"]
         if is_server_side:
             flags[-1:] = ["--server-side=true", "--force-conflicts"]
-        self.run("helm", "upgrade", "--install", name, chart, *flags, text=json.dumps(values))
-        self.releases[key], self.inputs[key] = wanted, inputs
+        revisions, failure = self.revisions(wanted), ""
+        try:
+            self.run("helm", "upgrade", "--install", name, chart, *flags, text=json.dumps(values))
+        except Failed as error:
+            if self.revisions(wanted) == revisions:
+                raise
+            failure = str(error)
+        self.releases[key], self.attempts[key] = wanted, (inputs, failure)
         self.settle()
+        return failure

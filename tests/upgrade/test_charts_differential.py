@@ -74,15 +74,21 @@ CASES = PICKED | {f"seed-{seed}": generate(seed) for seed in SEEDS}
 
 @pytest.mark.parametrize("name", CASES)
 def test_diff_fails_exactly_when_the_cluster_is_harmed(repo, cluster, name):
+    """Harm counts on either side of the race between a new chart and the Kustomizations."""
     before, after = CASES[name]
     write_setup(repo, before)
     repo.commit()
-    flux = Flux(cluster, repo)
-    assert flux.reconcile() == ([], [])
+    lost, failures = [], []
+    for charts_first in (True, False):
+        write_setup(repo, before)
+        flux = Flux(cluster, repo)
+        assert flux.reconcile() == ([], [])
+        write_setup(repo, after)
+        observed = flux.reconcile(charts_first=charts_first)
+        lost += observed.lost
+        failures += observed.failures
 
-    write_setup(repo, after)
     word, found = verdict(repo)
-    lost, failures = flux.reconcile()
     if not lost and not failures:
         failures = [f"rebuilt: {failure}" for failure in Flux(cluster, repo).reconcile().failures]
     print(f"{before}\n{after}\nlost {lost}, failures {failures}\n{word}: {found}")
