@@ -1,0 +1,131 @@
+why: A chart's Widget gets a colour that the other chart's CRD does not allow.
+expect:
+  status: 1
+  verdict: unsafe
+  lacks:
+  - impact: data-loss
+roots:
+- clusters/prod
+observed:
+  fails:
+  - 'HelmRelease flux-system/shop: Helm upgrade failed for release flux-system/shop with chart shop@1.0.1: server-side apply
+    failed for object default/one acme.example/v1, Kind=Widget: Widget.acme.example "one" is invalid: spec.colour: Unsupported
+    value: "green": supported values: "red", "blue"'
+  - 'Kustomization flux-system/apps: health check failed after 15.860162ms: failed early due to stalled resources: [HelmRelease/flux-system/shop
+    status: ''Failed'']'
+after:
+  charts/shop/Chart.yaml: |
+    apiVersion: v2
+    name: shop
+    version: 1.0.1
+  charts/shop/templates/widget.yaml: |
+    apiVersion: acme.example/v1
+    kind: Widget
+    metadata: {name: one, namespace: default}
+    spec: {colour: green, size: 1}
+before:
+  clusters/prod/apps.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: apps, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./apps
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+      dependsOn:
+      - {name: operator}
+      wait: true
+      timeout: 30s
+  clusters/prod/operator.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: operator, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./operator
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+      wait: true
+      timeout: 30s
+  clusters/prod/sync.yaml: |
+    apiVersion: source.toolkit.fluxcd.io/v1
+    kind: GitRepository
+    metadata: {name: flux-system, namespace: flux-system}
+    spec: {interval: 1h, url: 'https://git.example.org/acme/fleet', ref: {branch: main}}
+    ---
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: flux-system, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./clusters/prod
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+  apps/release.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: shop, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart: {spec: {chart: charts/shop, sourceRef: {kind: GitRepository, name: flux-system}}}
+      install: {crds: Create, serverSideApply: true}
+      upgrade: {crds: Create, serverSideApply: enabled}
+  charts/shop/Chart.yaml: |
+    apiVersion: v2
+    name: shop
+    version: 1.0.0
+  charts/shop/templates/widget.yaml: |
+    apiVersion: acme.example/v1
+    kind: Widget
+    metadata: {name: one, namespace: default}
+    spec: {colour: red, size: 1}
+  charts/widgets/Chart.yaml: |
+    apiVersion: v2
+    name: widgets
+    version: 1.0.0
+  charts/widgets/templates/settings.yaml: |
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: '{{ .Release.Name }}'}
+  charts/widgets/templates/widget.yaml: |
+    {{- if .Values.crds.enabled }}
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.acme.example}
+    spec:
+      group: acme.example
+      names: {kind: Widget, plural: widgets}
+      scope: Namespaced
+      versions:
+      - name: v1beta1
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties: {colour: {type: string, enum: [red, blue]}, size: {type: integer}}
+        served: true
+        storage: false
+      - name: v1
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties: {colour: {type: string, enum: [red, blue]}, size: {type: integer}}
+        served: true
+        storage: true
+    {{- end }}
+  operator/release.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: widgets, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart: {spec: {chart: charts/widgets, sourceRef: {kind: GitRepository, name: flux-system}}}
+      values: {crds: {enabled: true}}
+      install: {crds: Create, serverSideApply: true}
+      upgrade: {crds: Create, serverSideApply: enabled}

@@ -1,0 +1,136 @@
+why: The chart drops a CRD from crds/ and the release is renamed. Another chart still renders a Widget.
+expect:
+  status: 1
+  verdict: unsafe
+  lacks:
+  - impact: data-loss
+roots:
+- clusters/prod
+observed:
+  fails_rebuilt:
+  - 'HelmRelease flux-system/shop: Helm install failed for release flux-system/shop with chart shop@1.0.0: unable to build
+    kubernetes objects from release manifest: resource mapping not found for name: "one" namespace: "default" from "": no
+    matches for kind "Widget" in version "acme.example/v1beta1" ensure CRDs are installed first'
+  - 'Kustomization flux-system/apps: health check failed after 30.041087915s: timeout waiting for: [HelmRelease/flux-system/shop
+    status: ''InProgress'']'
+after:
+  charts/widgets/Chart.yaml: |
+    apiVersion: v2
+    name: widgets
+    version: 1.0.1
+  charts/widgets/crds/widget.yaml: null
+  operator/release.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: widgets, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart: {spec: {chart: charts/widgets, sourceRef: {kind: GitRepository, name: flux-system}}}
+      values: {crds: {enabled: true}}
+      releaseName: renamed
+      install: {crds: Skip, serverSideApply: true}
+      upgrade: {crds: Skip, serverSideApply: enabled}
+before:
+  clusters/prod/apps.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: apps, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./apps
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+      dependsOn:
+      - {name: operator}
+      wait: true
+      timeout: 30s
+  clusters/prod/operator.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: operator, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./operator
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+      wait: true
+      timeout: 30s
+  clusters/prod/sync.yaml: |
+    apiVersion: source.toolkit.fluxcd.io/v1
+    kind: GitRepository
+    metadata: {name: flux-system, namespace: flux-system}
+    spec: {interval: 1h, url: 'https://git.example.org/acme/fleet', ref: {branch: main}}
+    ---
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: flux-system, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./clusters/prod
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+  apps/release.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: shop, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart: {spec: {chart: charts/shop, sourceRef: {kind: GitRepository, name: flux-system}}}
+      install: {crds: Create, serverSideApply: true}
+      upgrade: {crds: Create, serverSideApply: enabled}
+  charts/shop/Chart.yaml: |
+    apiVersion: v2
+    name: shop
+    version: 1.0.0
+  charts/shop/templates/widget.yaml: |
+    apiVersion: acme.example/v1beta1
+    kind: Widget
+    metadata: {name: one, namespace: default}
+    spec: {colour: red, size: 1}
+  charts/widgets/Chart.yaml: |
+    apiVersion: v2
+    name: widgets
+    version: 1.0.0
+  charts/widgets/crds/widget.yaml: |
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.acme.example, annotations: {helm.sh/resource-policy: keep}}
+    spec:
+      group: acme.example
+      names: {kind: Widget, plural: widgets}
+      scope: Namespaced
+      versions:
+      - name: v1beta1
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties: {colour: {type: string, enum: [red, blue]}, size: {type: integer}}
+        served: true
+        storage: false
+      - name: v1
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties: {colour: {type: string, enum: [red, blue]}, size: {type: integer}}
+        served: true
+        storage: true
+  charts/widgets/templates/settings.yaml: |
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: '{{ .Release.Name }}'}
+  operator/release.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: widgets, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart: {spec: {chart: charts/widgets, sourceRef: {kind: GitRepository, name: flux-system}}}
+      values: {crds: {enabled: true}}
+      install: {crds: Create, serverSideApply: true}
+      upgrade: {crds: Skip, serverSideApply: enabled}

@@ -1,0 +1,143 @@
+why: A kept CRD moves from templates/ to crds/ and loses its keep. Flux applies crds/ before Helm looks for the mark.
+expect:
+  status: 1
+  verdict: unsafe
+  has:
+  - level: error
+    impact: data-loss
+roots:
+- clusters/prod
+observed:
+  lost:
+  - widgets.acme.example
+  deleted:
+  - Widget default/one
+  fails:
+  - 'Kustomization flux-system/apps: Widget/default/one not found: the server could not find the requested resource (patch
+    widgets.acme.example one)'
+after:
+  charts/widgets/Chart.yaml: |
+    apiVersion: v2
+    name: widgets
+    version: 1.0.1
+  charts/widgets/crds/widget.yaml: |
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.acme.example}
+    spec:
+      group: acme.example
+      names: {kind: Widget, plural: widgets}
+      scope: Namespaced
+      versions:
+      - name: v1beta1
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties: {colour: {type: string, enum: [red, blue]}, size: {type: integer}}
+        served: true
+        storage: false
+      - name: v1
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties: {colour: {type: string, enum: [red, blue]}, size: {type: integer}}
+        served: true
+        storage: true
+  charts/widgets/templates/widget.yaml: null
+before:
+  clusters/prod/apps.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: apps, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./apps
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+      dependsOn:
+      - {name: operator}
+  clusters/prod/operator.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: operator, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./operator
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+      wait: true
+      timeout: 15s
+  clusters/prod/sync.yaml: |
+    apiVersion: source.toolkit.fluxcd.io/v1
+    kind: GitRepository
+    metadata: {name: flux-system, namespace: flux-system}
+    spec: {interval: 1h, url: 'https://git.example.org/acme/fleet', ref: {branch: main}}
+    ---
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: flux-system, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./clusters/prod
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+  apps/widget.yaml: |
+    apiVersion: acme.example/v1
+    kind: Widget
+    metadata: {name: one, namespace: default}
+    spec: {colour: red, size: 1}
+  charts/widgets/Chart.yaml: |
+    apiVersion: v2
+    name: widgets
+    version: 1.0.0
+  charts/widgets/templates/settings.yaml: |
+    apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: '{{ .Release.Name }}'}
+  charts/widgets/templates/widget.yaml: |
+    {{- if .Values.crds.enabled }}
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.acme.example, annotations: {helm.sh/resource-policy: keep}}
+    spec:
+      group: acme.example
+      names: {kind: Widget, plural: widgets}
+      scope: Namespaced
+      versions:
+      - name: v1beta1
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties: {colour: {type: string, enum: [red, blue]}, size: {type: integer}}
+        served: true
+        storage: false
+      - name: v1
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties: {colour: {type: string, enum: [red, blue]}, size: {type: integer}}
+        served: true
+        storage: true
+    {{- end }}
+  operator/release.yaml: |
+    apiVersion: helm.toolkit.fluxcd.io/v2
+    kind: HelmRelease
+    metadata: {name: widgets, namespace: flux-system}
+    spec:
+      interval: 1h
+      chart: {spec: {chart: charts/widgets, sourceRef: {kind: GitRepository, name: flux-system}}}
+      values: {crds: {enabled: true}}
+      install: {crds: Create, serverSideApply: true}
+      upgrade: {crds: Create, serverSideApply: enabled}
