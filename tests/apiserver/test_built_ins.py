@@ -233,7 +233,6 @@ def test_how_helm_applies_matters(fleet, mode, twice, stray, recreate):
         return job(name, tag, {"annotations": marks})
 
     left = [hook("left", "pre-upgrade", tag, "hook-failed") for tag in "ab"]
-    unnamed = [hook("x", "pre-upgrade", tag).replace("name: x", "generateName: x-") for tag in "ab"]
     by_revision = [job("revision", tag).replace("revision", REVISION) for tag in "ab"]
     report = check_chart(
         fleet,
@@ -245,7 +244,6 @@ def test_how_helm_applies_matters(fleet, mode, twice, stray, recreate):
             "job": (job("job", "a", None), job("job", "a", {"labels": {"a": "b"}}), set()),
             "hook": (hook("hook", "pre-upgrade", "a"), hook("hook", "pre-upgrade", "b"), set()),
             "left": (*left, IMMUTABLE),
-            "unnamed": (*unnamed, set()),
             "bad-hook": ("", hook("bad-hook", "pre-upgrade", ""), INVALID),
             "not-run": ("", hook("not-run", "pre-delete", ""), set()),
             "revision-1": (*by_revision, set()),

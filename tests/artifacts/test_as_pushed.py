@@ -118,11 +118,13 @@ def test_edit_in_the_instant_that_the_index_was_written_is_seen(prod):
 
 @pytest.fixture
 def linked(prod):
-    """The CRDs are behind a link that is not at the top."""
+    """The CRDs are behind a link that is not at the top. Argo CD follows it, unlike Flux."""
     (prod / "infra").rename(prod / "real")
     (prod / "links").mkdir()
     (prod / "links/infra").symlink_to("../real")
-    prod.write("clusters/prod/infra.yaml", kustomization("infra", "links/infra"))
+    spec = {"source": {"path": "links/infra"}}
+    argo = plain_object("Application", "infra", "argocd", "argoproj.io/v1alpha1", spec=spec)
+    prod.write("clusters/prod/infra.yaml", argo)
     prod.commit()
     return prod
 

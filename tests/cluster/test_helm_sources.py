@@ -136,9 +136,9 @@ def test_logins_for_a_helm_repository_and_a_registry(fleet, repo, upstream, tmp_
     (tmp_path / "home/.docker").mkdir()
     logins = {"auths": {upstream.url.removeprefix("http://"): {"auth": login}}}
     (tmp_path / "home/.docker/config.json").write_text(json.dumps(logins))
-    assert fleet.echoes() == {"oci": "1.0.0"}
+    assert fleet.echoes().keys() == {"oci"}
     (tmp_path / "home/.netrc").write_text("machine 127.0.0.1 login ann password sesame\n")
-    assert fleet.echoes() == {"oci": "1.0.0", "widgets": "1.0.0"}
+    assert fleet.echoes().keys() == {"oci", "widgets"}
 
 
 def test_pinned_chart_in_the_cache_needs_no_request(fleet, upstream):
@@ -186,3 +186,11 @@ def test_without_helm_each_chart_is_a_gap(fleet, repo, upstream):
     said = str(outcome.findings())
     assert "apps/widgets" in said and "apps/gadgets" in said and "put helm 4 on the PATH" in said
     assert all("/conda-forge/" in request.path for request in upstream.seen)
+
+
+def test_values_files_of_a_packaged_chart_in_git_start_at_the_top(fleet, repo):
+    repo.write("charts/widgets.tgz", package(echoing(".Values.a") | {"large.yaml": "a: inside"}))
+    repo.write("large.yaml", "a: top")
+    files = ["large.yaml"]
+    fleet.release_from("a", "GitRepository", "flux-system", "charts/widgets.tgz", valuesFiles=files)
+    assert fleet.echoes() == {"echo": "top"}

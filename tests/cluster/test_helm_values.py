@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.cluster.releases import echo, echoing
-from tests.support.flux import plain_object
+from tests.support.flux import kustomization, plain_object
 from tests.support.gitops import write_all
 from tests.support.samples import chart_files, crd, manifest
 
@@ -115,6 +115,8 @@ def test_bad_reference_is_an_error_at_the_release(fleet, repo, reference):
 def test_secret_that_git_does_not_show_causes_no_error(fleet, repo, is_in_git):
     sealed = dict.fromkeys(("values.yaml", "size"), "ENC[AES256_GCM,data:eA==,type:str]")
     if is_in_git:
+        root = kustomization("flux-system", "clusters/prod", decryption={"provider": "sops"})
+        repo.write("clusters/prod/sync.yaml", root)
         fleet.add("inputs", plain_object("Secret", "sealed", "apps", stringData=sealed))
     widget = manifest({"size": "SIZE"}).replace("SIZE", "{{ required `size` .Values.size }}")
     fleet.publish({"crds/widget.yaml": crd(), "templates/widget.yaml": widget})

@@ -3,10 +3,11 @@
 import pytest
 import yaml
 
-from tests.support.flux import add_cluster, kustomization, plain_object
+from tests.support.flux import PROTECTED, add_cluster, kustomization, plain_object, widget_crd
 from tests.support.samples import dump, flux_object, helmrelease
 
 SYNC = {"url": "https://git.example/acme/fleet", "path": "kubernetes/flux/cluster"}
+UNSEEN = {"substituteFrom": [{"kind": "ConfigMap", "name": "made-by-hand"}]}
 OPERATOR = "fluxcd.controlplane.io/v1"
 
 
@@ -97,3 +98,64 @@ def test_each_built_object_leads_to_its_line(prod):
         "x-d": ("apps/all.yaml", 13),
         "x-e": ("apps/kustomization.yaml", 4),
     }
+
+
+def share_a_root(repo, path):
+    repo.write("base/kustomization.yaml", "resources: [sync.yaml, apps.yaml]")
+    repo.write("base/sync.yaml", kustomization("flux-system", path, postBuild=UNSEEN))
+    repo.write("base/apps.yaml", kustomization("apps"))
+    repo.write("apps/a.yaml", plain_object("ConfigMap", "a"))
+
+
+def overlay(repo, folder, path=None):
+    edit = [{"op": "replace", "path": "/spec/path", "value": path}]
+    patches = [{"target": {"name": "flux-system"}, "patch": dump(edit)}] if path else []
+    base = "../" * (folder.count("/") + 1) + "base"
+    repo.write(f"{folder}/kustomization.yaml", dump({"resources": [base], "patches": patches}))
+
+
+@pytest.mark.parametrize("written", ["unset", "clusters", "clusters/${ENV}/${NN}"])
+@pytest.mark.parametrize("below", ["", "/flux-system"])
+def test_roots_whose_path_a_patch_sets(repo, written, below):
+    share_a_root(repo, written)
+    folders = ["clusters/dev/00", "clusters/prod/00", "clusters/prod/01"]
+    for folder in folders:
+        overlay(repo, folder + below, None if "$" in written else folder)
+    outcome = repo.run("build")
+    assert sorted(one["path"] for one in outcome.json["clusters"]) == folders
+    assert list(clusters(repo).values()) == [{"flux-system", "apps", "a"}] * 3
+    assert not outcome.findings()
+
+
+def test_overlay_that_does_not_build_is_still_a_cluster(repo):
+    share_a_root(repo, "unset")
+    for name in ("00", "01"):
+        overlay(repo, f"clusters/prod/{name}", f"clusters/prod/{name}")
+    repo.commit()
+    repo.edit("/spec/path", "/spec/no/path", "clusters/prod/01/kustomization.yaml")
+    assert repo.run("diff", expect=1).one("build-failed")["clusters"] == ["clusters/prod/01"]
+    repo.commit()
+    repo.edit("name: a", "name: b", "apps/a.yaml")
+    repo.edit("interval: 1h", "interval: 2h", "base/apps.yaml")
+    assert "clusters/prod/01" in repo.run("diff", expect=1).one("not-built")["message"]
+
+
+@pytest.mark.parametrize("top", ["clusters/prod", "regions"])
+def test_folders_that_define_one_owner_twice_are_two_clusters(repo, top):
+    for name in ("east", "west"):
+        repo.write(f"{top}/{name}/apps.yaml", kustomization("apps", f"apps/{name}"))
+        repo.write(f"apps/{name}/a.yaml", plain_object("ConfigMap", name))
+    assert sorted(map(sorted, clusters(repo).values())) == [["apps", "east"], ["apps", "west"]]
+
+
+def test_folders_that_may_be_two_clusters_are_not_merged_silently(repo):
+    for name in ("dev", "prod"):
+        repo.write(f"envs/{name}/crds.yaml", kustomization(f"{name}-crds", f"crds/{name}"))
+        repo.write(f"crds/{name}/widget.yaml", widget_crd(PROTECTED))
+        repo.write(f"crds/{name}/a.yaml", plain_object("ConfigMap", name, "default"))
+    repo.commit()
+    (repo / "crds/prod/widget.yaml").unlink()
+    assert "`envs/dev`" in repo.run("diff", expect=1).one("clusters-merged")["message"]
+    tables = (f'[clusters.{name}]\npath = "envs/{name}"\n' for name in ("dev", "prod"))
+    repo.write("vendor-crds.toml", "".join(tables))
+    assert repo.run("diff").one("crd-removed")["clusters"] == ["prod"]

@@ -74,6 +74,7 @@ def test_annotations_that_repeat_a_secret(prod):
         "apps/secret.yaml", dump(secret | {"metadata": metadata, "stringData": {"a": PASSWORD}})
     )
     template = {"resourcesTemplate": dump(secret | {"metadata": {"name": "<< inputs.name >>"}})}
+    template["inputs"] = [{"name": "copy"}]
     prod.write(
         "apps/set.yaml",
         plain_object("ResourceSet", "s", "a", "fluxcd.controlplane.io/v1", spec=template),

@@ -38,7 +38,7 @@ def fleet(repo):
 @pytest.fixture
 def remote(fleet, upstream, tmp_path):
     """The same, with a remote entry and another git repository, each of which has two versions."""
-    gitops.limit_path(fleet, "kustomize")
+    gitops.limit_path(fleet, "kustomize", "flux")
     host = GitHost(upstream, tmp_path, fleet.env | {"PATH": os.environ["PATH"]})
     for tag in ("v1.0.0", "v2.0.0"):
         upstream[samples.release(tag)] = samples.described("gadget", tag)

@@ -64,6 +64,7 @@ def json_reports(repo, upstream):
     add_cluster(repo)
     (repo / "infra/widget.yaml").unlink()
     repo.write("apps/one.yaml", samples.manifest({"size": 1}))
+    repo.write("apps/other.yaml", samples.manifest({}).replace("acme.example", "other.example"))
     live_entry = f"- {samples.release(project='gadgets')}"
     repo.declare("- namespace.yaml", live_entry, name="infra/kustomization.yaml")
     repo.commit()

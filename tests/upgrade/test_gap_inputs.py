@@ -99,7 +99,7 @@ def test_own_chart_with_an_unreachable_dependency(prod):
 
 def test_bases_of_a_templated_folder(prod, overlay):
     text = kustomization("db", "db/<< inputs.stage >>")
-    spec = {"resourcesTemplate": text, "inputs": [{"stage": "prod"}]}
+    spec = {"resourcesTemplate": text, "inputsFrom": [{"name": "stages"}]}
     api_version = "fluxcd.controlplane.io/v1"
     prod.write("apps/set.yaml", plain_object("ResourceSet", "db", "db", api_version, spec=spec))
     assert_reads(prod, *overlay)

@@ -26,7 +26,7 @@ def chart_source(name, tag):
 
 def provider(version):
     metadata = {"name": "versions", "namespace": "apps", "labels": {"team": "data"}}
-    spec = {"type": "Static", "defaultValues": {"app": "queue", "version": version}}
+    spec = {"type": "GitHubTag", "defaultValues": {"app": "queue", "version": version}}
     head = {"apiVersion": OPERATOR, "kind": "ResourceSetInputProvider"}
     return dump(head | {"metadata": metadata, "spec": spec})
 
@@ -148,6 +148,8 @@ def switched(prod):
     sealed = dict.fromkeys(("CRDS", "PASSWORD"), "ENC[AES256_GCM,data:first,type:str]")
     secret = plain_object("Secret", "variables", "flux-system", stringData=sealed)
     prod.write("clusters/prod/variables.yaml", secret)
+    root = kustomization("flux-system", "clusters/prod", decryption={"provider": "sops"})
+    prod.write("clusters/prod/sync.yaml", root)
 
     def write_values(crds):
         chart = {"spec": {"chart": "./chart", "sourceRef": OWN_SOURCE}}

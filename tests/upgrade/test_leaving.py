@@ -30,18 +30,22 @@ def test_deleted_kustomization_follows_its_policy(prod, spec, expected):
     prod.write(INFRA, kustomization("infra", **spec))
     prod.commit()
     (prod / INFRA).unlink()
+    prod.write("clusters/prod/apps.yaml", kustomization("apps"))
     assert verdict(prod) == expected
 
 
-@pytest.mark.parametrize("mark", ["prune: disabled", "reconcile: Disabled", "ssa: Ignore"])
+@pytest.mark.parametrize(
+    ("mark", "expected"),
+    [("prune: Disabled", LATENT), ("reconcile: disabled", LOST), ("ssa: Ignore", LOST)],
+)
 @pytest.mark.parametrize("where", ["labels", "annotations"])
-def test_each_mark_spares_the_crd(prod, mark, where):
+def test_only_a_mark_that_flux_delivers_spares_the_crd(prod, mark, expected, where):
     name, value = mark.split(": ")
     marks = {where: {f"kustomize.toolkit.fluxcd.io/{name}": value}}
     prod.write("infra/widget.yaml", widget_crd(marks))
     prod.commit()
     (prod / "infra/widget.yaml").unlink()
-    assert verdict(prod) == LATENT
+    assert verdict(prod) == expected
 
 
 def test_deletion_passes_down_through_parents_and_namespaces(prod):

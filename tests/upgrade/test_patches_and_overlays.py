@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.samples import crd, dump, flux_object, manifest, version
+from tests.support.flux import kustomization
+from tests.support.samples import crd, dump, manifest, version
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}
 CRD_TARGET = {"kind": "CustomResourceDefinition"}
@@ -106,7 +107,7 @@ def test_crd_that_is_put_aside_is_removed_unless_flux_applies_it_there(layered):
     (layered / "crds/kustomization.yaml").unlink()
     (layered / "crds").rename(layered / "archive")
     assert layered.run("diff", expect=1).rules("error") == {"crd-removed"}
-    layered.write("flux.yaml", flux_object("Kustomization", "crds", {"path": "archive"}))
+    layered.write("flux.yaml", kustomization("crds", "archive", prune=False))
     assert layered.run("diff").rules() == {"crd-moved"}
 
 

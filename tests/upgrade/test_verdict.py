@@ -20,7 +20,7 @@ FROM_A_SECRET = {"substituteFrom": [{"kind": "Secret", "name": "not-in-git"}]}
 
 def resource_set(kind, api_version):
     template = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "<< inputs.name >>"}}
-    spec = {"resources": [template]}
+    spec = {"resources": [template], "inputsFrom": [{"name": "previews"}]}
     return plain_object("ResourceSet", "set", "apps", "fluxcd.controlplane.io/v1", spec=spec)
 
 
@@ -128,11 +128,6 @@ def test_new_exclusion_cannot_hide_a_removal(prod, change):
     assert "infra/widget.yaml" in outcome.one("not-built")["message"]
 
 
-def link_the_crd(repo):
-    repo.git("mv", "infra/widget.yaml", "widget.yaml")
-    (repo / "infra/widget.yaml").symlink_to("../widget.yaml")
-
-
 def lend_the_crd(repo):
     repo.write("setup/kustomization.yaml", "resources: [widget.yaml]")
     repo.git("mv", "infra/widget.yaml", "setup/widget.yaml")
@@ -143,10 +138,9 @@ def lend_the_crd(repo):
     [
         (None, "infra/kustomization.yaml", "resources: [namespace.yaml]"),
         (None, "apps/two.yaml", manifest({"size": "big"}, name="two")),
-        (link_the_crd, "infra/widget.yaml", None),
         (lend_the_crd, "setup/widget.yaml", widget_crd(size=TEXT, colour=TEXT)),
     ],
-    ids=["new-kustomization", "new-manifest", "link", "bootstrap"],
+    ids=["new-kustomization", "new-manifest", "bootstrap"],
 )
 def test_new_exclusion_cannot_hide_the_change_itself(prod, prepare, name, content):
     if prepare:

@@ -103,12 +103,11 @@ def test_what_is_no_final_manifest_raises_no_error(holder):
     for name, content in files.items():
         holder.write(name, content)
     outcome = holder.run("validate")
-    assert outcome.json["checked"] == 3
+    assert outcome.json["checked"] == 4
     assert outcome.json["not_checked"] == {
         "patch": 1,
         "template": 2,
         "unreadable": 1,
-        "no-crd": 1,
         "placeholder": 2,
         "helmrelease": 1,
     }

@@ -42,9 +42,8 @@ def _of_kustomizations(
     ]
     for output in reconciler.rebuild(changed):
         if all(gap.is_partial for gap in output.gaps):
-            keys = frozenset(resource.key for resource in output.resources)
             why = f"{output.owner.label} may meet this change before its new spec, and prune it"
-            yield output.owner, Interim(keys, why)
+            yield output.owner, Interim(output.resources, why)
 
 
 def _of_releases(before: Cluster, after: Cluster) -> Iterator[tuple[Owner, Interim]]:
@@ -69,7 +68,7 @@ def _of_releases(before: Cluster, after: Cluster) -> Iterator[tuple[Owner, Inter
 
 def _upgrade(chart: Rendering, values: JsonObject, why: str) -> Iterator[tuple[Owner, Interim]]:
     try:
-        keys = frozenset(resource.key for resource in chart.resources_with(values))
+        resources = chart.resources_with(values)
     except Failure as failure:
         # An upgrade that does not render deletes nothing. Trouble on our side proves no such thing.
         if not is_build_failure(failure):
@@ -78,7 +77,7 @@ def _upgrade(chart: Rendering, values: JsonObject, why: str) -> Iterator[tuple[O
                 Interim(None, f"{why}, which was not rendered: {failure.finding.cause}"),
             )
         return
-    yield chart.owner, Interim(keys, f"{why}. That upgrade lacks it, so Helm deletes it")
+    yield chart.owner, Interim(resources, f"{why}. That upgrade lacks it, so Helm deletes it")
 
 
 class _Race:

@@ -12,8 +12,6 @@ from vendor_crds.kube.values import list_at, text_at
 from vendor_crds.model.flux import is_part_of_flux
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
 
-COPY_FROM = "fluxcd.controlplane.io/copyFrom"
-
 _GROUPS = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", FLUX_KUSTOMIZATION[0])
 _KINDS = (("", "ConfigMap"), ("", "Secret"), ("fluxcd.controlplane.io", "ResourceSetInputProvider"))
 
@@ -53,7 +51,7 @@ class Index:
                 served = (Served(name, release) for name in api_versions(resource.crd))
                 self._served[destination, resource.crd.group].update(served)
             elif resource.group in _GROUPS or (
-                resource.key[:2] in _KINDS and not _is_filled_later(resource)
+                resource.key[:2] in _KINDS and not resource.is_filled_later
             ):
                 for kind, name in _known_as(resource):
                     self._objects[destination, kind].setdefault(name, []).append(resource)
@@ -84,13 +82,6 @@ class Index:
 
     def served(self, destination: str, group: str) -> Iterable[Served]:
         return self._served.get((destination, group), ())
-
-
-def _is_filled_later(resource: Resource) -> bool:
-    """Whether a ResourceSet copies its data from an object that git does not hold."""
-    return COPY_FROM in resource.annotations and resource.body.keys().isdisjoint(
-        ("data", "stringData")
-    )
 
 
 def _known_as(resource: Resource) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,6 @@ from vendor_crds.artifacts.artifact import join
 from vendor_crds.artifacts.remotes import repository_name
 from vendor_crds.controllers import templates
 from vendor_crds.controllers.fields import significant
-from vendor_crds.controllers.index import COPY_FROM
 from vendor_crds.controllers.possible_files import PossibleFiles
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.controllers.templates import as_glob, is_open
@@ -28,6 +27,7 @@ from vendor_crds.kube.values import (
     text_at,
     texts_at,
 )
+from vendor_crds.model.flux import COPY_FROM
 from vendor_crds.model.gaps import Reads
 from vendor_crds.model.resources import OWNER_KINDS
 

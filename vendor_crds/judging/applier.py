@@ -43,6 +43,8 @@ def is_sent(resource: Resource) -> bool:
 
 def manifest_of(resource: Resource) -> Manifest:
     body = _without_nulls(resource.body) if applier_of(resource).converts else resource.body
+    if resource.is_filled_later and "type" in body:
+        body = body | {"type": "Opaque"}  # Other types demand keys.
     return Manifest(body, resource.unknown_paths)
 
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from vendor_crds.kube.objects import Key
 from vendor_crds.model.chart_values import IgnoredValues, Rendering
 from vendor_crds.model.flux import Flux
 from vendor_crds.model.gaps import Gap
@@ -17,7 +16,7 @@ from vendor_crds.model.resources import Owner, OwnerId, Resource, ResourceId
 
 class Interim(NamedTuple):
     # None if it could not be built here.
-    keys: frozenset[Key] | None
+    resources: Sequence[Resource] | None
     # How it comes about, and what the owner does to the other objects.
     why: str
 

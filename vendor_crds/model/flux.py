@@ -10,6 +10,7 @@ from vendor_crds.kube.objects import KubeObject
 from vendor_crds.kube.values import Json, dig, text_at, texts_at, texts_in
 
 FLUX_INSTANCE = ("fluxcd.controlplane.io", "FluxInstance")
+COPY_FROM = "fluxcd.controlplane.io/copyFrom"
 COMPONENT = "app.kubernetes.io/component"
 
 _CONTROLLERS = frozenset(

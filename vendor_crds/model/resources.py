@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.objects import Key, KubeObject
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, dig, map_at, text_at
-from vendor_crds.model.flux import FLUX_INSTANCE, is_toolkit
+from vendor_crds.model.flux import COPY_FROM, FLUX_INSTANCE, is_toolkit
 from vendor_crds.model.release import Phase, Release
 
 GroupKind = tuple[str, str]
@@ -211,6 +211,11 @@ class Resource(KubeObject):
         spec = map_at(self.body, "spec")
         is_source = self.group == "source.toolkit.fluxcd.io" and spec.get("type") != "oci"
         return is_source and spec.get("suspend") is True
+
+    @property
+    def is_filled_later(self) -> bool:
+        """Whether a ResourceSet copies its data from an object that git does not hold."""
+        return COPY_FROM in self.annotations and self.body.keys().isdisjoint(("data", "stringData"))
 
     @property
     def hook_events(self) -> set[str]:

@@ -12,6 +12,7 @@ from vendor_crds.judging.catalog import Catalog, yields_to_others
 from vendor_crds.model.cluster import Cluster, counterpart, paired
 from vendor_crds.model.deletion import Fate, Stays
 from vendor_crds.model.gaps import Gap
+from vendor_crds.model.order import Order
 from vendor_crds.model.release import Phase, reinstall_reason
 from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.model.revision import Revision
@@ -183,6 +184,10 @@ class ClusterChange:
         if (old, new) not in self._updates:
             self._updates[old, new] = CrdUpdate(old, new)
         return self._updates[old, new]
+
+    @cached_property
+    def order(self) -> Order:
+        return Order(self.after)
 
     @cached_property
     def identities(self) -> Identities:

@@ -10,7 +10,7 @@ from vendor_crds.findings import Failure, Finding, some
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.judging.flux_kinds import FindFluxCrd, Lent
 from vendor_crds.kube.values import Json, leaves, text_at
-from vendor_crds.model.flux import is_toolkit
+from vendor_crds.model.flux import FLUX_INSTANCE, Flux, is_toolkit
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, GroupKind, Resource
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_update import CrdUpdate
@@ -27,8 +27,8 @@ _COMMON_KINDS: tuple[GroupKind, ...] = (
 
 
 def meets_another_flux(resource: Resource, change: ClusterChange) -> bool:
-    versions = {cluster.flux_of(resource).version for cluster in (change.before, change.after)}
-    return len(versions) > 1 and is_toolkit(resource.group)
+    old, new = _releases(change)
+    return old != new and is_toolkit(resource.group) and not resource.owner.destination
 
 
 def cannot_be_refused(resource: Resource, earlier: Resource) -> bool:
@@ -61,12 +61,7 @@ def without_the_named_release(
     problem = lent.failure.finding
     running = change.before.by_kind.get(resource.key[:2], ())
     known = {field for one in running for field in _fields(one)}
-    if meets_another_flux(resource, change):
-        cause = f"the release of Flux changes, and its objects were not checked: {problem.cause}"
-        yield Finding(
-            "warning", "not-checked", cause, problem.remedy, names=("flux",), subject="Flux"
-        )
-    elif new := sorted(set(_fields(resource)) - known):
+    if new := sorted(set(_fields(resource)) - known):
         cause = f"nothing shows that the cluster's Flux knows {some(new, 3)}: {problem.cause}"
         yield at_object(resource, Finding("warning", "not-checked", cause, problem.remedy))
 
@@ -87,21 +82,41 @@ def _fields(resource: Resource) -> Iterator[str]:
     return below(resource.body.get("spec"), "spec")
 
 
-def narrowed(change: ClusterChange, find: FindFluxCrd) -> Iterator[Resource]:
-    """The CRDs of the cluster's new release of Flux that accept less than they did."""
-    old, new = (
-        cluster.flux[""].version if cluster.flux else ""
-        for cluster in (change.before, change.after)
-    )
-    if old == new or not change.before.resources or not change.built.gaps:
+def _releases(change: ClusterChange) -> tuple[str, str]:
+    """Those of the root's own cluster, before and after. A new cluster has only one."""
+    new = change.after.flux.get("", Flux())
+    return change.before.flux.get("", new).version, new.version
+
+
+def unchecked_release(change: ClusterChange, find: FindFluxCrd) -> Iterator[Finding]:
+    """A doubt if the change names a release whose CRDs cannot be had."""
+    old, new = _releases(change)
+    if old == new or FLUX_KUSTOMIZATION in change.new_crds.by_kind:
         return
-    for kind in _COMMON_KINDS:
-        with suppress(Failure):  # The cluster's own Flux objects have a doubt about that.
-            crd = None if kind in change.new_crds.by_kind else find(new, kind)
-            earlier = None
-            with suppress(Failure):
-                earlier = find(old, kind) if crd else None
-            if crd and (earlier is None or CrdUpdate(earlier, crd).accepts_less):
+    try:
+        find(new, FLUX_KUSTOMIZATION)
+    except Failure as failure:
+        cause = f"its release changes, and Flux's objects were not checked: {failure.finding.cause}"
+        finding = Finding(
+            "warning", "not-built", cause, failure.finding.remedy, subject="Flux", names=("flux",)
+        )
+        instances = change.after.by_kind.get(FLUX_INSTANCE)
+        yield at_object(instances[0], finding, "spec") if instances else finding
+
+
+def narrowed(change: ClusterChange, find: FindFluxCrd) -> Iterator[Resource]:
+    """The CRDs of the cluster's new release of Flux that may accept less than they did."""
+
+    def crd_of(version: str, kind: GroupKind) -> Resource | None:
+        with suppress(Failure):
+            return find(version, kind)
+        return None
+
+    old, new = _releases(change)
+    for kind in _COMMON_KINDS if old != new and change.built.gaps else ():
+        if kind not in change.new_crds.by_kind and (crd := crd_of(new, kind)):
+            earlier = crd_of(old, kind)
+            if earlier is None or CrdUpdate(earlier, crd).accepts_less:
                 yield crd
 
 

@@ -11,7 +11,7 @@ from vendor_crds.kube.built_in import is_built_in
 from vendor_crds.kube.objects import Key
 from vendor_crds.kube.values import text_at
 from vendor_crds.model.cluster import Cluster
-from vendor_crds.model.resources import NAMESPACE, GroupKind, Resource, ResourceId
+from vendor_crds.model.resources import NAMESPACE, GroupKind, OwnerId, Resource, ResourceId
 
 
 class Identities:
@@ -34,7 +34,7 @@ class Identities:
             return key[:2] in NAMESPACED_KINDS
         return self._scopes.get(key[:2]) != "Cluster"
 
-    def without_stray_namespace(self, key: Key) -> Key:
+    def _without_stray_namespace(self, key: Key) -> Key:
         return key if self._is_namespaced(key) else key._replace(namespace="")
 
     def of(self, resource: Resource) -> ResourceId:
@@ -42,7 +42,7 @@ class Identities:
         if not key.namespace:
             default = text_at(owner.spec, "destination", "namespace")
             key = key._replace(namespace=owner.release.namespace if owner.release else default)
-        return owner.destination, self.without_stray_namespace(key)
+        return owner.destination, self._without_stray_namespace(key)
 
     def at_base(self, resource: Resource) -> Sequence[Resource]:
         """Every owner's copy of it."""
@@ -51,6 +51,22 @@ class Identities:
     def at_head(self, resource: Resource, destination: str | None = None) -> Sequence[Resource]:
         own, key = self.of(resource)
         return self._at_head.get((own if destination is None else destination, key), ())
+
+    def in_between(self, resource: Resource) -> list[tuple[Resource | None, str]]:
+        """What each interim build of its owner makes of it, with how that build comes about."""
+        builds = self._interim.get(resource.owner.id, ())
+        return [(built.get(self.of(resource)[1]), why) for built, why in builds]
+
+    @cached_property
+    def _interim(self) -> Mapping[OwnerId, list[tuple[Mapping[Key, Resource], str]]]:
+        return {
+            owner: [
+                ({self.of(one)[1]: one for one in built}, why)
+                for built, why in builds
+                if built is not None
+            ]
+            for owner, builds in self.after.interim.items()
+        }
 
     @cached_property
     def newcomers(self) -> Mapping[GroupKind, list[Resource]]:

@@ -91,8 +91,8 @@ def of_owners(change: ClusterChange) -> Iterator[Finding]:
             cause = "it gets another destination, which may or may not be the same cluster"
             remedy = "Nothing is deleted where it applied before. Check where the new one leads."
             yield _doubt(definition, cause, remedy)
-        for keys, why in change.after.interim.get(owner.id, ()):
-            if keys is None:
+        for resources, why in change.after.interim.get(owner.id, ()):
+            if resources is None:
                 yield _doubt(definition, why, "Run again.")
 
 

@@ -97,7 +97,9 @@ class ObjectReview:
             self._coverage.skip("no-crd", resource)
             account.settle(resource, but=[built_in.not_asked(resource, failure)])
             return
-        if lent.crd:
+        if lent.failure and not is_on_same_flux:
+            findings = []  # One doubt about the release stands for all its objects.
+        elif lent.crd:
             update = flux_changes.update_for(lent.crd, resource, change)
             findings = list(map(lent.weighed, self._against(update, resource, earlier)))
         else:

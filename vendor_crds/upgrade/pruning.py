@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from vendor_crds.kube.values import merged
 from vendor_crds.model import deletion
-from vendor_crds.model.cluster import Interim
 from vendor_crds.model.deletion import Deleted, Fate, Stays, Unknown
 from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.upgrade import helm_deletion
@@ -33,14 +32,6 @@ class Pruning:
         self._identities, self._doomed, self._unmarked = identities, doomed, unmarked
         self._before, self._after = identities.before, identities.after
         self._deleted_owners: dict[OwnerId, bool] = {}
-        self._interim = {
-            owner: [
-                Interim(frozenset(map(identities.without_stray_namespace, keys)), why)
-                for keys, why in builds
-                if keys is not None
-            ]
-            for owner, builds in self._after.interim.items()
-        }
 
     def leaves(self, resource: Resource) -> bool:
         """Whether its owner's build lacks it after the change."""
@@ -66,14 +57,15 @@ class Pruning:
         owner = resource.owner
         if resource in self._doomed:
             return self._doomed[resource]
-        if resource in self._unmarked:
+        interim = self._identities.in_between(resource)
+        early = next((why for copy, why in interim if copy is None), "")
+        # A part of the change may take the mark off, and the rest then delete the object.
+        loses_mark = any(copy and not deletion.is_spared(copy) for copy, _ in interim)
+        if resource in self._unmarked or (loses_mark and not resource.update_opt_out):
             resource = replace(resource, body=merged(resource.body, _NO_MARKS))
         if self.is_cascading(owner) and not deletion.is_spared(resource, by_cascade=True):
             return Deleted(f"{owner.label} is deleted, and deletes it")
         successor = self._after.owner_by_id.get(owner.id)
-        key = self._identities.without_stray_namespace(resource.key)
-        lacking = (why for keys, why in self._interim.get(owner.id, ()) if key not in (keys or ()))
-        early = next(lacking, "")
         if owner.release:
             live, copies = self._identities.at_base(resource), self._own_copies(resource)
             return (

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from vendor_crds.findings import Finding
 from vendor_crds.judging.certainty import at_object, of_crd
-from vendor_crds.kube.values import dig
+from vendor_crds.kube.values import dig, list_at, map_at, text_at
 from vendor_crds.model.deletion import Stays
 from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.upgrade.change import ClusterChange
@@ -86,6 +87,40 @@ def _is_upgraded(owner: Owner, change: ClusterChange) -> bool:
     before = change.before.owner_by_id.get(owner.id)
     old, new = before and before.release, owner.release
     return bool(old and new and old.inputs != new.inputs and change.phase_of(owner) == "upgrade")
+
+
+class Race(NamedTuple):
+    is_likely: bool
+    remedy: str
+
+
+def race_with(crd_owner: Owner, owner: Owner, change: ClusterChange) -> Race | None:
+    """Whether a release may be upgraded before a CRD is, and then stall at its first failure."""
+    upgrade = map_at(owner.spec, "upgrade")
+    retries = (
+        dig(upgrade, "remediation", "retries")
+        or dig(upgrade, "strategy", "name") == "RetryOnFailure"
+    )
+    awaited = {text_at(entry, "name") for entry in list_at(owner.spec, "dependsOn")}
+    if (
+        owner.id == crd_owner.id
+        or retries
+        or not _is_upgraded(owner, change)
+        or not crd_owner.definition
+    ):
+        return None
+    if crd_owner.release and crd_owner.definition.name in awaited:
+        return None
+    carriers = filter(None, (owner.definition, *change.after.inputs.get(owner.id, ())))
+    # No Flux Kustomization hands it a chart in git, so it waits for none.
+    is_at_once = all((old := change.earlier(one)) and old.body == one.body for one in carriers)
+    if not is_at_once and change.order.waits_for(owner, crd_owner):
+        return None
+    remedy = (
+        f"It needs the new CRD, but {owner.label} may be upgraded first, and does not try again.\n"
+        "Set its `upgrade.remediation.retries`, or change the CRD in an earlier commit."
+    )
+    return Race(is_at_once, remedy)
 
 
 def _schema_complaints(change: ClusterChange) -> Iterator[Finding]:

@@ -104,6 +104,7 @@ def review(
     findings += gaps.findings(change, account, narrowed)
     account.add_doubts(indirect.of_owners(change))
     account.add_doubts(_merged_clusters(change, outcomes))
+    account.add_doubts(flux_changes.unchecked_release(change, judges.find_flux_crd))
     account.add_doubts(flux_changes.lost_external_artifacts(change))
     return Review([*findings, *account.remainder()], outcomes, built_ins.refused)
 

@@ -11,7 +11,7 @@ from vendor_crds.judging.certainty import at_object, of_crd
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.release import Phase, Release, Updated, overwrites
 from vendor_crds.model.resources import Resource
-from vendor_crds.upgrade import holds, ignore_rules
+from vendor_crds.upgrade import holds, ignore_rules, releases
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.upgrade.crd_update import CrdUpdate
@@ -110,6 +110,19 @@ class Staleness:
                 f"It needs the new CRD, but an `ignore` rule of {new.owner.label} holds that back."
                 "\nNarrow the rule's `paths` or `target`."
             )
+        elif old and (race := releases.race_with(new.owner, resource.owner, self._change)):
+            failing = self._under_the_live_crd(resource, earlier)
+            # Helm meets an unserved version before it records a release, and so tries again.
+            failing.errors = [one for one in failing.errors if one.rule != "version-unserved"]
+            remedy = race.remedy
+            if not race.is_likely:
+                updated.notes += (
+                    one._replace(
+                        level="warning", rule="dependency-missing", impact="risk", remedy=remedy
+                    )
+                    for one in failing.errors
+                )
+                return updated
         else:
             return updated
         updated.errors = [error._replace(remedy=remedy) for error in failing.errors]

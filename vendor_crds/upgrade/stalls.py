@@ -31,7 +31,10 @@ def _not_decrypted(change: ClusterChange) -> Iterator[Finding]:
             if not (earlier and known and known.level == finding.level):
                 yield finding
             elif earlier.body != resource.body:
-                yield finding._replace(level="warning")
+                # A Kustomization that fails already judges nothing more. One that passes goes on.
+                yield finding._replace(
+                    level="warning", impact=None if finding.level == "error" else "risk"
+                )
 
 
 def _waits(change: ClusterChange) -> Iterator[Finding]:

@@ -1,8 +1,7 @@
 why: 'One chart in git stops serving v1beta1 while another moves its Widget to v1. It is a race: both are upgraded at once,
   and Helm reads the old manifest while its version is still served.'
 expect:
-  status: 0
-  verdict: safe
+  verdict: [unsafe, unknown]
 roots:
 - clusters/prod
 observed: {}

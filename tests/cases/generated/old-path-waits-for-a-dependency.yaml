@@ -1,8 +1,7 @@
 why: A claim moves to another folder, and the Kustomization's path follows. It is a race, but the Kustomization waits for
   a dependency and meanwhile gets its new path.
 expect:
-  status: 0
-  verdict: safe
+  verdict: [unsafe, unknown]
 roots:
 - clusters/prod
 observed: {}

@@ -1,8 +1,7 @@
 why: 'The HelmRelease is renamed as its chart in git drops a CRD whose vendored copy has keep. It is a race: the old release
   is upgraded first, which heeds the live keep, as the uninstall would not.'
 expect:
-  status: 0
-  verdict: safe
+  verdict: [unsafe, unknown]
 roots:
 - clusters/prod
 observed: {}

@@ -10,7 +10,6 @@ from vendor_crds.artifacts.parsing import placed
 from vendor_crds.controllers import templates
 from vendor_crds.controllers.applying import is_final_for, kind_of_run, with_common_metadata
 from vendor_crds.controllers.fields import significant
-from vendor_crds.controllers.index import COPY_FROM
 from vendor_crds.controllers.possible_reads import possible_reads
 from vendor_crds.controllers.recorder import Output
 from vendor_crds.controllers.resource_set import go_templates
@@ -21,7 +20,7 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Key, Origin, unwrap
 from vendor_crds.kube.values import JsonObject, leaves, list_at, map_at, text_at
 from vendor_crds.model import secrets, unknowns
-from vendor_crds.model.flux import FLUX_INSTANCE
+from vendor_crds.model.flux import COPY_FROM, FLUX_INSTANCE
 from vendor_crds.model.gaps import Gap, Reads
 from vendor_crds.model.resources import OWNER_KINDS, Resource
 
