@@ -38,9 +38,14 @@ REDIRECTS = 10
 # For the package of a program, which is far larger than a manifest.
 PROGRAM_BYTES = 512 * MIB
 PROGRAM_SECONDS = 600
+# For one run of Kustomize or Helm: to start with, and more for each MiB of its input. Kustomize
+# takes about 1.3 s and 40 MiB for each MiB of CRDs.
 BUILD_SECONDS = 120
+BUILD_SECONDS_FOR_EACH = 10
 BUILD_MEMORY_BYTES = 1024 * MIB
+BUILD_MEMORY_BYTES_FOR_EACH = 128 * MIB
 BUILD_OUTPUT_BYTES = 64 * MIB
+BUILD_OUTPUT_BYTES_FOR_EACH = 4 * MIB
 # In one build, counting a base each time that it is used.
 KUSTOMIZATIONS = 5_000
 # How often the `copy` operations of JSON patches may multiply a value.

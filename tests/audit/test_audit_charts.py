@@ -97,7 +97,7 @@ def test_a_webhook_leads_nowhere(repo, namespace, advice):
 
 def test_a_service_without_a_namespace_is_in_that_of_its_release(repo):
     add_webhook(repo, "")
-    repo.edit("spec:\n  chart:", "spec:\n  targetNamespace: other\n  chart:", RELEASE)
+    repo.edit("  chart:\n", "  targetNamespace: other\n  chart:\n", RELEASE)
     assert "is in `other`" in repo.run("audit").one("webhook-missing")["message"]
 
 

@@ -183,7 +183,7 @@ def test_an_uninstall_reads_the_old_manifest_too(repo):
 
 def test_a_suspended_release_is_deleted_without_an_uninstall(repo):
     write_setup(repo, Setup(user="chart", user_version="v1beta1"))
-    repo.edit("spec:\n  chart:", "spec:\n  suspend: true\n  chart:", "apps/release.yaml")
+    repo.edit("  chart:\n", "  suspend: true\n  chart:\n", "apps/release.yaml")
     repo.commit()
     write_setup(repo, UNUSED.but(schema="drops-beta"))
     assert errors(repo.run("diff")) == set()

@@ -9,7 +9,7 @@ from __future__ import annotations
 import posixpath
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +36,27 @@ class File(NamedTuple):
         return [path for file in self.made_from for path in file.checkout_paths]
 
 
+class LazyFiles(Mapping[str, File]):
+    """Makes each `File` on demand, since a build reads few of a large repository's files."""
+
+    def __init__(self, names: Collection[str], make: Callable[[str], File]) -> None:
+        self._names, self._make = names, make
+
+    def __getitem__(self, name: str) -> File:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._make(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 def join(folder: str, relative: str) -> str:
     """A name that leads out of the artifact starts with `..` or `/`, and so names no file."""
     name = posixpath.normpath(posixpath.join(folder, relative))
@@ -58,24 +79,23 @@ class Artifact:
 
     def below(self, folder: str) -> list[str]:
         """Every file in a folder and its subfolders, sorted."""
-        return self.names[slice(*self._span(folder))]
+        return self.starting_with(f"{folder}/" if folder else "")
+
+    def starting_with(self, prefix: str) -> list[str]:
+        return self.names[slice(*self._span(prefix))]
 
     def is_folder(self, name: str) -> bool:
-        start, end = self._span(name)
+        start, end = self._span(f"{name}/" if name else "")
         return start < end
 
-    def _span(self, folder: str) -> tuple[int, int]:
-        prefix = f"{folder}/" if folder else ""
+    def _span(self, prefix: str) -> tuple[int, int]:
         start = bisect_left(self.names, prefix)
         return start, bisect_left(self.names, prefix + "\U0010ffff", start)
 
     def without(self, names: Collection[str]) -> Artifact:
         if not names:
             return self
-        kept = dict(self.files)
-        for name in names:
-            kept.pop(name, None)
-        return Artifact(kept)
+        return Artifact(LazyFiles(set(self.names).difference(names), self.files.__getitem__))
 
     def kustomizations_in(self, folder: str) -> list[str]:
         candidates = (posixpath.join(folder, name) for name in NAMES)

@@ -10,29 +10,41 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from vendor_crds.artifacts.artifact import SUBMODULE_MARK, Artifact, File
+from vendor_crds.artifacts.artifact import SUBMODULE_MARK, Artifact, File, LazyFiles
 from vendor_crds.artifacts.git_contents import GitContents
 from vendor_crds.artifacts.links import Listing, with_links_resolved
 from vendor_crds.artifacts.next_commit import read_next_commit
 from vendor_crds.artifacts.remotes import remotes_of, repository_name
+from vendor_crds.artifacts.sourceignore import IGNORE_FILE
 from vendor_crds.files import git
+from vendor_crds.files.digest import blob_id_of, sha256
 from vendor_crds.files.kustomizations import MANIFEST_ENDINGS, NAMES
 from vendor_crds.files.trees import SUBMODULE_MODE, SYMLINK_MODE, Tree, WorkTree
 from vendor_crds.findings import Failure
+from vendor_crds.kube.values import digest
 
 
 class Checkout(Tree):
     """A revision's files by name. No path and no link leads out of the repository."""
 
     def __init__(
-        self, root: Path, listing: Listing, load: Callable[[str], bytes | None], address: str = ""
+        self,
+        root: Path,
+        listing: Listing,
+        load: Callable[[str], bytes | None],
+        blob_ids: Mapping[str, str] = {},
+        address: str = "",
     ) -> None:
-        """With an `address`, it is a download, and `root` is not on the disk."""
-        self.root, self._address = root, address
+        """`blob_ids` are those of the files that git has stored.
+
+        With an `address`, it is a download, and `root` is not on the disk.
+        """
+        self.root, self.address, self.blob_ids = root, address, blob_ids
         self._prefix = os.path.join(root, "")
         self._load = load
         self._contents: dict[str, bytes | None] = {}
         self._listing = listing
+        self._listings: dict[str, str] = {}
 
     @cached_property
     def _targets(self) -> dict[str, str]:
@@ -47,7 +59,7 @@ class Checkout(Tree):
         listing = {
             name: link
             for name, link in self._listing.items()
-            if not is_excluded(name) or posixpath.basename(name) == ".sourceignore"
+            if not is_excluded(name) or posixpath.basename(name) == IGNORE_FILE
         }
         for path in named:
             below = [name for name in self._listing if f"{name}/".startswith(f"{path}/")]
@@ -56,14 +68,14 @@ class Checkout(Tree):
         return (
             self
             if len(listing) == len(self._listing)
-            else Checkout(self.root, listing, self._load, self._address)
+            else Checkout(self.root, listing, self._load, self.blob_ids, self.address)
         )
 
     @cached_property
     def artifact(self) -> Artifact:
-        targets = self._targets.items()
-        files = {name: File(self, self.root / target) for name, target in targets}
-        return Artifact(files, [name for name, target in targets if name != target])
+        targets = self._targets
+        files = LazyFiles(targets, lambda name: File(self, self.root / targets[name]))
+        return Artifact(files, [name for name, target in targets.items() if name != target])
 
     @cached_property
     def manifests(self) -> list[str]:
@@ -73,19 +85,17 @@ class Checkout(Tree):
             for name in self.artifact.names
             if name.endswith(MANIFEST_ENDINGS)
             and self._targets[name] == name
-            and posixpath.basename(name) not in NAMES
+            and name.rpartition("/")[2] not in NAMES
         ]
 
     @cached_property
     def kustomizations(self) -> list[str]:
         names = (name for name in self.artifact.names if self._targets[name] == name)
-        return [name for name in names if posixpath.basename(name) in NAMES]
+        return [name for name in names if name.rpartition("/")[2] in NAMES]
 
     @cached_property
     def remotes(self) -> frozenset[str]:
-        return (
-            frozenset([repository_name(self._address)]) if self._address else remotes_of(self.root)
-        )
+        return frozenset([repository_name(self.address)]) if self.address else remotes_of(self.root)
 
     def real_name(self, name: str) -> str:
         """A file's or a kustomization folder's name, with links resolved."""
@@ -106,6 +116,33 @@ class Checkout(Tree):
         if target not in self._contents:
             self._contents[target] = self._load(target)
         return self._contents[target]
+
+    def identity(self, name: str) -> str:
+        """What tells a file's content from any other, mostly without reading it."""
+        target = self._targets.get(name)
+        if target is None:
+            return ""
+        return self.blob_ids.get(target) or blob_id_of(self.read_name(name) or b"", self._id_length)
+
+    def identities(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: self.identity(name) for name in names}
+
+    @cached_property
+    def _id_length(self) -> int:
+        return len(next(iter(self.blob_ids.values()), "0" * 40))
+
+    def listing_at(self, start: str) -> str:
+        """A digest of the names that start so, and of all that decides which of them Flux gets."""
+        if start not in self._listings:
+            names = "\0".join([self._filters, *self.artifact.starting_with(start)])
+            self._listings[start] = sha256(names.encode(errors="surrogateescape"))
+        return self._listings[start]
+
+    @cached_property
+    def _filters(self) -> str:
+        ignore_files = (name for name in self._targets if name.endswith(IGNORE_FILE))
+        links = [(name, link) for name, link in self._listing.items() if link is not None]
+        return digest(self.identities(ignore_files), sorted(links))
 
     def is_file(self, path: Path) -> bool:
         return self.name_of(path) in self._targets
@@ -175,7 +212,14 @@ def of_entries(
             return disk.read(root / name)
         return contents.read(name, entries[name].object_id)
 
-    return Checkout(root, listing, load)
+    unstored = {
+        name
+        for name, blob_id in contents.edited
+        if name in entries and entries[name].object_id == blob_id
+    }
+    unstored.update(in_memory, from_disk)
+    stored = {name: entry.object_id for name, entry in entries.items() if name not in unstored}
+    return Checkout(root, listing, load, stored)
 
 
 def file_name(name: str, entry: git.Entry) -> str:

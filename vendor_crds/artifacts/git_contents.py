@@ -6,7 +6,6 @@ with an edit that git was told to overlook, or none at all in a sparse checkout.
 
 from __future__ import annotations
 
-import hashlib
 import os
 import stat
 from collections.abc import Collection
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from vendor_crds.artifacts.next_commit import as_git_would_store
 from vendor_crds.files.blobs import BlobReader
+from vendor_crds.files.digest import blob_id_of
 
 
 class GitContents:
@@ -23,7 +23,7 @@ class GitContents:
     def __init__(self, root: Path, edited: Collection[tuple[str, str]] = ()) -> None:
         """`edited` has the name and the blob of each file that git has not stored yet."""
         self.root = root
-        self._edited = edited
+        self.edited = edited
         self._reader = BlobReader(root)
         self._blobs: dict[str, bytes] = {}
 
@@ -42,9 +42,9 @@ class GitContents:
     def _load(self, name: str, blob_id: str) -> bytes:
         # Most files are on disk as they are in git, and the disk answers faster.
         content = _on_disk(os.path.join(self.root, name))
-        if content is not None and _is_blob(content, blob_id):
+        if content is not None and blob_id_of(content, len(blob_id)) == blob_id:
             return content
-        if (name, blob_id) in self._edited:
+        if (name, blob_id) in self.edited:
             return as_git_would_store(self.root, name)
         return self._reader.read(blob_id, name)
 
@@ -58,10 +58,3 @@ def _on_disk(path: str) -> bytes | None:
             with open(path, "rb") as file:
                 return file.read()
     return None
-
-
-def _is_blob(content: bytes, blob_id: str) -> bool:
-    algorithm = hashlib.sha1 if len(blob_id) == 40 else hashlib.sha256
-    digest = algorithm(b"blob %d\0" % len(content), usedforsecurity=False)
-    digest.update(content)
-    return digest.hexdigest() == blob_id

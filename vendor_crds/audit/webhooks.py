@@ -17,7 +17,9 @@ _SERVICE = ("", "Service")
 def missing_services(cluster: Cluster) -> Iterator[Hazard]:
     wanted = defaultdict(list)
     for copy in (copy for copy in cluster.crds if copy.owner.is_applied and copy.crd.has_webhook):
-        if service := map_at(copy.crd.spec, "conversion", "webhook", "clientConfig", "service"):
+        if service := map_at(
+            copy.outline, "spec", "conversion", "webhook", "clientConfig", "service"
+        ):
             wanted[copy.owner, text_at(service, "namespace"), text_at(service, "name")].append(copy)
     for (owner, namespace, name), crds in wanted.items():
         namesakes = [

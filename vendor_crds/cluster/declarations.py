@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
 from vendor_crds.artifacts.checkout import Checkout
+from vendor_crds.files.kustomizations import VENDOR
+from vendor_crds.files.ledger import Ledger
 from vendor_crds.files.trees import join
 from vendor_crds.findings import Failure, Finding
 from vendor_crds.model.revision import Declarations, Dependency, Pin
+from vendor_crds.sources.comments import may_hold_sources
 from vendor_crds.sources.project import Binding, Project
 from vendor_crds.sources.scan import scan
 
 
-def read_declarations(checkout: Checkout) -> Declarations:
-    scanned = scan(checkout, [checkout.root / name for name in checkout.kustomizations])
+def read_declarations(checkout: Checkout, ledger: Ledger) -> Declarations:
+    def may_declare(name: str) -> bool:
+        has_vendor = checkout.artifact.is_folder(posixpath.join(posixpath.dirname(name), VENDOR))
+        question = f"sources in {checkout.identity(name)}"
+        return has_vendor or ledger.fact(
+            question, lambda: may_hold_sources(checkout.read_name(name) or b"")
+        )
+
+    scanned = scan(
+        checkout, [checkout.root / name for name in filter(may_declare, checkout.kustomizations)]
+    )
     pins, manifests = [], {}
     vendored: dict[Path, Dependency] = {}
     # A misspelt decision must not look as if it had been taken.

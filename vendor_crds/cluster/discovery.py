@@ -9,6 +9,7 @@ from vendor_crds.cluster.names import names_of
 from vendor_crds.cluster.overlays import patched_roots
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.cluster.roots import RootFinder
+from vendor_crds.cluster.written import Written
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.recorder import Workshop
 from vendor_crds.kube.values import text_at
@@ -26,16 +27,17 @@ def find_clusters(workshop: Workshop, settings: Settings) -> dict[str, Reconcile
     running = (
         [root for root in workshop.base.roots.values() if root.definition] if workshop.base else []
     )
-    finder = RootFinder(workshop)
+    written = Written(workshop)
+    finder = RootFinder(workshop, written)
 
     def reconcile(root: Root) -> Reconciler:
         # Whoever applies a root that git does not show may apply the sources beside it too.
-        outside = () if root.definition or root.is_stand_in else finder.written
+        outside = () if root.definition or root.is_stand_in else written.objects
         return Reconciler(root, workshop, settings.cluster(root.name), outside)
 
     reconcilers = parallel_map(reconcile, finder.declared(settings), jobs)
     known = [one.root for one in reconcilers]
-    patched = patched_roots(finder, workshop, known, applied_files(filter(_builds, reconcilers)))
+    patched = patched_roots(written, workshop, known, applied_files(filter(_builds, reconcilers)))
     reconcilers = [one for one in reconcilers if not _is_placeholder(one, patched)]
     reconcilers = _without_nested([*reconcilers, *parallel_map(reconcile, patched, jobs)])
     declared = [root.path for root in running if root.definition and root.definition.file]
@@ -53,7 +55,7 @@ def find_clusters(workshop: Workshop, settings: Settings) -> dict[str, Reconcile
         if not any(other.root.path == root.path or _applies(other, root) for other in reconcilers)
         if applied.isdisjoint(checkout.artifact.below(root.path))
     ]
-    reconcilers = reconcilers or [reconcile(finder.stand_in())]
+    reconcilers = reconcilers or [reconcile(written.stand_in())]
     named = dict(
         zip(names_of([reconciler.root for reconciler in reconcilers]), reconcilers, strict=True)
     )

@@ -12,7 +12,7 @@ from vendor_crds.artifacts.remotes import repository_name
 from vendor_crds.cluster import unapplied
 from vendor_crds.cluster.discovery import applied_files, find_clusters
 from vendor_crds.cluster.reconciler import Reconciler
-from vendor_crds.cluster.roots import RootFinder
+from vendor_crds.cluster.written import Written
 from vendor_crds.controllers.possible_files import possible_files
 from vendor_crds.controllers.recorder import Fleet, Output, Workshop
 from vendor_crds.downloads.downloader import Downloads
@@ -67,7 +67,7 @@ def _fetch(workshop: Workshop, settings: Settings, anchor: Origin) -> Fleet:
     url, _, ref = settings.fleet.partition("?ref=")
     whole = workshop.tools.downloads.git_revision(url, ref or "HEAD", floating=True)
     whole.preload(name for name in whole.names if name.endswith((*MANIFEST_ENDINGS, *NAMES)))
-    checkout = Checkout(_TOP, dict.fromkeys(whole.names), whole.read, url)
+    checkout = Checkout(_TOP, dict.fromkeys(whole.names), whole.read, address=url)
     return Fleet(whole, checkout, anchor)
 
 
@@ -82,7 +82,7 @@ def _of_fleet(workshop: Workshop, settings: Settings) -> Clusters:
     if any(one.root.is_stand_in for one in found.values()):
         remedy = f"Check the address, or give a cluster's `path` in {SETTINGS_NAME}."
         raise Failure("not-built", "no cluster was found in that repository", remedy)
-    written = [_downloaded(one, fleet) for one in RootFinder(inside).written]
+    written = [_downloaded(one, fleet) for one in Written(inside).objects]
 
     def reconcile(name: str) -> Reconciler:
         root, seeds = found[name].root, found[name].seeds

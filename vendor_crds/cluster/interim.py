@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import JsonObject
 from vendor_crds.kustomize.scratch_copy import is_build_failure
 from vendor_crds.model.chart_values import Rendering
 from vendor_crds.model.cluster import Cluster, Interim
@@ -48,36 +47,33 @@ def _of_kustomizations(
 
 def _of_releases(before: Cluster, after: Cluster) -> Iterator[tuple[Owner, Interim]]:
     """A release is upgraded as soon as it has either its new chart or its new values."""
-    for new in after.renderings:
-        old = before.rendering_by_id.get(new.owner.id)
-        if old is None or not (old.owner.release and new.owner.release):
+    for owner_id in filter(before.renderings.__contains__, after.renderings):
+        old, new = before.owner_by_id[owner_id], after.owner_by_id[owner_id]
+        assert old.release and new.release
+        has_same_chart = old.release.chart_digest == new.release.chart_digest
+        if has_same_chart or old.release.values_digest == new.release.values_digest:
             continue
-        if (
-            old.values == new.values
-            or old.owner.release.chart_digest == new.owner.release.chart_digest
-        ):
-            continue
-        race, label = _Race(old.owner, new.owner, before, after), new.owner.label
+        race = _Race(old, new, before, after)
+        running, coming = before.renderings[owner_id], after.renderings[owner_id]
         if race.chart_may_lead():
-            why = f"{label} may get its new chart before its new values"
-            yield from _upgrade(new, old.values, why)
+            why = f"{new.label} may get its new chart before its new values"
+            yield from ((new, interim) for interim in _upgrade(coming, running, why))
         if race.values_may_lead():
-            why = f"{label} may get its new values while it has its old chart"
-            yield from _upgrade(old, new.values, why)
+            why = f"{new.label} may get its new values while it has its old chart"
+            yield from ((new, interim) for interim in _upgrade(running, coming, why))
 
 
-def _upgrade(chart: Rendering, values: JsonObject, why: str) -> Iterator[tuple[Owner, Interim]]:
+def _upgrade(
+    chart_of: Callable[[], Rendering], values_of: Callable[[], Rendering], why: str
+) -> Iterator[Interim]:
     try:
-        resources = chart.resources_with(values)
+        resources = chart_of().resources_with(values_of().values)
     except Failure as failure:
         # An upgrade that does not render deletes nothing. Trouble on our side proves no such thing.
         if not is_build_failure(failure):
-            yield (
-                chart.owner,
-                Interim(None, f"{why}, which was not rendered: {failure.finding.cause}"),
-            )
+            yield Interim(None, f"{why}, which was not rendered: {failure.finding.cause}")
         return
-    yield chart.owner, Interim(resources, f"{why}. That upgrade lacks it, so Helm deletes it")
+    yield Interim(resources, f"{why}. That upgrade lacks it, so Helm deletes it")
 
 
 class _Race:

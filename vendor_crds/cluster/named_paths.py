@@ -56,7 +56,7 @@ def read_manifests(path: Path, tools: Toolbox) -> NamedPath:
     if path.is_file() and path.name not in NAMES:
         left = [name]
     loose, skipped = parts.loose_output(workshop, [one for one in left if one not in built], name)
-    return NamedPath([*outputs, loose], skipped, read_declarations(files))
+    return NamedPath([*outputs, loose], skipped, read_declarations(files, tools.ledger_of(files)))
 
 
 def read_crds(path: Path, tools: Toolbox) -> NamedPath:

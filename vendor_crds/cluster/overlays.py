@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.flux_instance import roots_named_by
-from vendor_crds.cluster.roots import RootFinder
+from vendor_crds.cluster.written import Written
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.templates import as_glob
@@ -22,25 +22,34 @@ from vendor_crds.parallel import parallel_map
 
 
 def patched_roots(
-    finder: RootFinder, workshop: Workshop, known: Sequence[Root], applied: Collection[str]
+    written: Written, workshop: Workshop, known: Sequence[Root], applied: Collection[str]
 ) -> list[Root]:
     """`known` are the roots that were found as they are written, and `applied` their files."""
-    overlays = list(finder.overlays(applied))
+    checkout = workshop.checkout
+    unapplied = [
+        name
+        for name in checkout.kustomizations
+        if name not in applied and not parts.is_hidden(name)
+    ]
+    syncing = set(written.files_with("Kustomization", "instance"))
+    overlays = [one for one in map(posixpath.dirname, unapplied) if syncing & written.reach_of(one)]
+    outermost = parts.outermost(checkout, unapplied) if overlays else {}
 
-    def build(overlay: tuple[str, set[str], bool]) -> Output:
-        return parts.folder_output(workshop, Owner("Path", overlay[0]))
+    def build(folder: str) -> Output:
+        return parts.folder_output(workshop, Owner("Path", folder))
 
     outputs = parallel_map(build, overlays, workshop.tools.network.jobs)
     roots = {root.path: root for root in known}
     rootless = []
-    for (folder, reached, is_outermost), output in zip(overlays, outputs, strict=True):
+    for folder, output in zip(overlays, outputs, strict=True):
+        is_outermost = folder in outermost
         own = list(_roots_in(output, workshop, is_outermost=is_outermost))
         for root in own:
             roots.setdefault(root.path, root)
         if is_outermost and not own:
-            rootless.append((folder, reached, output))
+            rootless.append((folder, outermost[folder], output))
     definitions = (root.definition for root in roots.values() if root.definition)
-    shared = {workshop.checkout.name_of(one.file) for one in definitions if one.file}
+    shared = {checkout.name_of(one.file) for one in definitions if one.file}
     running = {root.path for root in workshop.base.roots.values()} if workshop.base else set()
     for folder, reached, output in rootless:
         # It builds on another cluster's root, and is no bootstrap of that: a cluster that fails.
@@ -51,7 +60,7 @@ def patched_roots(
             and not parts.is_below(folder, {*roots, *running})
         ):
             roots[folder] = replace(
-                finder.stand_in(), path=folder, folders=(folder,), is_stand_in=False
+                written.stand_in(), path=folder, folders=(folder,), is_stand_in=False
             )
     return [root for root in roots.values() if root not in known]
 

@@ -27,6 +27,7 @@ from vendor_crds.kustomize.scratch_copy import Input, ScratchCopy
 from vendor_crds.model.gaps import Reads
 from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.model.revision import Skipped
+from vendor_crds.recall.builds import Builds
 
 EXPORT_MARKER = ".vendor-crds-export"
 
@@ -81,12 +82,18 @@ def lists_crds(checkout: Checkout, folder: str, *, or_remote: bool = False) -> b
 def folder_output(workshop: Workshop, owner: Owner) -> Output:
     """The build of the folder that the owner is named after."""
     checkout, folder = workshop.checkout, owner.name
+    place, builds = Place(checkout.artifact, folder, Origin()), Builds.of(workshop)
+
+    def build(recorder: Recorder) -> Output:
+        recorder.watched.add(folder)
+        built = recorder.kustomize(place, as_flux_edits({}, checkout.artifact, folder))
+        return output_of(
+            owner, built, recorder, lambda: recorder.reads() | possible_files(checkout, folder)
+        )
+
     recorder = Recorder(workshop, owner)
-    place = Place(checkout.artifact, folder, Origin())
-    build = recorder.kustomize(place, as_flux_edits({}, checkout.artifact, folder))
-    return output_of(
-        owner, build, recorder, lambda: recorder.reads() | possible_files(checkout, folder)
-    )
+    recalled = builds.recall(recorder, lambda: build(Recorder(workshop, owner)))
+    return recalled or builds.remember(recorder, build(recorder))
 
 
 def loose_output(
@@ -94,7 +101,7 @@ def loose_output(
 ) -> tuple[Output, list[Skipped]]:
     owner, checkout = Owner("Loose", owner_name), workshop.checkout
     loose = read_loose(checkout, names, owner, workshop.tools.parser)
-    reads = Reads({name: checkout.read_name(name) or b"" for name in names})
+    reads = Reads(checkout.identities(names))
     return Output(owner, loose.resources, (), reads), loose.skipped
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -15,17 +15,20 @@ from vendor_crds.cluster import parts
 from vendor_crds.cluster.flux_instance import Sync, sync_of
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.index import Index, Reference
+from vendor_crds.controllers.lookups import find, flux_on
 from vendor_crds.controllers.reconcile import reconcile
 from vendor_crds.controllers.recorder import Output, Workshop
-from vendor_crds.controllers.scope import Scope, find, flux_on
+from vendor_crds.controllers.scope import Scope, Site
 from vendor_crds.controllers.templates import as_glob
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import JsonObject, digest, map_at, merged, text_at
+from vendor_crds.kube.values import JsonObject, map_at, merged, text_at
 from vendor_crds.model.flux import Flux
 from vendor_crds.model.gaps import Gap
-from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource
+from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource, ResourceId
+from vendor_crds.model.revision import Revision
 from vendor_crds.model.root import Root
 from vendor_crds.parallel import parallel_map
+from vendor_crds.recall.builds import Builds
 from vendor_crds.settings import ClusterSettings
 
 # An owner may need a source or a ConfigMap that a later one yields, and is then built again.
@@ -87,9 +90,12 @@ class Reconciler:
     ) -> None:
         self.root = root
         self.outputs: list[Output] = []
-        self._workshop, self._tools = workshop, workshop.tools
-        self._settings = settings
-        self._renders_charts = False
+        # The definitions of its HelmReleases, rendered or not.
+        self.releases: list[Resource] = []
+        self._site, self._tools = Site.of(workshop, root, settings), workshop.tools
+        self._builds = Builds.of(workshop)
+        # Which HelmReleases to render.
+        self._is_wanted: Callable[[Resource], bool] = lambda _: False
         self._preview: Preview | None = None
         self.seeds: list[Output] = []
         self._steps: dict[Resource, _Step] = {}
@@ -102,14 +108,18 @@ class Reconciler:
         self.add(self._first_outputs() if seeds is None else seeds)
 
     def _first_outputs(self) -> list[Output]:
-        loose = [parts.loose_output(self._workshop, self.root.files)[0]] if self.root.files else []
+        loose = (
+            [parts.loose_output(self._site.workshop, self.root.files)[0]] if self.root.files else []
+        )
         return [*self.build_folders(self.root.folders), *loose]
 
     def _follow_instance(self) -> None:
         """The FluxInstance that the cluster applies to itself takes over from the written one."""
         root = self.root
         specs = (
-            map_at(one.body, "spec") for one in self._index.parts_of_flux[""] if not one.is_unbuilt
+            map_at(one.body, "spec")
+            for one in self._index.parts_of_flux.get("", ())
+            if not one.is_unbuilt
         )
         own = (
             spec
@@ -120,7 +130,7 @@ class Reconciler:
         if root.definition and instance and instance != self._instance:
             self._instance, self._sync = (
                 instance,
-                sync_of(root.definition, instance, self._workshop),
+                sync_of(root.definition, instance, self._site.workshop),
             )
             self._synced = Index([self._sync.source])
 
@@ -129,7 +139,7 @@ class Reconciler:
         size, progress = _Size(self.root), self._tools.progress
 
         def build(folder: str) -> Output:
-            output = parts.folder_output(self._workshop, Owner("Path", folder))
+            output = parts.folder_output(self._site.workshop, Owner("Path", folder))
             size.add(output)
             progress.finish(folder)
             return output
@@ -144,8 +154,8 @@ class Reconciler:
 
     def configure(self, settings: ClusterSettings) -> None:
         """A cluster's name, and so its settings, may be known only after a first build."""
-        has_other_stand_ins = settings.substitute != self._settings.substitute
-        self._settings = settings
+        has_other_stand_ins = settings.substitute != self._site.settings.substitute
+        self._site = Site.of(self._site.workshop, self.root, settings)
         if has_other_stand_ins and self._steps:
             self._steps.clear()
             self._settle()
@@ -158,28 +168,53 @@ class Reconciler:
             if all(self._is_current(definition, [self._index]) for definition in definitions):
                 return
 
-    def render_charts(self, bootstrap: Iterable[Resource], preview: Preview | None) -> None:
-        """Until now HelmReleases were passed over, since finding the clusters needs none."""
+    def lend(self, bootstrap: Iterable[Resource]) -> None:
+        """CRDs that are on the cluster although no owner applies them."""
         self._outside.add(bootstrap)
-        self._renders_charts, self._preview = True, preview
+
+    def render_charts(
+        self, is_wanted: Callable[[Resource], bool], base: Revision | None, preview: Preview | None
+    ) -> None:
+        """Until now HelmReleases were passed over, since finding the clusters needs none.
+
+        `base` is the revision before this one, with the same releases rendered.
+        """
+        workshop, root, settings, *_ = self._site
+        self._site = Site.of(workshop._replace(base=base), root, settings)
+        self._is_wanted, self._preview = is_wanted, preview
         for output in self.outputs:
             self._show(output)
-        self._settle()
+        if any(map(is_wanted, self.releases)):
+            self._settle()
 
     def _show(self, output: Output) -> None:
-        if self._preview:
-            self._preview(self.root, self._settings, output.resources)
+        running = self._site.running
+        is_as_before = running and running.owner_by_id.get(output.owner.id) is output.owner
+        if self._preview and not is_as_before:
+            self._preview(self.root, self._site.settings, output.resources)
 
     def flux_by_destination(self) -> dict[str, Flux]:
-        destinations = {"", *self._index.parts_of_flux}
-        indexes = [self._index, self._outside]
-        return {one: flux_on(one, self.root, self._settings, indexes) for one in destinations}
+        destinations, indexes = {"", *self._index.parts_of_flux}, [self._index, self._outside]
+        return {one: flux_on(one, self._site.flux, indexes) for one in destinations}
+
+    def may_need_other_charts(self, changed_files: Collection[str]) -> bool:
+        """Whether a build that the change reaches has asked for what a chart may bring."""
+        for scope, output in self._steps.values():
+            if output.owner.release or not output.reads.files.keys().isdisjoint(changed_files):
+                lacking = (key for key, answer in scope.lookups.found.items() if answer is None)
+                if (
+                    scope.lookups.served
+                    or scope.lookups.matched
+                    or not all(self.root.names_source(*key[1:]) for key in lacking)
+                ):
+                    return True
+        return False
 
     def rebuild(self, definitions: Sequence[Resource]) -> list[Output]:
         """What another revision's definitions build from this one."""
         self._tools.progress.expect(len(definitions))
-        run = partial(self._run, indexes=[self._index])
-        return [step.output for step in parallel_map(run, definitions, self._tools.network.jobs)]
+        steps = self._build_all(definitions, [self._index], lambda _: None, is_early=False)
+        return [step.output for step in steps]
 
     def _walk(self) -> list[Resource]:
         """One pass over the owners, level by level. Gives their definitions."""
@@ -187,19 +222,21 @@ class Reconciler:
         indexes = [self._index, earlier]
         outputs = list(self.seeds)
         walked: list[Resource] = []
-        seen: set[tuple[object, ...]] = set()
+        seen: dict[ResourceId, list[Resource]] = {}
         level = self._definitions(outputs, seen)
         if self.root.definition:
             level.insert(0, self.root.definition)
         self._index.add(resource for output in outputs for resource in output.resources)
         releases: list[Resource] = []
+        self.releases = []
         size = _Size(self.root)
         while True:
             # Charts come last, when their sources, their values and the other CRDs are known.
             releases += (one for one in level if one.kind == "HelmRelease")
             level = [one for one in level if one.kind != "HelmRelease"]
-            if not level and self._renders_charts:
-                level, releases = releases, []
+            if not level:
+                self.releases += releases
+                level, releases = list(filter(self._is_wanted, releases)), []
             if not level:
                 break
             self._build_level(level, indexes, size)
@@ -219,11 +256,9 @@ class Reconciler:
         Meeting those now saves building all the levels below a second time.
         """
 
-        def run(definition: Resource, indexes: list[Index], size: _Size, is_early: bool) -> _Step:
-            step = self._run(definition, indexes, is_early=is_early)
-            size.add(step.output)
-            self._show(step.output)
-            return step
+        def take_in(size: _Size, output: Output) -> None:
+            size.add(output)
+            self._show(output)
 
         for is_early in (True, False):
             stale = [one for one in level if not self._is_current(one, indexes)]
@@ -233,19 +268,21 @@ class Reconciler:
             for kept in set(level).difference(stale):
                 size.add(self._steps[kept].output)
             self._tools.progress.expect(len(stale))
-            work = partial(run, indexes=indexes, size=size, is_early=is_early)
-            done = parallel_map(work, stale, self._tools.network.jobs)
+            done = self._build_all(stale, indexes, partial(take_in, size), is_early=is_early)
             self._steps.update(zip(stale, done, strict=True))
             own = Index(built for one in level for built in self._steps[one].output.resources)
             indexes = [indexes[0], own, indexes[-1]]
 
-    def _definitions(self, outputs: list[Output], seen: set[tuple[object, ...]]) -> list[Resource]:
+    def _definitions(
+        self, outputs: list[Output], seen: dict[ResourceId, list[Resource]]
+    ) -> list[Resource]:
+        """One that was seen already with the same spec is left out."""
         definitions = []
         for resource in (resource for output in outputs for resource in output.resources):
             if resource.key[:2] in OWNER_KINDS and not self._is_root(resource):
-                identity = (resource.id, digest(resource.body.get("spec")))
-                if identity not in seen:
-                    seen.add(identity)
+                namesakes, spec = seen.setdefault(resource.id, []), resource.body.get("spec")
+                if not any(other.body.get("spec") == spec for other in namesakes):
+                    namesakes.append(resource)
                     definitions.append(resource)
         return definitions
 
@@ -253,22 +290,46 @@ class Reconciler:
         root = self.root.definition
         return (
             root is not None
-            and (resource.kind, resource.name) == (root.kind, root.name)
+            and (resource.key.kind, resource.key.name) == (root.key.kind, root.key.name)
             and fnmatchcase(
                 self.root.path, as_glob(folder_of(text_at(resource.body, "spec", "path")))
             )
         )
 
-    def _run(self, definition: Resource, indexes: list[Index], *, is_early: bool = False) -> _Step:
-        indexes = [*indexes, self._synced, self._outside]
-        if definition is self.root.definition:
-            definition = self._applied_root(definition, indexes)
-        scope = Scope(
-            self._workshop, definition, self.root, self._settings, indexes, is_early=is_early
-        )
-        output = _runaway(scope) or reconcile(scope)
-        self._tools.progress.finish(definition.label)
-        return _Step(scope, output)
+    def _build_all(
+        self,
+        definitions: Sequence[Resource],
+        indexes: list[Index],
+        take_in: Callable[[Output], None],
+        *,
+        is_early: bool,
+    ) -> list[_Step]:
+        """Only what cannot be recalled is worth a thread."""
+        indexes, builds = [*indexes, self._synced, self._outside], self._builds
+        steps: dict[Scope, _Step] = {}
+
+        def finish(scope: Scope, output: Output) -> None:
+            take_in(output)
+            steps[scope] = _Step(scope, output)
+            self._tools.progress.finish(scope.definition.label)
+
+        def build(scope: Scope) -> None:
+            finish(scope, builds.remember(scope, reconcile(scope)))
+
+        scopes = [
+            Scope(self._site, self._as_running(one, indexes), indexes, is_early=is_early)
+            for one in definitions
+        ]
+        for scope in scopes:
+            if output := _runaway(scope) or builds.recall(scope, partial(_reconcile_anew, scope)):
+                finish(scope, output)
+        parallel_map(build, [one for one in scopes if one not in steps], self._tools.network.jobs)
+        return [steps[scope] for scope in scopes]
+
+    def _as_running(self, definition: Resource, indexes: list[Index]) -> Resource:
+        if definition is not self.root.definition:
+            return definition
+        return self._builds.same_root(self._applied_root(definition, indexes), self.root.path)
 
     def _applied_root(self, written: Resource, indexes: list[Index]) -> Resource:
         """Once it runs, a root is what it applies to itself, patches included."""
@@ -293,11 +354,19 @@ class Reconciler:
         return step is not None and step.scope.is_current(indexes)
 
 
+def _reconcile_anew(scope: Scope) -> Output:
+    return reconcile(scope.anew())
+
+
 def _runaway(scope: Scope) -> Output | None:
     """An owner can yield a renamed copy of itself, without end."""
     owner, definition = scope.owner, scope.definition
     lineage = list(owner.lineage())
-    repeats = sum(_target(other) == _target(owner) for other in lineage[1:])
+    same_kind = [other for other in lineage[1:] if other.kind == owner.kind]
+    # Most owners have too few ancestors to be worth a closer look.
+    repeats = len(same_kind) >= _MOST_REPEATS and sum(
+        _target(other) == _target(owner) for other in same_kind
+    )
     if repeats < _MOST_REPEATS and len(lineage) <= limits.OWNER_LEVELS:
         return None
     reason = "it applies a copy of itself, again and again"

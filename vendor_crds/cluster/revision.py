@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property, partial
 
 from vendor_crds.cluster import parts, unapplied
 from vendor_crds.cluster.declarations import read_declarations
@@ -17,63 +18,107 @@ from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.gaps import Gap, Reads
-from vendor_crds.model.resources import Owner, OwnerId
-from vendor_crds.model.revision import Declarations, Revision
+from vendor_crds.model.resources import Owner, OwnerId, Resource
+from vendor_crds.model.revision import Declarations, Revision, Skipped
+from vendor_crds.model.root import Root
 
 
 def build(
-    snapshot: Snapshot,
-    tools: Toolbox,
-    *,
-    over: Revision | None = None,
-    only: str | None = None,
-    charts: bool = True,
-    preview: Preview | None = None,
+    snapshot: Snapshot, tools: Toolbox, *, only: str | None = None, charts: bool = True
 ) -> Revision:
-    """What each cluster receives from a snapshot.
+    """What each cluster receives from a snapshot. `only` picks a cluster.
 
-    `over` is the revision that the clusters run when they meet this one. `only` picks a cluster.
     Without `charts`, only what the clusters' own kustomizations hold is built.
     """
-    checkout = snapshot.files
-    workshop = Workshop(tools, checkout, over)
-    reconcilers, settings, from_fleet = clusters_of(workshop, snapshot.settings)
-    roots = {name: reconciler.root for name, reconciler in reconcilers.items()}
-    chosen = {name: reconciler for name, reconciler in reconcilers.items() if only in (None, name)}
-    if not charts:
-        clusters = tuple(_cluster(name, reconciler) for name, reconciler in chosen.items())
-        return Revision(clusters, settings, Declarations(), roots=roots)
+    builder = Builder(snapshot, tools, only=only)
+    return builder.revision() if charts else builder.outline()
 
-    named = [checkout.name_of(path) for path in snapshot.named]
-    named += ("" for root in roots.values() if root.is_stand_in)
-    skipped = unapplied.add_named(
-        workshop, named, applied_files(reconcilers.values()), [*chosen.values()]
-    )
-    bootstrap = [*unapplied.bootstrap(workshop, applied_files(reconcilers.values())), *from_fleet]
-    for reconciler in chosen.values():
-        own = {crd.name for output in reconciler.outputs for crd in output.resources if crd.is_crd}
-        lent = (crd for output in bootstrap for crd in output.resources if crd.name not in own)
-        reconciler.render_charts(lent, preview)
 
-    used = applied_files(reconcilers.values())
-    used.update(name for output in bootstrap for name in output.reads.files)
-    left = [name for name in checkout.manifests if name not in used]
-    loose = parts.read_loose(checkout, left, Owner("Loose", ""), tools.parser)
-    unclaimed = unapplied.reads_of(checkout, left)
-    clusters = tuple(
-        _cluster(name, one, bootstrap, unclaimed, over) for name, one in chosen.items()
-    )
-    return Revision(
-        with_ignored_values(clusters, over.clusters, tools.network.jobs) if over else clusters,
-        settings,
-        read_declarations(checkout),
-        tuple(loose.resources),
-        tuple(skipped),
-        checkout.artifact.files.keys(),
-        _hidden(snapshot, tools, only, with_bootstrap=over is None),
-        roots,
-        dict(_downloads(reconcilers.values(), bootstrap)),
-    )
+class Builder:
+    """It builds a snapshot's kustomizations at once, and its charts as far as they are wanted.
+
+    `over` is the revision that the clusters run when they meet this one.
+    """
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        tools: Toolbox,
+        *,
+        only: str | None = None,
+        over: Revision | None = None,
+    ) -> None:
+        self._snapshot, self._tools, self._only = snapshot, tools, only
+        self._workshop = Workshop(tools, snapshot.files, over)
+        self._all, self._settings, self._from_fleet = clusters_of(self._workshop, snapshot.settings)
+        self._roots = {name: reconciler.root for name, reconciler in self._all.items()}
+        self.clusters = {name: one for name, one in self._all.items() if only in (None, name)}
+
+    def outline(self) -> Revision:
+        """The clusters as far as they are built."""
+        clusters = tuple(_cluster(name, reconciler) for name, reconciler in self.clusters.items())
+        downloads = dict(_downloads(self._all.values(), ()))
+        return Revision(
+            clusters, self._settings, Declarations(), roots=self._roots, downloads=downloads
+        )
+
+    def revision(
+        self,
+        is_wanted: Callable[[Root, Resource], bool] = lambda *_: True,
+        over: Revision | None = None,
+        preview: Preview | None = None,
+    ) -> Revision:
+        """`is_wanted` picks the HelmReleases to render. `over` must have the same ones."""
+        checkout, tools = self._snapshot.files, self._tools
+        if over:
+            self._workshop = self._workshop._replace(base=over)
+        skipped, bootstrap = self._unapplied
+        for reconciler in self.clusters.values():
+            reconciler.render_charts(partial(is_wanted, reconciler.root), over, preview)
+        used = applied_files(self._all.values())
+        used.update(name for output in bootstrap for name in output.reads.files)
+        left = [name for name in checkout.manifests if name not in used]
+        loose = parts.read_loose(checkout, left, Owner("Loose", ""), tools.parser)
+        unclaimed = unapplied.reads_of(checkout, left)
+        clusters = tuple(
+            _cluster(name, one, bootstrap, unclaimed, over) for name, one in self.clusters.items()
+        )
+        return Revision(
+            with_ignored_values(clusters, over.clusters, tools.network.jobs) if over else clusters,
+            self._settings,
+            self._declarations,
+            tuple(loose.resources),
+            tuple(skipped),
+            checkout.artifact.files.keys(),
+            _hidden(self._snapshot, tools, self._only, with_bootstrap=over is None),
+            self._roots,
+            dict(_downloads(self._all.values(), bootstrap)),
+        )
+
+    @cached_property
+    def _declarations(self) -> Declarations:
+        checkout = self._snapshot.files
+        return read_declarations(checkout, self._tools.ledger_of(checkout))
+
+    @cached_property
+    def _unapplied(self) -> tuple[list[Skipped], list[Output]]:
+        """Gives the clusters what the user has named, and lends them the bootstrap CRDs."""
+        workshop, chosen = self._workshop, list(self.clusters.values())
+        named = [workshop.checkout.name_of(path) for path in self._snapshot.named]
+        named += ("" for root in self._roots.values() if root.is_stand_in)
+        skipped = unapplied.add_named(workshop, named, applied_files(self._all.values()), chosen)
+        bootstrap = [
+            *unapplied.bootstrap(workshop, applied_files(self._all.values())),
+            *self._from_fleet,
+        ]
+        for reconciler in chosen if bootstrap else ():
+            own = {
+                crd.name for output in reconciler.outputs for crd in output.resources if crd.is_crd
+            }
+            reconciler.lend(
+                crd for output in bootstrap for crd in output.resources if crd.name not in own
+            )
+        return skipped, bootstrap
 
 
 def _cluster(
@@ -95,7 +140,10 @@ def _cluster(
         not root.is_stand_in,
         bootstrap=tuple(crd for output in bootstrap for crd in output.resources),
         files=frozenset(applied_files([reconciler])),
-        renderings=tuple(output.rendering for output in outputs if output.rendering),
+        renderings={output.owner.id: output.rendering for output in outputs if output.rendering},
+        schema_complaints={
+            one.owner.id: one.schema_complaint for one in outputs if one.schema_complaint
+        },
         inputs={output.owner.id: output.inputs for output in outputs},
         flux=reconciler.flux_by_destination(),
     )

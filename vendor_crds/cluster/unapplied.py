@@ -59,7 +59,7 @@ def bootstrap(workshop: Workshop, applied: set[str]) -> Iterator[Output]:
             output = parts.folder_output(workshop, Owner("Bootstrap", folder))
             crds = [resource for resource in output.resources if resource.is_crd]
             names = {checkout.name_of(crd.file) for crd in crds if crd.file}
-            files = {name: text for name, text in output.reads.files.items() if name in names}
+            files = checkout.identities(names & output.reads.files.keys())
             gaps = [replace(gap, kinds=frozenset([CRD])) for gap in output.gaps]
             yield Output(output.owner, crds, gaps, replace(output.reads, files=files))
 
@@ -69,4 +69,4 @@ def reads_of(checkout: Checkout, manifests: Sequence[str]) -> Reads:
     names = [name for name in manifests if parts.may_hold_objects(checkout, name)]
     folders = set(map(posixpath.dirname, names))
     names += (name for folder in folders for name in checkout.artifact.kustomizations_in(folder))
-    return Reads({name: checkout.read_name(name) or b"" for name in names})
+    return Reads(checkout.identities(names))

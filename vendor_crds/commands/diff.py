@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import shlex
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from vendor_crds.artifacts.git_change import Trailer, open_change
 from vendor_crds.cluster import named_paths, snapshots
-from vendor_crds.cluster.revision import build
+from vendor_crds.cluster.revision import Builder
 from vendor_crds.commands import building
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files import git
 from vendor_crds.findings import Failure, Finding, Report
 from vendor_crds.judging.consent import Consent, Grant
+from vendor_crds.model.resources import Resource
+from vendor_crds.model.root import Root
 from vendor_crds.settings import SETTINGS_NAME
 from vendor_crds.sources.scan import existing_paths
+from vendor_crds.upgrade import reach
 from vendor_crds.upgrade.comparison import compare
 
 
@@ -40,15 +43,26 @@ def _base_and_head(
     inside = [path for path in (*paths, root / SETTINGS_NAME) if path.is_relative_to(root)]
     with open_change(root, args.base, inside) as change:
         before, after = snapshots.of_change(change, paths)
-        base = build(before, tools, only=args.cluster)
-        head = build(
-            after, tools, only=args.cluster, over=base, preview=building.asking(tools, base, paths)
-        )
-        building.require_cluster(args.cluster, base, head)
-        base, head = (building.with_outside(one, root, paths, tools) for one in (base, head))
-    trailers, problems = _read_trailers(change.trailers)
-    consent = Consent(head, [*grants, *trailers], base=base, allow_removal=args.allow_removal)
-    report = compare(base, head, consent, building.judges(tools), paths)
+        trailers, problems = _read_trailers(change.trailers)
+        old = Builder(before, tools, only=args.cluster)
+        new = Builder(after, tools, only=args.cluster, over=old.outline())
+
+        def judge(is_wanted: Callable[[Root, Resource], bool]) -> tuple[Report, Consent]:
+            base = old.revision(is_wanted)
+            head = new.revision(is_wanted, base, building.asking(tools, base, paths))
+            building.require_cluster(args.cluster, base, head)
+            base, head = (building.with_outside(one, root, paths, tools) for one in (base, head))
+            consent = Consent(
+                head, [*grants, *trailers], base=base, allow_removal=args.allow_removal
+            )
+            return compare(base, head, consent, building.judges(tools), paths), consent
+
+        is_reached = None if paths else reach.reached_releases(old, new, change.changed)
+        report, consent = judge(is_reached or _every_release)
+        # A finding may be due to a chart that is missing, or be worse with it.
+        is_plain = all(finding.level == "notice" for finding in report.findings)
+        if is_reached and not (is_plain and reach.is_confined(old, new, change.changed)):
+            report, consent = judge(_every_release)
     if not change.changed and not any(
         one.level == "error" or one.is_undecided for one in report.findings
     ):
@@ -60,6 +74,10 @@ def _base_and_head(
         findings=[*report.findings, *problems],
         consent=[*named, *consent.brought_by_the_change()],
     )
+
+
+def _every_release(_root: Root, _release: Resource) -> bool:
+    return True
 
 
 def _read_trailers(trailers: Sequence[Trailer]) -> tuple[list[Grant], list[Finding]]:

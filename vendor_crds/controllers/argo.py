@@ -47,6 +47,7 @@ def is_pinned(source: Json) -> bool:
 
 
 def reconcile_application(scope: Scope) -> Output:
+    scope.is_repeatable = False
     sources = sources_of(scope.definition)
     own = (source for source in sources if _is_checkout(source, scope))
     own_sources = tuple(OwnSource(scope.definition, _revision(source)) for source in own)

@@ -52,10 +52,13 @@ def fetch_source(
     is_of_root = scope.root.names_source(kind, namespace, name)
     is_own = _has_own_address(source, scope, folder) if scope.fleet or not is_of_root else True
     if scope.fleet and is_of_root and not is_own:
+        scope.is_repeatable = False
         anchor = scope.fleet.anchor
         return Fetched(
             _archived(scope.fleet.artifact, source, scope, depth), anchor.dependency, anchor.version
         )
+    if is_own or (source and source.kind == "GitRepository"):
+        scope.watched.add(folder)  # Whether a side branch means the checkout depends on it too.
     if is_own:
         if source:
             target = [repository_name(text_at(spec, "url")), map_at(spec, "ref")]
@@ -65,7 +68,7 @@ def fetch_source(
         for generator in scope.matching("ArtifactGenerator", "*", namespace or "*"):
             has_pattern = text_at(generator.body, "spec", "pathPattern")
             if has_pattern and (wanted := _discovered(generator, scope, depth).get(name)):
-                return _generated(scope.use(generator), wanted, scope, depth)
+                return _generated(scope.note(generator), wanted, scope, depth)
     if source is None:
         raise missing_source(kind, namespace, name)
     if source.kind == "ArtifactGenerator":
@@ -158,6 +161,7 @@ def _archived(whole: Artifact, source: Resource | None, scope: Scope, depth: int
         for item in list_at(spec, "include")
         if source
     )
+    scope.is_repeatable &= not (includes or spec.get("sparseCheckout"))
     given = (whole, text_at(spec, "ignore"), tuple(texts_at(spec, "sparseCheckout")), includes)
     try:
         return scope.tools.network.once((archived, *given), lambda: archived(*given))
@@ -198,6 +202,7 @@ def _discovered(generator: Resource, scope: Scope, depth: int) -> dict[str, Json
 
 def _generated(generator: Resource, wanted: JsonObject, scope: Scope, depth: int) -> Fetched:
     spec = map_at(generator.body, "spec")
+    scope.is_repeatable = False
     aliases = {text_at(copy, "from")[1:].partition("/")[0] for copy in list_at(wanted, "copy")}
     sources = {
         text_at(reference, "alias"): fetch_source(reference, generator, scope, depth + 1)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vendor_crds.helm.capabilities import api_versions
 from vendor_crds.kube.values import list_at, text_at
-from vendor_crds.model.flux import is_part_of_flux
+from vendor_crds.model.flux import Flux, is_part_of_flux
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
 
 _GROUPS = ("source.toolkit.fluxcd.io", "source.extensions.fluxcd.io", FLUX_KUSTOMIZATION[0])
@@ -37,20 +37,22 @@ class Index:
         self._objects: defaultdict[tuple[str, str], dict[str, list[Resource]]] = defaultdict(dict)
         self._served: defaultdict[tuple[str, str], set[Served]] = defaultdict(set)
         # By destination: the objects that show which Flux runs there.
-        self.parts_of_flux: defaultdict[str, list[Resource]] = defaultdict(list)
+        self.parts_of_flux: dict[str, list[Resource]] = {}
+        self._flux: dict[tuple[str, Flux], Flux] = {}
         self.add(resources)
 
     def add(self, resources: Iterable[Resource]) -> None:
         for resource in resources:
             destination = resource.owner.destination
             if is_part_of_flux(resource):
-                self.parts_of_flux[destination].append(resource)
+                self.parts_of_flux.setdefault(destination, []).append(resource)
+                self._flux.clear()
             if resource.is_crd:
                 is_templated = resource.placement not in ("", "crds")
                 release = resource.owner.label if is_templated else ""
                 served = (Served(name, release) for name in api_versions(resource.crd))
                 self._served[destination, resource.crd.group].update(served)
-            elif resource.group in _GROUPS or (
+            elif resource.key.group in _GROUPS or (
                 resource.key[:2] in _KINDS and not resource.is_filled_later
             ):
                 for kind, name in _known_as(resource):
@@ -79,6 +81,11 @@ class Index:
                             resource.namespace, pattern.namespace
                         ):
                             yield resource
+
+    def flux(self, destination: str, named: Flux) -> Flux:
+        if (destination, named) not in self._flux:
+            self._flux[destination, named] = named.shown_by(self.parts_of_flux[destination])
+        return self._flux[destination, named]
 
     def served(self, destination: str, group: str) -> Iterable[Served]:
         return self._served.get((destination, group), ())

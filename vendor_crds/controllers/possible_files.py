@@ -21,18 +21,23 @@ _ENDINGS = (*MANIFEST_ENDINGS, *NAMES, *_JSONNET, ".tgz", SUBMODULE_MARK, IGNORE
 _REFERRING = (*NAMES, "Chart.yaml", "requirements.yaml")
 
 
+def may_be_built(name: str) -> bool:
+    """Whether a file looks like a manifest or a part of a chart."""
+    return name.endswith((*_ENDINGS, ".tpl")) and not name.startswith(".github/")
+
+
 def possible_files(checkout: Checkout, *paths: str) -> Reads:
     files = PossibleFiles(checkout)
     for path in paths:
         files.add(path)
-    return Reads(files.contents)
+    return Reads(checkout.identities(files.names))
 
 
 class PossibleFiles:
     def __init__(self, checkout: Checkout) -> None:
         self._artifact = checkout.artifact
         self._visited: set[str] = set()
-        self.contents: dict[str, bytes] = {}
+        self.names: set[str] = set()
 
     def add(self, path: str) -> list[str]:
         """Take in a file or a folder, and what that refers to. Gives the names that are new."""
@@ -41,11 +46,14 @@ class PossibleFiles:
             if current not in self._visited:
                 self._visited.add(current)
                 for name in self._inputs_at(current):
-                    if name not in self.contents:
-                        self.contents[name] = self._artifact.read(name) or b""
+                    if name not in self.names:
+                        self.names.add(name)
                         added.append(name)
                         waiting += self._named_by(name)
         return added
+
+    def read(self, name: str) -> bytes:
+        return self._artifact.read(name) or b""
 
     def _inputs_at(self, path: str) -> list[str]:
         artifact = self._artifact
@@ -68,10 +76,11 @@ class PossibleFiles:
             return [""]
         if base not in _REFERRING:
             return []
+        content = self.read(name)
         try:
-            texts = list(texts_in(yamlio.load_first(self.contents[name])))
+            texts = list(texts_in(yamlio.load_first(content)))
         except Failure:
-            texts = _WORD.findall(self.contents[name].decode(errors="replace"))
+            texts = _WORD.findall(content.decode(errors="replace"))
         # A generator's file may be written `KEY=PATH`.
         paths = (text.removeprefix("file://").rpartition("=")[2] for text in texts)
         return [join(folder, path) for path in paths if path and "\n" not in path]

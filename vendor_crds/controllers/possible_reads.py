@@ -54,7 +54,7 @@ class _Search:
 
     def run(self) -> Reads:
         self._owner(self._scope.definition)
-        return Reads(self._files.contents, self._objects)
+        return Reads(self._scope.checkout.identities(self._files.names), self._objects)
 
     def _owner(self, definition: KubeObject) -> None:
         kind, spec = OWNER_KINDS.get(definition.key[:2]), definition.body.get("spec")
@@ -197,9 +197,7 @@ class _Search:
         folder, files = _in_repository(path), files or self._files
         added = files.add(folder)
         # The top holds every file, so no owner in it can add any.
-        texts = (
-            (files.contents[name] for name in added) if folder or files is not self._files else ()
-        )
+        texts = (files.read(name) for name in added) if folder or files is not self._files else ()
         objects = [one for text in texts for one in readable_objects(text, None, *_OWNER_MARKS)]
         self._unbuilt += objects
         for definition in objects:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from vendor_crds.artifacts.artifact import Artifact
@@ -11,13 +10,13 @@ from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.controllers.fields import significant
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.kube.objects import Origin
-from vendor_crds.kube.values import Json
 from vendor_crds.kustomize.building import Build, Edit, Kustomize
 from vendor_crds.kustomize.references import Place
 from vendor_crds.model.chart_values import Rendering
 from vendor_crds.model.gaps import Gap, Reads
 from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.model.revision import Revision
+from vendor_crds.programs.program import KUSTOMIZE, Program
 
 
 class Output(NamedTuple):
@@ -27,7 +26,8 @@ class Output(NamedTuple):
     resources: Sequence[Resource] = ()
     gaps: Sequence[Gap] = ()
     reads: Reads = Reads()
-    rendering: Rendering | None = None
+    rendering: Callable[[], Rendering] | None = None
+    schema_complaint: str = ""
     # The sources, ConfigMaps and Secrets that the build has looked up.
     inputs: Sequence[Resource] = ()
 
@@ -62,27 +62,37 @@ class Recorder:
     def __init__(self, workshop: Workshop, owner: Owner, root: str = "") -> None:
         self.tools, self.checkout, self.fleet = workshop.tools, workshop.checkout, workshop.fleet
         self.downloads = self.tools.downloads.for_build(workshop.known_downloads(root, owner.id))
-        self._files: dict[str, bytes] = {}
-        self._objects: dict[str, Json] = {}
+        self.owner = owner
+        self._files: set[str] = set()
+        self._objects: dict[str, Resource] = {}
+        # The paths at which a new file could change the build, beside the folders that it read in.
+        self.watched: set[str] = set()
+        self.programs: set[Program] = set()
+        # False if it depends on more than is recorded here.
+        self.is_repeatable = True
 
     def read(self, artifact: Artifact, name: str) -> bytes | None:
         if file := artifact.files.get(name):
-            self._note_files(file.checkout_paths)
+            self._files.update(map(self.checkout.name_of, file.checkout_paths))
+        else:
+            self.watched.add(name)
         return artifact.read(name)
+
+    def note(self, resource: Resource) -> Resource:
+        """The build reads this object."""
+        self._objects[resource.label] = resource
+        return resource
 
     def kustomize(self, place: Place, edit: Edit, *, is_substituted: bool = False) -> Build:
         kustomize = Kustomize(self.tools.programs, self.tools.parser, self.downloads)
         build = kustomize.build(place, edit, is_substituted=is_substituted)
-        self._note_files(build.scratch.checkout_files)
+        self._files.update(map(self.checkout.name_of, build.scratch.checkout_files))
+        if build.has_run:
+            self.programs.add(KUSTOMIZE)
         return build
 
     def reads(self) -> Reads:
         """What the build has read so far."""
-        return Reads(dict(self._files), dict(self._objects), dict(self.downloads.identities))
-
-    def _note_files(self, paths: Iterable[Path]) -> None:
-        for name in map(self.checkout.name_of, paths):
-            self._files[name] = self.checkout.read_name(name) or b""
-
-    def _note_objects(self, resources: Iterable[Resource]) -> None:
-        self._objects |= {resource.label: significant(resource) for resource in resources}
+        objects = {label: significant(resource) for label, resource in self._objects.items()}
+        files = self.checkout.identities(sorted(self._files))
+        return Reads(files, objects, dict(self.downloads.identities))

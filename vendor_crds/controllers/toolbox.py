@@ -8,11 +8,13 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from vendor_crds.apiserver.servers import Servers
+from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.artifacts.parsing import Parser
 from vendor_crds.controllers.flux_crds import FluxCrds
 from vendor_crds.downloads.downloader import Downloads
 from vendor_crds.fetch.network import Network
 from vendor_crds.files.cache import Cache
+from vendor_crds.files.ledger import Ledger
 from vendor_crds.helm.template import Helm
 from vendor_crds.programs.answers import Programs
 from vendor_crds.programs.installer import Installer
@@ -50,6 +52,7 @@ class Toolbox(NamedTuple):
     servers: Servers
     flux_crds: FluxCrds
     progress: Progress
+    ledger_of: Callable[[Checkout], Ledger]
 
 
 @contextmanager
@@ -70,10 +73,20 @@ def open_toolbox(
         helm = Helm(programs, private)
         flux_crds = FluxCrds(programs, downloads, parser)
         progress = Progress(show_progress)
+        ledgers: dict[str, Ledger] = {}
+
+        def ledger_of(checkout: Checkout) -> Ledger:
+            # A CI's cache is for one repository, wherever that is checked out.
+            name = checkout.address or ("" if cache.is_shared else str(checkout.root))
+            if name not in ledgers:
+                ledgers.setdefault(name, Ledger(private if checkout.address else cache, name))
+            return ledgers[name]
+
         try:
             with Servers(programs, private) as servers:
-                yield Toolbox(
-                    network, downloads, programs, parser, helm, servers, flux_crds, progress
-                )
+                shared = (network, downloads, programs, parser, helm, servers, flux_crds)
+                yield Toolbox(*shared, progress, ledger_of)
+            for ledger in ledgers.values():
+                ledger.save()
         finally:
             progress.clear()

@@ -8,12 +8,13 @@ Each protocol is imported when it is first used, since a sync often needs only o
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal
 
 from vendor_crds.downloads.expected import FileUse, require_file
-from vendor_crds.downloads.read_through import ReadThrough
+from vendor_crds.downloads.read_through import ReadThrough, is_pinned_tag
 from vendor_crds.downloads.refs import GitRef, OciRef, Package
 from vendor_crds.fetch.access import Answer
 from vendor_crds.fetch.address import Address
@@ -69,6 +70,8 @@ class Downloads:
         self.identities: dict[str, str] = {}
         # The references of a kustomization's remote entries that pin no release.
         self.floating: set[str] = set()
+        # Whether each reference is one that the cache may serve without asking upstream.
+        self.are_pinned = True
 
     def for_build(self, known: Collection[str] | None) -> Downloads:
         """A view with `identities` of its own, which shares the run's downloads and the cache.
@@ -78,7 +81,18 @@ class Downloads:
         """
         view = copy.copy(self)
         view._known, view.identities, view.floating = known, {}, set()
+        view.are_pinned = True
         return view
+
+    def trusts_cache_for(self, references: Iterable[str]) -> bool:
+        return self._known is None or all(one in self._known for one in references)
+
+    def are_public(self, references: Iterable[str]) -> bool:
+        """Whether a cache that strangers can read has been given all of them."""
+        urls = tuple(
+            re.split(r" |\?ref=", reference)[0].removesuffix("/") for reference in references
+        )
+        return not any(key.startswith(urls) for key in list(self._store.private_keys))
 
     def file(self, address: Address, use: FileUse = "objects") -> bytes:
         """A file at an https address."""
@@ -96,6 +110,7 @@ class Downloads:
         with self._asking(url, floating=address.floating) as trust_cache:
             # Nothing tells data from a notice in plain text, so a copy only serves offline.
             pinned = trust_cache and use != "data"
+            self.are_pinned &= use != "data"
             kind, what = f"file of {use}", redacted(url)
             content, _ = self._store.get(kind, url, download, pinned=pinned, what=what)
         self.identities[url] = f"sha256:{sha256(content)}"
@@ -108,6 +123,7 @@ class Downloads:
             repository = self._git_repository(url)
             resolved = repository.flux_ref(ref, trust_cache=trust_cache)
             artifact = repository.artifact(resolved)
+        self.are_pinned &= resolved.is_pinned and not ref.semver
         self.identities[reference] = f"commit {resolved.commit}"
         return artifact
 
@@ -123,6 +139,7 @@ class Downloads:
             else:
                 resolved = repository.revision(revision, pinned=pinned)
                 commit, artifact = resolved.commit, repository.artifact(resolved)
+                self.are_pinned &= resolved.is_pinned
         self.identities[reference] = f"commit {commit}"
         return artifact
 
@@ -161,6 +178,7 @@ class Downloads:
         with self._asking(reference) as trust_cache:
             repository = self._oci_repository(url, insecure=insecure)
             package = repository.pull(ref, choice, is_chart=is_chart, trust_cache=trust_cache)
+        self.are_pinned &= bool(ref.digest or (not ref.semver and is_pinned_tag(ref.tag)))
         self.identities[reference] = package.manifest_digest
         return package
 
@@ -176,6 +194,7 @@ class Downloads:
         reference = _spelled(url, {"chart": chart, "version": wanted})
         with self._asking(reference) as trust_cache:
             package = self._helm_repository(url).chart(chart, wanted, trust_cache=trust_cache)
+        self.are_pinned &= semver.is_exact(wanted)
         self.identities[reference] = f"sha256:{sha256(package)}"
         return package
 
@@ -189,8 +208,9 @@ class Downloads:
         self.identities.setdefault(reference, "")
         if floating:
             self.floating.add(reference)
+            self.are_pinned = False
         try:
-            yield not floating and (self._known is None or reference in self._known)
+            yield not floating and self.trusts_cache_for([reference])
         except PlainHttp as refusal:
             if self._plain_http != "as-declared":
                 raise

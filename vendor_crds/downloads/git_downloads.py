@@ -44,6 +44,10 @@ class Resolved(NamedTuple):
     ref: str
     commit: str
 
+    @property
+    def is_pinned(self) -> bool:
+        return self.ref == self.commit or (self.ref.startswith(_TAGS) and is_pinned_tag(self.ref))
+
 
 class GitDownloads:
     """The downloads from one repository."""

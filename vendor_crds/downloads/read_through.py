@@ -21,6 +21,8 @@ class ReadThrough:
         self.network = network
         self.cache = cache
         self.offline = offline
+        # Those that were kept out of a shared cache. Each starts with its address.
+        self.private_keys: set[str] = set()
 
     def get(
         self, kind: str, key: str, download: Callable[[], Answer], *, pinned: bool, what: str
@@ -51,6 +53,8 @@ class ReadThrough:
         if self.cache:
             # Finding that out costs a lookup, which a private cache has no use for.
             is_public = self.keeps_only_public and answer.access.is_public(self.network)
+            if self.keeps_only_public and not is_public:
+                self.private_keys.add(key)
             self.cache.put(kind, key, answer.content, is_public=is_public)
 
     def not_cached(self, what: str) -> Failure:

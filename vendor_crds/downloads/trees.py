@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vendor_crds.artifacts.artifact import Artifact, File
+from vendor_crds.artifacts.artifact import Artifact, File, LazyFiles
 from vendor_crds.downloads.read_through import ReadThrough
 from vendor_crds.fetch.access import Access, Answer
 from vendor_crds.fetch.network import redacted
 from vendor_crds.fetch.unpack import Budget
+from vendor_crds.files.digest import blob_id_of
 from vendor_crds.files.trees import Tree
 from vendor_crds.findings import Failure
 
@@ -25,7 +25,9 @@ class DownloadedTree(Tree):
         self.listing = listing
 
     def artifact(self, address: str, linked: Collection[str] = ()) -> Artifact:
-        return Artifact(_Files(self, address), linked)
+        return Artifact(
+            LazyFiles(self.listing, lambda name: File(self, Path("/", name), address)), linked
+        )
 
     def is_file(self, path: Path) -> bool:
         return _name(path) in self.listing
@@ -107,7 +109,7 @@ class CachedCommit(DownloadedTree):
         remote, blob_id = self._open_remote(), self._blob_ids[name]
         content = remote.read(remote.root / name)
         # An interrupted git hands over part of a file, which must not be kept for later runs.
-        if content is None or not _has_blob_id(content, blob_id):
+        if content is None or blob_id_of(content, len(blob_id)) != blob_id:
             cause = f"git did not deliver all of {name} from {redacted(self._url)}"
             raise Failure("git-failed", cause, "Try again.")
         self._keep(blob_id, content)
@@ -118,30 +120,5 @@ class CachedCommit(DownloadedTree):
         self._blobs[blob_id] = content
 
 
-class _Files(Mapping[str, File]):
-    """Makes each `File` on demand, since a build reads few of a large repository's files."""
-
-    def __init__(self, tree: DownloadedTree, address: str) -> None:
-        self._tree = tree
-        self._address = address
-
-    def __getitem__(self, name: str) -> File:
-        if name not in self._tree.listing:
-            raise KeyError(name)
-        return File(self._tree, Path("/", name), self._address)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._tree.listing)
-
-    def __len__(self) -> int:
-        return len(self._tree.listing)
-
-
 def _name(path: Path) -> str:
     return str(path).removeprefix("/")
-
-
-def _has_blob_id(content: bytes, blob_id: str) -> bool:
-    algorithm = "sha1" if len(blob_id) == 40 else "sha256"
-    blob = b"blob %d\0" % len(content) + content
-    return hashlib.new(algorithm, blob, usedforsecurity=False).hexdigest() == blob_id

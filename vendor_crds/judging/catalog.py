@@ -23,8 +23,7 @@ class Catalog:
         """Several, when equally good copies differ. The object then has to be valid under each."""
         distinct: list[Resource] = []
         for copy in self.copies_for(resource):
-            spec = copy.crd.spec
-            if not any(other.crd.spec is spec or other.crd.spec == spec for other in distinct):
+            if not any(other.crd.spec == copy.crd.spec for other in distinct):
                 distinct.append(copy)
         return distinct
 

@@ -36,11 +36,11 @@ class Crd:
 
     @cached_property
     def group(self) -> str:
-        return text_at(self.spec, "group")
+        return text_at(self.object.outline, "spec", "group")
 
     @cached_property
     def kind(self) -> str:
-        return text_at(self.spec, "names", "kind")
+        return text_at(self.object.outline, "spec", "names", "kind")
 
     @cached_property
     def versions(self) -> dict[str, JsonObject]:
@@ -49,7 +49,8 @@ class Crd:
 
     @cached_property
     def served(self) -> list[str]:
-        return [name for name, entry in self.versions.items() if entry.get("served")]
+        listed = list_at(self.object.outline, "spec", "versions")
+        return list({text_at(entry, "name"): None for entry in listed if dig(entry, "served")})
 
     @cached_property
     def storage(self) -> str | None:
@@ -57,7 +58,7 @@ class Crd:
 
     @cached_property
     def has_webhook(self) -> bool:
-        return text_at(self.spec, "conversion", "strategy") == "Webhook"
+        return text_at(self.object.outline, "spec", "conversion", "strategy") == "Webhook"
 
     @cached_property
     def has_placeholder_ca_bundle(self) -> bool:

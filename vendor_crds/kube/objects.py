@@ -71,6 +71,14 @@ class KubeObject:
     origin: Origin
 
     @property
+    def outline(self) -> JsonObject:
+        """The body, for all that needs no schema. A stored CRD has this without loading."""
+        return self.body
+
+    def differs_from(self, other: KubeObject) -> bool:
+        return self is not other and self.body != other.body
+
+    @property
     def file(self) -> Path | None:
         return self.origin.file
 
@@ -80,42 +88,43 @@ class KubeObject:
 
     @property
     def kind(self) -> str:
-        return text_at(self.body, "kind")
+        return text_at(self.outline, "kind")
 
     @property
     def group(self) -> str:
-        return text_at(self.body, "apiVersion").rpartition("/")[0]
+        return text_at(self.outline, "apiVersion").rpartition("/")[0]
 
     @property
     def version(self) -> str:
-        return text_at(self.body, "apiVersion").rpartition("/")[2]
+        return text_at(self.outline, "apiVersion").rpartition("/")[2]
 
     @property
     def name(self) -> str:
-        return text_at(self.body, "metadata", "name")
+        return text_at(self.outline, "metadata", "name")
 
     @property
     def namespace(self) -> str:
-        return text_at(self.body, "metadata", "namespace")
+        return text_at(self.outline, "metadata", "namespace")
 
     @cached_property
     def key(self) -> Key:
         # Kustomize may write a namespace into a CRD, which the API server ignores.
-        namespace = "" if self.is_crd else self.namespace
-        return Key(self.group, self.kind, namespace, self.name)
+        group, kind = self.group, self.kind
+        is_crd = (group, kind) == ("apiextensions.k8s.io", CRD_KIND)
+        return Key(group, kind, "" if is_crd else self.namespace, self.name)
 
     @property
     def annotations(self) -> JsonObject:
-        return map_at(self.body, "metadata", "annotations")
+        return map_at(self.outline, "metadata", "annotations")
 
     @property
     def marks(self) -> JsonObject:
         """Labels and annotations together; an annotation wins."""
-        return map_at(self.body, "metadata", "labels") | self.annotations
+        return map_at(self.outline, "metadata", "labels") | self.annotations
 
     @property
     def is_crd(self) -> bool:
-        return self.kind == CRD_KIND and self.group == "apiextensions.k8s.io"
+        return self.key[:2] == ("apiextensions.k8s.io", CRD_KIND)
 
     @property
     def is_local_config(self) -> bool:

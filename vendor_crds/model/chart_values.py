@@ -21,7 +21,6 @@ class ValuesPlace(NamedTuple):
 class Rendering(NamedTuple):
     """A release that was rendered. The base keeps it, so that the head can try other values."""
 
-    owner: Owner
     values: JsonObject
     secrets: frozenset[str]
     chart_files: Callable[[], Mapping[str, bytes]]
@@ -30,8 +29,6 @@ class Rendering(NamedTuple):
     place_of: Callable[[FieldPath], ValuesPlace]
     # All that the release would apply under some values.
     resources_with: Callable[[JsonObject], Sequence[Resource]]
-    # Why its values fail the chart's schema, if only an install or only an upgrade checks that.
-    schema_complaint: str = ""
 
 
 class IgnoredValue(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -37,7 +37,10 @@ class Cluster:
     bootstrap: tuple[Resource, ...] = ()
     # The names of the repository's files that its builds have read.
     files: frozenset[str] = frozenset()
-    renderings: tuple[Rendering, ...] = ()
+    # Of each release that was rendered. A call may have to render it again, and may then fail.
+    renderings: Mapping[OwnerId, Callable[[], Rendering]] = field(default_factory=dict)
+    # Why a release's values fail its chart's schema, if only an install or an upgrade checks that.
+    schema_complaints: Mapping[OwnerId, str] = field(default_factory=dict)
     # Of the head of a change: what its new charts ignore.
     ignored_values: tuple[IgnoredValues, ...] = ()
     # The sources, ConfigMaps and Secrets that each owner's build has looked up.
@@ -48,10 +51,6 @@ class Cluster:
     def flux_of(self, resource: Resource) -> Flux:
         """The one on the cluster that receives this object."""
         return self.flux.get(resource.owner.destination, Flux())
-
-    @cached_property
-    def rendering_by_id(self) -> Mapping[OwnerId, Rendering]:
-        return {rendering.owner.id: rendering for rendering in self.renderings}
 
     @cached_property
     def crds(self) -> list[Resource]:

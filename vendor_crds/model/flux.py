@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from vendor_crds.kube.objects import KubeObject
+from vendor_crds.kube.objects import CRD_KIND, KubeObject
 from vendor_crds.kube.values import Json, dig, text_at, texts_at, texts_in
 
 FLUX_INSTANCE = ("fluxcd.controlplane.io", "FluxInstance")
@@ -82,9 +82,10 @@ def is_toolkit(group: str) -> bool:
 
 
 def is_part_of_flux(one: KubeObject) -> bool:
-    if one.kind == "Deployment":
-        return one.name in _CONTROLLERS
-    return is_toolkit(one.name.partition(".")[2]) if one.is_crd else one.key[:2] == FLUX_INSTANCE
+    group, kind, _, name = one.key
+    if kind == CRD_KIND:
+        return is_toolkit(name.partition(".")[2])
+    return (kind == "Deployment" and name in _CONTROLLERS) or (group, kind) == FLUX_INSTANCE
 
 
 def minor_of(version: str) -> str:

@@ -20,8 +20,8 @@ ANY_GROUP = "*"
 class Reads:
     """What a build looked at, each thing with what it held. Equal reads give equal builds."""
 
-    # The repository's files, by name.
-    files: Mapping[str, bytes] = field(default_factory=dict)
+    # The repository's files by name, each with the id of its content.
+    files: Mapping[str, str] = field(default_factory=dict)
     # The cluster's objects, by kind and name, without the fields that decide nothing.
     objects: Mapping[str, Json] = field(default_factory=dict)
     # Each download's reference, with the digest or commit that it led to.

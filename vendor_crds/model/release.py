@@ -31,6 +31,7 @@ class Release(NamedTuple):
     chart_digest: str = ""
     # The version with what Flux appends to it. Flux takes a changed chart only if this changes too.
     chart_revision: str = ""
+    values_digest: str = ""
     # A digest of all that makes Flux upgrade it.
     inputs: str = ""
     # Whether its chart asks what only the cluster knows: `lookup`, `.Release.Revision`, `now`.

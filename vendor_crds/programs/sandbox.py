@@ -15,6 +15,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from vendor_crds import limits
 from vendor_crds.fetch.unpack import extract
@@ -53,6 +54,25 @@ class TimedOut(limits.OurLimit):
     """The program was stopped at the time limit."""
 
 
+class _Bounds(NamedTuple):
+    seconds: float
+    memory: int
+    output: int
+    # Go collects garbage less often, which is faster, until the heap is this large.
+    heap: int
+
+    @classmethod
+    def of(cls, files: Mapping[str, bytes], seconds: float | None) -> _Bounds:
+        size = sum(map(len, files.values())) // limits.MIB
+        memory = limits.BUILD_MEMORY_BYTES + size * limits.BUILD_MEMORY_BYTES_FOR_EACH
+        return cls(
+            seconds or limits.BUILD_SECONDS + size * limits.BUILD_SECONDS_FOR_EACH,
+            memory,
+            limits.BUILD_OUTPUT_BYTES + size * limits.BUILD_OUTPUT_BYTES_FOR_EACH,
+            memory // 2,
+        )
+
+
 def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
@@ -64,7 +84,7 @@ class Sandbox:
 
     def __init__(self, seconds: float | None = None) -> None:
         """`seconds` replaces the time limit of each run."""
-        self._seconds = seconds or limits.BUILD_SECONDS
+        self._seconds = seconds
         self._slots = threading.Semaphore(cores())
         self._running: dict[int, str] = {}
         self._is_closed = False
@@ -102,17 +122,18 @@ class Sandbox:
         extract(Path(scratch), files)
         in_csv = scratch.replace('"', '""')
         command = [word.replace(SCRATCH, scratch).replace(_SCRATCH_IN_CSV, in_csv) for word in argv]
-        with _start(command, Path(scratch), time_zone) as process:
+        bounds = _Bounds.of(files, self._seconds)
+        with _start(command, Path(scratch), time_zone, bounds) as process:
             self._running[process.pid] = scratch
             try:
-                status, output, errors = _finish(process, self._seconds)
+                status, output, errors = _finish(process, bounds)
             except BaseException:
                 _kill(process.pid)
                 raise
             finally:
                 del self._running[process.pid]
         if status and _OUT_OF_MEMORY.search(errors):
-            cause = f"{_EXCEEDS} {limits.BUILD_MEMORY_BYTES // limits.MIB} MiB of memory"
+            cause = f"{_EXCEEDS} {bounds.memory // limits.MIB} MiB of memory"
             raise limits.OurLimit("limit-exceeded", cause, _SPLIT_UP)
         for spelling in (os.path.realpath(scratch), scratch):
             errors = errors.replace(f"{spelling}/", "")
@@ -128,7 +149,9 @@ def exceeded(limit: str) -> Failure:
     return Failure("limit-exceeded", f"{_EXCEEDS} {limit}", _SPLIT_UP)
 
 
-def _start(argv: Sequence[str], folder: Path, time_zone: str) -> subprocess.Popen[bytes]:
+def _start(
+    argv: Sequence[str], folder: Path, time_zone: str, bounds: _Bounds
+) -> subprocess.Popen[bytes]:
     env = {
         # A version manager's shim needs these two to find the real program.
         "PATH": os.environ.get("PATH", ""),
@@ -139,16 +162,15 @@ def _start(argv: Sequence[str], folder: Path, time_zone: str) -> subprocess.Pope
         "HTTP_PROXY": _NO_PROXY,
         "HTTPS_PROXY": _NO_PROXY,
         "GIT_ALLOW_PROTOCOL": "none",
-        # Go collects garbage less often, which is faster, until the heap is this large.
         "GOGC": "400",
-        "GOMEMLIMIT": "160MiB",
+        "GOMEMLIMIT": str(bounds.heap),
         "TZ": time_zone,
     }
     # A shell counts memory in KiB, and a file in blocks of 512 bytes.
-    bounds = (limits.BUILD_MEMORY_BYTES // 1024, limits.BUILD_OUTPUT_BYTES // 512 + 1)
+    sizes = (bounds.memory // 1024, bounds.output // 512 + 1)
     # Pipes, not files: on a full disk, Helm would cut its output short and still exit with 0.
     return subprocess.Popen(
-        ["/bin/sh", "-c", _WITH_LIMITS, "sh", *map(str, bounds), *argv],
+        ["/bin/sh", "-c", _WITH_LIMITS, "sh", *map(str, sizes), *argv],
         env=env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -157,12 +179,12 @@ def _start(argv: Sequence[str], folder: Path, time_zone: str) -> subprocess.Pope
     )
 
 
-def _finish(process: subprocess.Popen[bytes], seconds: float) -> Result:
+def _finish(process: subprocess.Popen[bytes], bounds: _Bounds) -> Result:
     """Read what the program prints until it ends, or until it passes a limit."""
     assert process.stdout and process.stderr
     output, errors = bytearray(), bytearray()
-    deadline = time.monotonic() + seconds
-    timed_out = TimedOut("limit-exceeded", f"{_EXCEEDS} {seconds:g} s", _SPLIT_UP)
+    deadline = time.monotonic() + bounds.seconds
+    timed_out = TimedOut("limit-exceeded", f"{_EXCEEDS} {bounds.seconds:g} s", _SPLIT_UP)
     if hasattr(fcntl, "F_SETPIPE_SZ"):
         with suppress(OSError):  # Each read waits for Python's lock, so few large ones are faster.
             fcntl.fcntl(process.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
@@ -182,8 +204,8 @@ def _finish(process: subprocess.Popen[bytes], seconds: float) -> Result:
                 else:
                     pipes.unregister(pipe.fileobj)
             del errors[_ERROR_BYTES:]
-            if len(output) > limits.BUILD_OUTPUT_BYTES:
-                raise exceeded(f"{limits.BUILD_OUTPUT_BYTES // limits.MIB} MiB of output")
+            if len(output) > bounds.output:
+                raise exceeded(f"{bounds.output // limits.MIB} MiB of output")
     try:
         status = process.wait(max(deadline - time.monotonic(), 0))
     except subprocess.TimeoutExpired:

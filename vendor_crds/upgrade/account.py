@@ -70,7 +70,7 @@ def undecided(doubts: Iterable[Finding]) -> Iterator[Finding]:
 
 def _is_touched(resource: Resource, change: ClusterChange) -> bool:
     earlier = change.earlier(resource)
-    if earlier is None or earlier.body != resource.body:
+    if earlier is None or earlier.differs_from(resource):
         return True
     if meets_another_flux(resource, change):
         return True

@@ -30,7 +30,7 @@ def findings(change: ClusterChange) -> Iterator[Finding]:
     live, coming = _policies(change.before), _policies(change.after)
     for new in change.after.crds if live or coming else ():
         old = change.earlier(new)
-        if old is None or old.body == new.body:
+        if old is None or not old.differs_from(new):
             continue
         for policy in live:
             if message := _refusal(policy, old, new):

@@ -81,9 +81,8 @@ def _lacks_a_new_version(before: Owner, after: Owner, change: ClusterChange) -> 
     if old.chart_digest == new.chart_digest or old.chart_revision != new.chart_revision:
         return False
     # A new `chart` makes Flux pack the chart again, but only new values then make it upgrade.
-    renderings = (one.rendering_by_id.get(after.id) for one in (change.before, change.built))
-    old_values, new_values = (one and one.values for one in renderings)
-    return before.spec.get("chart") == after.spec.get("chart") or old_values == new_values
+    is_same_spec = before.spec.get("chart") == after.spec.get("chart")
+    return is_same_spec or old.values_digest == new.values_digest
 
 
 def findings(change: ClusterChange, account: Account) -> Iterator[Finding]:
@@ -91,7 +90,7 @@ def findings(change: ClusterChange, account: Account) -> Iterator[Finding]:
     changed: dict[OwnerId, list[Resource]] = {}
     for resource in (*account.objects, *change.after.crds):
         earlier = change.earlier(resource)
-        if earlier is None or earlier.body != resource.body:
+        if earlier is None or earlier.differs_from(resource):
             changed.setdefault(resource.owner.id, []).append(resource)
     for resources in changed.values():
         owner = resources[0].owner

@@ -9,7 +9,7 @@ from functools import cached_property
 from vendor_crds.helm.capabilities import NAMESPACED_KINDS
 from vendor_crds.kube.built_in import is_built_in
 from vendor_crds.kube.objects import Key
-from vendor_crds.kube.values import text_at
+from vendor_crds.kube.values import dig, text_at
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.resources import NAMESPACE, GroupKind, OwnerId, Resource, ResourceId
 
@@ -20,7 +20,9 @@ class Identities:
     def __init__(self, before: Cluster, after: Cluster) -> None:
         self.before, self.after = before, after
         crds = (copy.crd for one in (after, before) for copy in (*one.bootstrap, *one.crds))
-        self._scopes = {(crd.group, crd.kind): crd.spec.get("scope") for crd in crds}
+        self._scopes = {
+            (crd.group, crd.kind): dig(crd.object.outline, "spec", "scope") for crd in crds
+        }
         self._at_base, self._at_head = self._grouped(before), self._grouped(after)
 
     def _grouped(self, cluster: Cluster) -> Mapping[ResourceId, list[Resource]]:

@@ -125,18 +125,13 @@ def race_with(crd_owner: Owner, owner: Owner, change: ClusterChange) -> Race | N
 
 def _schema_complaints(change: ClusterChange) -> Iterator[Finding]:
     """An install and an upgrade each have their own `disableSchemaValidation`."""
-    for rendering in (one for one in change.built.renderings if one.schema_complaint):
-        owner, earlier = rendering.owner, change.before.rendering_by_id.get(rendering.owner.id)
+    for owner_id, complaint in change.built.schema_complaints.items():
+        owner, earlier = change.built.owner_by_id[owner_id], change.before.owner_by_id.get(owner_id)
         checking = "upgrade" if dig(owner.spec, "install", "disableSchemaValidation") else "install"
-        is_known = (
-            earlier is not None
-            and bool(earlier.schema_complaint)
-            and (dig(earlier.owner.spec, checking, "disableSchemaValidation") is not True)
-        )
+        was_skipped = not earlier or dig(earlier.spec, checking, "disableSchemaValidation") is True
+        is_known = owner_id in change.before.schema_complaints and not was_skipped
         remedy = f"Correct the values, or set `{checking}.disableSchemaValidation` as well."
-        finding = Finding(
-            "error", "build-failed", rendering.schema_complaint, remedy, impact="breaks"
-        )
+        finding = Finding("error", "build-failed", complaint, remedy, impact="breaks")
         fails_now = (
             _is_upgraded(owner, change)
             if checking == "upgrade"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
 
 from vendor_crds.controllers.applying import kind_of, kind_of_run
 from vendor_crds.controllers.fields import significant
@@ -21,6 +22,7 @@ from vendor_crds.kube.values import dig, digest, text_at
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.release import ApplyMode, Release
 from vendor_crds.model.resources import Resource
+from vendor_crds.programs.program import HELM
 
 _MODES: dict[object, ApplyMode] = {
     True: "server-side",
@@ -37,6 +39,7 @@ def reconcile(scope: Scope) -> Output:
     owner = replace(scope.owner, release=release)
     try:
         values = values_of(definition, scope)
+        scope.programs.add(HELM)
         scope.tools.helm.require()
         fetched = fetch_chart(source, scope)
     except Failure as failure:
@@ -52,6 +55,7 @@ def reconcile(scope: Scope) -> Output:
         version=traits.version,
         chart_digest=fetched.chart.digest,
         chart_revision=fetched.revision,
+        values_digest=digest(values.merged),
         inputs=digest(spec, chart.digest, values.merged, values.encrypted),
         reads_cluster=bool(traits.signs_of_lookup),
         uses_revision_or_time=traits.uses_revision_or_time,
@@ -75,7 +79,11 @@ def reconcile(scope: Scope) -> Output:
             owner, gaps=[Gap.of(owner, printable, kind, definition.origin, scope.reads())]
         )
     resources = masking.with_derived_secrets(renderer, resources)
-    return Output(owner, resources, gaps, rendering=rendering_of(renderer))
+    # With unknown values, a complaint of the schema is a gap.
+    refusal = renderer.schema_failure if values.is_complete else None
+    complaint = masking.printable(refusal, renderer).finding.cause if refusal else ""
+    rendering = cache(lambda: rendering_of(renderer))
+    return Output(owner, resources, gaps, rendering=rendering, schema_complaint=complaint)
 
 
 def _as_written(definition: Resource, source: ChartSource, scope: Scope) -> Release:

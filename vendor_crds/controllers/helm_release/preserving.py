@@ -19,17 +19,16 @@ _CONDITION = re.compile(rb"\{\{-?\s*+(?:if|with|range)\b")
 def with_preserved_values(renderer: Renderer) -> Renderer:
     """The old chart's defaults take the place of the new one's, so a new default is unset."""
     owner, running = renderer.owner, renderer.scope.running
-    old = running.rendering_by_id.get(owner.id) if running and _preserves(renderer) else None
-    if old is None or not (old.owner.release and owner.release):
+    if _preserves(renderer):
+        renderer.scope.is_repeatable = False  # It depends on the base.
+    if not (running and _preserves(renderer) and owner.id in running.renderings):
         return renderer
-    if old.owner.release.inputs == owner.release.inputs or reinstall_reason(
-        old.owner.release, owner.release
-    ):
+    before, after = running.owner_by_id[owner.id].release, owner.release
+    if not (before and after) or before.inputs == after.inputs or reinstall_reason(before, after):
         return renderer
+    old = running.renderings[owner.id]()
     helm, values = renderer.scope.tools.helm, renderer.values
-    old_chart = helm.chart(
-        f"{old.owner.release.chart_digest} as {old.owner.release.chart_revision}", old.chart_files
-    )
+    old_chart = helm.chart(f"{before.chart_digest} as {before.chart_revision}", old.chart_files)
     defaults = helm.all_values(
         old_chart, old.values, capabilities.flags(renderer.kube_version, None)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from vendor_crds.artifacts.artifact import Artifact
+from vendor_crds.artifacts.artifact import Artifact, join
 from vendor_crds.controllers.applying import kind_of, output_of
 from vendor_crds.controllers.flux_sources import (
     fetch_source,
@@ -18,7 +18,7 @@ from vendor_crds.controllers.possible_reads import possible_reads
 from vendor_crds.controllers.recorder import Output
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import Failure
-from vendor_crds.kube.values import JsonObject, text_at
+from vendor_crds.kube.values import JsonObject, text_at, texts_at
 from vendor_crds.kustomize import kustomization
 from vendor_crds.kustomize.building import Edit
 from vendor_crds.kustomize.references import Place
@@ -37,6 +37,7 @@ def reconcile(scope: Scope) -> Output:
         gap = Gap.of(owner, failure, kind_of(failure, owner), anchor, possible_reads(scope))
         return Output(owner, gaps=[gap])
     owner = replace(owner, own_sources=tuple(scope.own_sources))
+    scope.watched.update(join(folder, component) for component in texts_at(spec, "components"))
     variables = substitution.variables_of(definition, scope)
     anchor = anchor._replace(dependency=source.dependency, version=source.version)
     build = scope.kustomize(

@@ -38,7 +38,7 @@ def inputs_of(scope: Scope) -> Inputs:
             providers[name] = scope.find(definition, _PROVIDER, name)
             continue
         selected = [
-            scope.use(one)
+            scope.note(one)
             for one in scope.matching(_PROVIDER, "*", definition.namespace or "*")
             if selectors.selects(dig(entry, "selector"), map_at(one.body, "metadata", "labels"))
         ]

@@ -23,6 +23,7 @@ from vendor_crds.model import secrets, unknowns
 from vendor_crds.model.flux import COPY_FROM, FLUX_INSTANCE
 from vendor_crds.model.gaps import Gap, Reads
 from vendor_crds.model.resources import OWNER_KINDS, Resource
+from vendor_crds.programs.program import HELM
 
 
 class _Template(NamedTuple):
@@ -36,6 +37,8 @@ class _Template(NamedTuple):
 def reconcile(scope: Scope) -> Output:
     definition, owner = scope.definition, scope.owner
     own = list(_templates(definition))
+    if any("<<" in template.text for template in own):
+        scope.programs.add(HELM)
     inputs = None
     try:
         inputs = inputs_of(scope)

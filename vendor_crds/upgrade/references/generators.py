@@ -134,6 +134,8 @@ def made_by(resource: Resource) -> Made:
     """Itself, if it is of one of the three kinds."""
     if resource.group == "" and resource.kind in (CONFIG_MAP, SECRET, CLAIM):
         return iter([(resource.kind, resource.name)])
+    if resource.is_crd:
+        return iter(())
     return GENERATORS.get(resource.key[:2], _CONNECTION_SECRET)(resource)
 
 

@@ -47,7 +47,7 @@ class Providers:
         return [
             resource
             for resource in self._near(target)
-            if any(_creates(command, target) for command in _commands(resource))
+            if any(_creates(command, target) for command in commands_of(resource))
         ]
 
     def possible(self, target: Target) -> Iterator[Resource]:
@@ -70,7 +70,7 @@ class Providers:
                 yield resource
 
 
-def _commands(workload: Resource) -> Iterator[str]:
+def commands_of(workload: Resource) -> Iterator[str]:
     """Those that run to an end before the pods that need their result."""
     fields = ("initContainers", *["containers"] * (workload.kind in ("Job", "CronJob", "Pod")))
     for field in fields:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cache, partial
 
-from vendor_crds.controllers.helm_release import masking
 from vendor_crds.controllers.helm_release.rendering import Renderer
 from vendor_crds.kube.values import FieldPath, JsonObject, dig
 from vendor_crds.model.chart_values import Rendering, ValuesPlace
@@ -22,17 +21,13 @@ def rendering_of(renderer: Renderer) -> Rendering:
         crds = (resource for resource in own() if resource.placement == "crds")
         return [*crds, *replace(renderer.with_values(given), is_trial=True).from_helm()]
 
-    # With unknown values, that is a gap.
-    failure = renderer.schema_failure if values.is_complete else None
     return Rendering(
-        renderer.owner,
         values.merged,
         frozenset(values.secrets),
         renderer.chart.files,
         render,
         partial(_place_of, renderer),
         lambda given: renderer.with_values(given).resources(),
-        masking.printable(failure, renderer).finding.cause if failure else "",
     )
 
 
