@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from vendor_crds.findings import Finding
 from vendor_crds.judging.certainty import at_object, of_crd
+from vendor_crds.model import ignore_rules
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.release import Phase, Release, Updated, overwrites
 from vendor_crds.model.resources import Resource
-from vendor_crds.upgrade import holds, ignore_rules, releases
+from vendor_crds.upgrade import holds, releases
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_changes import about
 from vendor_crds.upgrade.crd_update import CrdUpdate

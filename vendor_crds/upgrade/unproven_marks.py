@@ -9,10 +9,10 @@ from vendor_crds.judging.certainty import at_object, of_crd
 from vendor_crds.model import deletion
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.deletion import Stays
+from vendor_crds.model.ignore_rules import ignored_paths
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import holds, state
 from vendor_crds.upgrade.change import ClusterChange
-from vendor_crds.upgrade.ignore_rules import ignored_paths
 from vendor_crds.upgrade.pruning import Pruning
 from vendor_crds.upgrade.removals import place_of
 
