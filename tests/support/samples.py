@@ -111,7 +111,7 @@ def flux_object(kind, name, spec, namespace="flux-system"):
         "Kustomization": "kustomize.toolkit.fluxcd.io/v1",
     }
     metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
-    spec = {"interval": "1h", **spec}
+    spec = spec if kind == "ArtifactGenerator" else {"interval": "1h", **spec}
     api_version = groups.get(kind, "source.toolkit.fluxcd.io/v1")
     return dump({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec})
 

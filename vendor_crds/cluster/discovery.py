@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 
 from vendor_crds.cluster import parts
+from vendor_crds.cluster.flux_instance import roots_named_by
 from vendor_crds.cluster.names import names_of
 from vendor_crds.cluster.overlays import patched_roots
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.cluster.roots import RootFinder
-from vendor_crds.cluster.written import Written
+from vendor_crds.cluster.written import Written, path_of
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.recorder import Workshop
 from vendor_crds.kube.values import text_at
+from vendor_crds.model.resources import FLUX_KUSTOMIZATION
 from vendor_crds.model.root import Root
 from vendor_crds.parallel import parallel_map
 from vendor_crds.settings import Settings
@@ -40,19 +45,29 @@ def find_clusters(workshop: Workshop, settings: Settings) -> dict[str, Reconcile
     patched = patched_roots(written, workshop, known, applied_files(filter(_builds, reconcilers)))
     reconcilers = [one for one in reconcilers if not _is_placeholder(one, patched)]
     reconcilers = _without_nested([*reconcilers, *parallel_map(reconcile, patched, jobs)])
-    declared = [root.path for root in running if root.definition and root.definition.file]
+
+    def lost_roots() -> list[Root]:
+        """A root that is no longer found goes on applying its folder until someone acts."""
+        return [
+            root
+            for root in running
+            if checkout.artifact.is_folder(root.path)
+            if not any(one.root.path == root.path or _applies(one, root) for one in reconcilers)
+        ]
+
+    moved = list(filter(None, (_redirected(reconcile(root), finder) for root in lost_roots())))
+    reconcilers += map(reconcile, moved)
+    left_behind = {name for root in moved for name in checkout.artifact.below(root.path)}
+    declared = [root.path for root in running if _file_of(root)]
     undeclared = finder.undeclared(
-        applied_files(reconcilers), declared, has_others=bool(reconcilers)
+        applied_files(reconcilers) | left_behind, declared, has_others=bool(reconcilers)
     )
     reconcilers += parallel_map(reconcile, undeclared, jobs)
     reconcilers = reconcilers or parallel_map(reconcile, finder.last_resort(), jobs)
-    # A root that is no longer found goes on applying its folder until someone acts.
     applied = applied_files(reconcilers)
     reconcilers += [
         reconcile(root)
-        for root in running
-        if checkout.artifact.is_folder(root.path)
-        if not any(other.root.path == root.path or _applies(other, root) for other in reconcilers)
+        for root in lost_roots()
         if applied.isdisjoint(checkout.artifact.below(root.path))
     ]
     reconcilers = reconcilers or [reconcile(written.stand_in())]
@@ -67,6 +82,33 @@ def find_clusters(workshop: Workshop, settings: Settings) -> dict[str, Reconcile
 def applied_files(reconcilers: Iterable[Reconciler]) -> set[str]:
     outputs = (output for reconciler in reconcilers for output in reconciler.outputs)
     return {name for output in outputs for name in output.reads.files}
+
+
+def _redirected(reconciler: Reconciler, finder: RootFinder) -> Root | None:
+    """A root whose folder now gives it another path. It stays the same cluster."""
+    root = reconciler.root
+    assert root.definition
+    built = [one for output in reconciler.outputs for one in output.resources if not one.is_unbuilt]
+    built = [one for one in built if not one.owner.destination]
+    if root.instance:
+        # Its values may be in a file of their own, which a generator wraps.
+        own = chain(
+            (named for one in built for named in roots_named_by(one.body, one.origin)),
+            (one for one in finder.flux_instances() if _file_of(one) == _file_of(root)),
+        )
+    else:
+        own = chain(
+            replace(root, path=path_of(one), definition=replace(one, owner=root.definition.owner))
+            for one in built
+            if (one.key[:2], one.name) == (FLUX_KUSTOMIZATION, root.definition.name)
+            if root.definition.namespace in ("", one.namespace) and not one.unknown_paths
+        )
+    moved = next(own, root)
+    return None if moved.path == root.path else replace(moved, path=root.path, name=root.name)
+
+
+def _file_of(root: Root) -> Path | None:
+    return root.definition.file if root.definition else None
 
 
 def _builds(reconciler: Reconciler) -> bool:

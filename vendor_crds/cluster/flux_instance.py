@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from vendor_crds.artifacts.artifact import Artifact
 from vendor_crds.artifacts.remotes import repository_name
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.recorder import Output, Recorder, Workshop
@@ -30,13 +29,13 @@ class Sync(NamedTuple):
     outputs: tuple[Output, ...] = ()
 
 
-def roots_named_by(value: Json, origin: Origin, artifact: Artifact) -> Iterator[Root]:
+def roots_named_by(value: Json, origin: Origin) -> Iterator[Root]:
     """`value` is a FluxInstance, its HelmRelease, or that release's values file."""
     fields = {"FluxInstance": ("spec",), "HelmRelease": ("spec", "values", "instance")}
     at = fields.get(text_at(value, "kind"), ("instance",))
     sync = map_at(value, *at, "sync")
     folder = folder_of(text_at(sync, "path"))
-    if "path" not in sync or not artifact.is_folder(folder):
+    if "path" not in sync:
         return
     namespace = (text_at(value, "metadata", "namespace") if at == ("spec",) else "") or FLUX_SYSTEM
     name = text_at(sync, "name") or namespace

@@ -70,7 +70,8 @@ def _roots_in(output: Output, workshop: Workshop, *, is_outermost: bool) -> Iter
     own_file = artifact.kustomizations_in(overlay)[0]
     for one in (one for one in output.resources if not one.is_unbuilt):
         if one.key[:2] == FLUX_INSTANCE:
-            yield from roots_named_by(one.body, one.origin, artifact)
+            named = roots_named_by(one.body, one.origin)
+            yield from (root for root in named if artifact.is_folder(root.path))
         pattern = as_glob(_path(one))
         # Variables make `clusters/${ENV}/${NN}` fit the clusters' common base too.
         if one.key[:2] != FLUX_KUSTOMIZATION or ("*" in pattern and not is_outermost):

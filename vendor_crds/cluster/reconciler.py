@@ -13,6 +13,7 @@ from typing import NamedTuple
 from vendor_crds import limits
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.flux_instance import Sync, sync_of
+from vendor_crds.cluster.written import path_of
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.index import Index, Reference
 from vendor_crds.controllers.lookups import find, flux_on
@@ -291,9 +292,7 @@ class Reconciler:
         return (
             root is not None
             and (resource.key.kind, resource.key.name) == (root.key.kind, root.key.name)
-            and fnmatchcase(
-                self.root.path, as_glob(folder_of(text_at(resource.body, "spec", "path")))
-            )
+            and fnmatchcase(path_of(root), as_glob(path_of(resource)))
         )
 
     def _build_all(

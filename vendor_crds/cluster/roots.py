@@ -29,8 +29,9 @@ class RootFinder:
     def declared(self, settings: Settings) -> list[Root]:
         """The roots that the settings, Flux Operator or a bootstrap name, the surest first."""
         roots: dict[str, Root] = {}
-        for root in (*self._flux_instances(), *self._self_applying()):
-            roots.setdefault(root.path, root)
+        for root in (*self.flux_instances(), *self._self_applying()):
+            if self._checkout.artifact.is_folder(root.path):
+                roots.setdefault(root.path, root)
         configured = []
         for name, cluster in settings.clusters.items():
             if cluster.path is not None and self._checkout.artifact.is_folder(cluster.path):
@@ -98,14 +99,15 @@ class RootFinder:
             )
             yield from ((cluster_folder(name), one) for one in own)
 
-    def _flux_instances(self) -> Iterator[Root]:
+    def flux_instances(self) -> Iterator[Root]:
+        """As they are written. Their folders may not exist."""
         checkout, parser = self._checkout, self._workshop.tools.parser
         for name in self._written.files_with("instance"):
             with suppress(Failure):
                 for document in yamlio.split(checkout.read_name(name) or b""):
                     if b"nstance" in document.text and b"sync" in document.text:
                         origin = Origin(checkout.root / name, document)
-                        yield from roots_named_by(parser.value(document), origin, checkout.artifact)
+                        yield from roots_named_by(parser.value(document), origin)
 
     def _self_applying(self) -> Iterator[Root]:
         for one in sorted(

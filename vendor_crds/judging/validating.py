@@ -127,7 +127,9 @@ def _judge_flux_object(
 
 def _waits(cluster: Cluster) -> Iterator[Finding]:
     """Only warnings, since a running cluster may have an owner that was made by hand."""
-    missing = (waiting.about_missing(wait, cluster) for wait in waiting.missing_owners(cluster))
+    missing = (
+        waiting.about_missing(one, cluster) for one in waiting.missing(cluster) if one.is_for_owner
+    )
     for finding in (*missing, *map(waiting.about_circle, waiting.circles(cluster))):
         yield finding._replace(level="warning")
 

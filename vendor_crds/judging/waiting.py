@@ -26,10 +26,17 @@ class Wait(NamedTuple):
     def is_dependency(self) -> bool:
         return self.at[1] == "dependsOn"
 
-    def finding(self, fault: str, remedy: str) -> Finding:
+    @property
+    def is_for_owner(self) -> bool:
+        return self.is_dependency and self.target[1][:2] in OWNER_KINDS
+
+    @property
+    def label(self) -> str:
         key = self.target[1]
-        named = f"{key.kind} {'/'.join(filter(None, (key.namespace, key.name)))}"
-        cause = f"`{self.at[1]}` names {named}, {fault}"
+        return f"{key.kind} {'/'.join(filter(None, (key.namespace, key.name)))}"
+
+    def finding(self, fault: str, remedy: str) -> Finding:
+        cause = f"`{self.at[1]}` names {self.label}, {fault}"
         return at_object(
             self.definition, Finding("error", "waits-for-ever", cause, remedy), *self.at
         )
@@ -56,26 +63,32 @@ def waits_of(owner: Owner) -> Iterator[Wait]:
                 yield Wait(definition, ("spec", field, index), (destination, key))
 
 
-def missing_owners(cluster: Cluster) -> Iterator[Wait]:
-    """The dependencies on an owner that the cluster lacks."""
-    known = {*cluster.by_id, *(owner.definition.id for owner in cluster.owners if owner.definition)}
-    # Whatever applies a file that git shows no owner of may set its namespace.
-    loose = {(key.kind, key.name) for _, key in known if not key.namespace}
-    names = {(key.kind, key.name) for _, key in known}
-    for wait in (wait for owner in cluster.owners for wait in waits_of(owner)):
+def missing(cluster: Cluster) -> Iterator[Wait]:
+    """The waits for an object that no build holds."""
+    waits = (wait for owner in cluster.owners for wait in waits_of(owner))
+    known = {*cluster.by_id, *cluster.owner_by_definition}
+    for wait in (wait for wait in waits if wait.target not in known):
         key = wait.target[1]
-        is_there = wait.target in known or (key.kind, key.name) in (
-            loose if key.namespace else names
-        )
-        if wait.is_dependency and key[:2] in OWNER_KINDS and not is_there:
+        # Whatever applies a file that git shows no owner of may set its namespace.
+        if not any(
+            (other.kind, other.name) == (key.kind, key.name)
+            and not (key.namespace and other.namespace)
+            for _, other in known
+        ):
             yield wait
 
 
-def about_missing(wait: Wait, cluster: Cluster) -> Finding:
-    """A warning if the owner may be on the cluster although no build holds it."""
-    key, remedy = wait.target[1], "Correct the name or its `namespace`, or remove the entry."
+def is_surely_missing(wait: Wait, cluster: Cluster) -> bool:
+    """Controllers make many objects, but an owner comes from git."""
     is_whole = all(one.kind not in ("Path", "Loose") for one in wait.definition.owner.lineage())
-    if is_whole and not any(gap.may_hold(*key[:2]) for gap in cluster.gaps):
+    is_hidden = any(gap.may_hold(*wait.target[1][:2]) for gap in cluster.gaps)
+    return wait.is_for_owner and is_whole and not is_hidden
+
+
+def about_missing(wait: Wait, cluster: Cluster) -> Finding:
+    """A warning if it may be on the cluster although no build holds it."""
+    remedy = "Correct the name or its `namespace`, or remove the entry."
+    if is_surely_missing(wait, cluster):
         return wait.finding("which no build holds, so it waits for ever", remedy)
     fault = "which no build holds. Unless it comes from elsewhere, that is a wait for ever"
     return wait.finding(fault, remedy)._replace(level="warning")
@@ -84,11 +97,10 @@ def about_missing(wait: Wait, cluster: Cluster) -> Finding:
 def circles(cluster: Cluster) -> Iterator[Wait]:
     """The dependencies on an owner that waits for this one in turn."""
     order = Order(cluster)
-    by_definition = {owner.definition.id: owner for owner in cluster.owners if owner.definition}
     for owner in cluster.owners:
         for wait in waits_of(owner):
-            other = by_definition.get(wait.target)
-            if wait.is_dependency and other and order.waits_for(other, owner):
+            other = cluster.owner_by_definition.get(wait.target)
+            if wait.is_dependency and other and order.is_ready_after(other, owner):
                 yield wait
 
 

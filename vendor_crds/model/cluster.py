@@ -19,6 +19,8 @@ class Interim(NamedTuple):
     resources: Sequence[Resource] | None
     # How it comes about, and what the owner does to the other objects.
     why: str
+    # Whether Helm refuses it, and the change never gets further.
+    is_dead_end: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,10 @@ class Cluster:
         for resource in self.resources:
             grouped[resource.key[:2]].append(resource)
         return dict(grouped)
+
+    @cached_property
+    def owner_by_definition(self) -> Mapping[ResourceId, Owner]:
+        return {owner.definition.id: owner for owner in self.owners if owner.definition}
 
     @cached_property
     def owner_by_id(self) -> Mapping[OwnerId, Owner]:

@@ -16,7 +16,7 @@ class Order:
     def __init__(self, cluster: Cluster) -> None:
         self._by_name = defaultdict(list)
         self._children = defaultdict(list)
-        self._known: dict[OwnerId, dict[OwnerId, bool]] = {}
+        self._known: dict[tuple[OwnerId, bool], dict[OwnerId, bool]] = {}
         for owner in cluster.owners:
             if owner.definition:
                 self._by_name[owner.kind, owner.definition.name].append(owner)
@@ -30,18 +30,23 @@ class Order:
         """Whether `owner` is applied only once `other` is ready."""
         return self._before(owner).get(other.id, False)
 
-    def _before(self, owner: Owner) -> dict[OwnerId, bool]:
+    def is_ready_after(self, owner: Owner, other: Owner) -> bool:
+        """Whether `owner` is ready only once `other` is. It may wait for what it applies."""
+        return self._before(owner, until_ready=True).get(other.id, False)
+
+    def _before(self, owner: Owner, *, until_ready: bool = False) -> dict[OwnerId, bool]:
         """Each with whether something waits until it is ready, rather than only applied."""
-        if owner.id not in self._known:
-            waiting = [(ancestor, False) for ancestor in owner.lineage()]
-            seen = {(ancestor.id, False) for ancestor, _ in waiting}
+        key = (owner.id, until_ready)
+        if key not in self._known:
+            waiting = [(one, until_ready and one is owner) for one in owner.lineage()]
+            seen = {(one.id, is_awaited) for one, is_awaited in waiting}
             for current, is_awaited in waiting:
                 for step in self._steps_from(current, is_awaited=is_awaited):
                     if (step[0].id, step[1]) not in seen:
                         seen.add((step[0].id, step[1]))
                         waiting.append(step)
-            self._known[owner.id] = {other: (other, True) in seen for other, _ in seen}
-        return self._known[owner.id]
+            self._known[key] = {other: (other, True) in seen for other, _ in seen}
+        return self._known[key]
 
     def _steps_from(self, owner: Owner, *, is_awaited: bool) -> Iterator[tuple[Owner, bool]]:
         if owner.definition is None:

@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from vendor_crds.judging import waiting
 from vendor_crds.judging.catalog import Catalog, yields_to_others
 from vendor_crds.model.cluster import Cluster, counterpart, paired
 from vendor_crds.model.deletion import Fate, Stays
 from vendor_crds.model.gaps import Gap
 from vendor_crds.model.order import Order
 from vendor_crds.model.release import Phase, reinstall_reason
-from vendor_crds.model.resources import Owner, OwnerId, Resource
+from vendor_crds.model.resources import Owner, OwnerId, Resource, ResourceId
 from vendor_crds.model.revision import Revision
 from vendor_crds.upgrade.crd_update import CrdUpdate
 from vendor_crds.upgrade.identity import Identities
@@ -46,6 +47,11 @@ class ClusterChange:
     def earlier_gaps(self, gap: Gap) -> Sequence[Gap]:
         """The base's gaps for the same part of the same owner."""
         return self._earlier_gaps.get((gap.owner.id, gap.part), ())
+
+    @cached_property
+    def missing_before(self) -> set[ResourceId]:
+        """What owners of the base wait for, although no build holds it."""
+        return {wait.target for wait in waiting.missing(self.before)}
 
     @cached_property
     def new_gaps(self) -> list[Gap]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from vendor_crds.findings import Failure, Finding, some
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.judging.flux_kinds import FindFluxCrd, Lent
-from vendor_crds.kube.values import Json, leaves, text_at
+from vendor_crds.kube.values import Json, leaves, map_at, text_at
 from vendor_crds.model.flux import FLUX_INSTANCE, Flux, is_toolkit
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, GroupKind, Resource
 from vendor_crds.upgrade.change import ClusterChange
@@ -17,6 +17,7 @@ from vendor_crds.upgrade.crd_update import CrdUpdate
 
 # What Renovate bumps. No release of Flux puts a rule on the text of these fields.
 _FREE_TEXT = re.compile(r"spec\.(?:(?:chart\.spec\.)?version|ref\.(?:tag|semver|digest|commit))")
+_SWITCHES = ("wait", "migrateResources")
 # The kinds that a part which could not be built is likely to hold.
 _COMMON_KINDS: tuple[GroupKind, ...] = (
     FLUX_KUSTOMIZATION,
@@ -46,6 +47,19 @@ def cannot_be_refused(resource: Resource, earlier: Resource) -> bool:
         for field in old.keys() | new.keys()
         if old.get(field) != new.get(field)
     )
+
+
+def unbuilt_edits(resource: Resource, earlier: Resource | None) -> Iterator[Finding]:
+    """Without Flux Operator's CRDs, nothing judges those of its fields that no build reads."""
+    old, new = (map_at(one and one.body, "spec") for one in (earlier, resource))
+    fields = [field for field in _SWITCHES if not isinstance(new.get(field, True), bool)]
+    if earlier and resource.key[:2] == FLUX_INSTANCE:
+        fields += ("cluster", "sharding", "storage")
+    for field in fields if resource.group == FLUX_INSTANCE[0] else ():
+        if old.get(field) != new.get(field):
+            cause = f"vendor-crds cannot tell what Flux Operator makes of this `spec.{field}`"
+            finding = Finding("warning", "not-checked", cause, "Judge its effect yourself.")
+            yield at_object(resource, finding, "spec", field)
 
 
 def update_for(crd: Resource, resource: Resource, change: ClusterChange) -> CrdUpdate:

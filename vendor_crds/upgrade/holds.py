@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from vendor_crds.controllers.fields import significant
 from vendor_crds.findings import Finding
+from vendor_crds.judging import waiting
 from vendor_crds.judging.certainty import at_object
 from vendor_crds.model import deletion
 from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.ignore_rules import as_delivered
 from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.upgrade.account import Account
 from vendor_crds.upgrade.change import ClusterChange
@@ -49,11 +51,34 @@ def hold_on(
         why = f"the chart of {owner.label} keeps its version, so Flux does not upgrade it"
         remedy = "Raise `version` in its Chart.yaml, or set `reconcileStrategy: Revision`."
         return Hold(why, remedy, leaves_no_trace=True)
+    if hold := _blocked(owner, change, seen):
+        return hold
     for carrier in filter(None, (owner.definition, *change.after.inputs.get(owner.id, ()))):
         if carrier.owner.id not in seen and (
             hold := _hold_on_edit(carrier, change, seen | {owner.id})
         ):
             return hold
+    return None
+
+
+def _blocked(owner: Owner, change: ClusterChange, seen: frozenset[OwnerId]) -> Hold | None:
+    """It depends on an owner that is missing already, or that stays at an older commit."""
+    for wait in (wait for wait in waiting.waits_of(owner) if wait.is_dependency):
+        other = change.after.owner_by_definition.get(wait.target)
+        if other is None:
+            is_certain = waiting.is_surely_missing(wait, change.after)
+            if is_certain and wait.target in change.missing_before:
+                why = f"{owner.label} depends on {wait.label}, which no build holds"
+                return Hold(why, "Correct that `dependsOn`, or remove it.")
+        elif other.id not in seen:
+            # Only a Kustomization of the same source has to be at the same commit.
+            is_in_step = owner.kind == other.kind == "Kustomization" and (
+                owner.spec.get("sourceRef") == other.spec.get("sourceRef")
+            )
+            if other.is_suspended and is_in_step:
+                return Hold(f"{owner.label} depends on {other.label}, which is suspended", _RESUME)
+            if hold := _blocked(other, change, seen | {owner.id, other.id}):
+                return hold
     return None
 
 
@@ -68,6 +93,9 @@ def _hold_on_edit(
     if mark and (earlier or not mark.endswith("IfNotPresent")):
         why = f"with `{mark}`, {carrier.owner.label} does not update {carrier.label}"
         return Hold(why, "Remove that mark.")
+    if earlier and as_delivered(carrier, earlier) != carrier.body:
+        why = f"an `ignore` rule of {carrier.owner.label} covers the edit of {carrier.label}"
+        return Hold(why, "Narrow the rule's `paths` or `target`.")
     return hold_on(carrier.owner, change, seen)
 
 
@@ -104,6 +132,18 @@ def findings(change: ClusterChange, account: Account) -> Iterator[Finding]:
                 account.add_doubts([finding._replace(cause=cause)])
             else:
                 yield finding
+
+
+def dead_ends(change: ClusterChange) -> Iterator[Finding]:
+    """The releases that fail with the half of a change that reaches them."""
+    for owner_id, builds in change.after.interim.items():
+        owner = change.after.owner_by_id.get(owner_id)
+        for build in (build for build in builds if build.is_dead_end):
+            assert owner and owner.definition
+            hold = hold_on(owner, change)
+            remedy = hold.remedy if hold else "Let both halves of the change arrive."
+            finding = Finding("error", "build-failed", build.why, remedy, impact="breaks")
+            yield at_object(owner.definition, finding)
 
 
 def _gains_protection(resource: Resource, change: ClusterChange) -> bool:

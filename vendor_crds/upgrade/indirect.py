@@ -10,8 +10,8 @@ from vendor_crds.kube.objects import CRD_KIND
 from vendor_crds.kube.values import Json, dig, list_at, text_at, texts_at
 from vendor_crds.model import secrets
 from vendor_crds.model.cluster import Cluster
-from vendor_crds.model.flux import FLUX_INSTANCE, Flux
-from vendor_crds.model.resources import Resource
+from vendor_crds.model.flux import COPY_FROM, FLUX_INSTANCE, Flux
+from vendor_crds.model.resources import Owner, Resource
 from vendor_crds.upgrade.change import ClusterChange
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -46,6 +46,9 @@ def of_change(old: Resource | None, new: Resource, change: ClusterChange) -> Ite
         cause = f"the encrypted value of {some(names)} changes, but its stand-in was judged instead"
         remedy = "Correct the stand-in in vendor-crds.toml, or accept this if it still fits."
         yield _doubt(new, cause)._replace(remedy=remedy)
+    if old and COPY_FROM in new.annotations and secrets.data_of(old) and not secrets.data_of(new):
+        cause = "no build holds what its `copyFrom` names, and without that its ResourceSet fails"
+        yield _doubt(new, cause, "Correct the name, or check that the cluster has it.")
     if _embedded_crds(new) - _embedded_crds(old):
         cause = "it holds new or changed CRDs as text, which something on the cluster may apply"
     elif new.key[:2] == ("batch", "Job") and _may_write_crds(new, change.after):
@@ -91,9 +94,16 @@ def of_owners(change: ClusterChange) -> Iterator[Finding]:
             cause = "it gets another destination, which may or may not be the same cluster"
             remedy = "Nothing is deleted where it applied before. Check where the new one leads."
             yield _doubt(definition, cause, remedy)
-        for resources, why in change.after.interim.get(owner.id, ()):
-            if resources is None:
-                yield _doubt(definition, why, "Run again.")
+        for interim in change.after.interim.get(owner.id, ()):
+            if interim.resources is None and not interim.is_dead_end:
+                yield _doubt(definition, interim.why, "Run again.")
+        if earlier and _preserves_values(earlier) and not _preserves_values(owner):
+            cause = "it drops the values that it has preserved, and git does not show them all"
+            yield _doubt(definition, cause, "Compare `helm get values` with what git gives it.")
+
+
+def _preserves_values(owner: Owner) -> bool:
+    return dig(owner.spec, "upgrade", "preserveValues") is True
 
 
 def _moved_sources(change: ClusterChange) -> Iterator[Finding]:

@@ -82,7 +82,9 @@ class ObjectReview:
         if misspelt := list(validating.misspelt_kind(resource, self._change.new_crds)):
             self._account.settle(resource, but=misspelt)
         elif _needs_no_crd(resource) or (earlier and earlier.differs_only_in_metadata(resource)):
-            self._account.settle(resource, but=_new_unknown_fields(resource, earlier))
+            doubts = _new_unknown_fields(resource, earlier)
+            unbuilt = flux_changes.unbuilt_edits(resource, earlier)
+            self._account.settle(resource, but=(*doubts, *unbuilt))
 
     def _against_flux(self, resource: Resource, earlier: Resource | None) -> Iterator[Finding]:
         change, account = self._change, self._account

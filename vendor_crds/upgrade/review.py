@@ -93,6 +93,7 @@ def review(
     findings += releases.findings(change)
     findings += stalls.findings(change, account, paths)
     findings += holds.findings(change, account)
+    findings += holds.dead_ends(change)
     account.add_doubts(unproven_marks.doubts(change))
     findings += admission.findings(change)
     findings += refusals.of_crds(findings, change, deletions)

@@ -40,15 +40,24 @@ def _not_decrypted(change: ClusterChange) -> Iterator[Finding]:
 def _waits(change: ClusterChange) -> Iterator[Finding]:
     before, after = change.before, change.after
     gone = {old.id: fate for old, fate in change.departures if not change.identities.at_head(old)}
-    outside = {wait.target for wait in waiting.missing_owners(before)}
-    for wait in waiting.missing_owners(after):
-        if wait.target in gone:
-            yield _about_gone(wait, stays=gone[wait.target] == Stays())
-        elif wait.target not in outside:
-            yield waiting.about_missing(wait, after)
     waits = [wait for owner in after.owners for wait in waiting.waits_of(owner)]
     awaited = {wait.target for wait in waits if wait.is_dependency}
+    for wait in waiting.missing(after):
+        # A health check that never passes stops only the owners that depend on its own.
+        blocks = wait.is_dependency or wait.definition.id in awaited
+        if wait.target in gone and wait.is_dependency:
+            yield _about_gone(wait, stays=gone[wait.target] == Stays())
+        elif blocks and wait.target not in gone and wait.target not in change.missing_before:
+            yield waiting.about_missing(wait, after)
     for wait in waits:
+        other = after.owner_by_definition.get(wait.target)
+        if (
+            wait.is_dependency
+            and other
+            and other.is_suspended
+            and other.id not in before.owner_by_id
+        ):
+            yield wait.finding("which starts suspended, so it is never ready", "Resume that.")
         if not wait.is_dependency and isinstance(gone.get(wait.target), Deleted):
             finding = wait.finding(
                 "which the change deletes, so it is never ready", "Correct the entry, or remove it."

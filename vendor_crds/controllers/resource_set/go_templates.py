@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from vendor_crds.findings import Failure
 from vendor_crds.helm.template import Helm
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.values import JsonObject, digest
+from vendor_crds.kube.values import Json, JsonObject, digest
 from vendor_crds.rules import Rule
 
 _QUOTED = r""""(?:[^"\\\n]|\\.)*+"|`[^`]*+`|/\*(?:[^*]|\*(?!/))*+\*/"""
@@ -59,7 +59,7 @@ _MAIN = """
 {{- $texts := list }}
 {{- range $number := until (int .Values.templates) }}
 {{- $own := list }}
-{{- range mustFromJson $.Values.inputs }}
+{{- range INPUTS }}
 {{- $own = append $own (include (print $number) .) }}
 {{- end }}
 {{- $texts = append $texts $own }}
@@ -76,18 +76,33 @@ def render(templates: Sequence[str], sets: Sequence[JsonObject], helm: Helm) -> 
         f'{{{{ define "{number}" }}}}{{{{ {_INPUTS} := . }}}}{_for_helm(template)}{{{{ end }}}}'
         for number, template in enumerate(templates)
     )
+    strings: list[str] = []
+    main = _MAIN.replace("INPUTS", _expression(list(sets), strings))
     files = {
         "Chart.yaml": b"{apiVersion: v2, name: resource-set, version: 1.0.0}",
         "templates/_defined.tpl": "\n".join([_HELPERS, *defined]).encode(),
-        "templates/main.yaml": _MAIN.encode(),
+        "templates/main.yaml": main.encode(),
     }
-    values = json.dumps({"templates": len(templates), "inputs": json.dumps(sets)}).encode()
+    values = json.dumps({"templates": len(templates), "strings": strings}).encode()
     try:
         output = helm.run(helm.chart(digest(files), lambda: files), "set", [values], [])
     except Failure as failure:
         raise _explained(failure) from None
     texts: list[list[str]] = json.loads(base64.b64decode(yamlio.load_first(output)["texts"]))
     return texts
+
+
+def _expression(value: Json, strings: list[str]) -> str:
+    """Helm's values make floats of integers. Only text goes that way, since it may be secret."""
+    if isinstance(value, str):
+        strings.append(value)
+        return f"(index $.Values.strings {len(strings) - 1})"
+    if isinstance(value, dict):
+        parts = (_expression(part, strings) for pair in value.items() for part in pair)
+        return f"(dict {' '.join(parts)})"
+    if isinstance(value, list):
+        return f"(list {' '.join(_expression(item, strings) for item in value)})"
+    return "nil" if value is None else json.dumps(value)
 
 
 def steered_by(templates: Sequence[str], keys: Collection[str]) -> list[str]:

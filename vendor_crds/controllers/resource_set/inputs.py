@@ -60,7 +60,11 @@ def inputs_of(scope: Scope) -> Inputs:
     }
     given = {one: [inputs | _about(one) for inputs in sets] for one, sets in given.items()}
     sets = [inputs for own in given.values() for inputs in own]
-    if text_at(spec, "inputStrategy", "name") == "Permute":
+    strategy = text_at(spec, "inputStrategy", "name") or "Flatten"
+    if strategy not in ("Flatten", "Permute"):
+        cause = f"Flux Operator has no input strategy `{strategy}`"
+        raise Failure("build-failed", cause, "Write `Flatten` or `Permute`.")
+    if strategy == "Permute":
         keeps_empty = dig(spec, "inputStrategy", "includeEmptyProviders") is True
         sets = (
             []

@@ -112,6 +112,9 @@ def _objects(text: str, template: _Template, inputs: Inputs, scope: Scope) -> It
             yield Resource(
                 body, template.origin, owner, unknown_paths, lacks, secrets=inputs.secrets
             )
+        elif template.is_item:
+            cause = "an item of `resources` has no `apiVersion` or no `kind`"
+            raise placed(Failure("build-failed", cause, "Check their spelling."), template.origin)
 
 
 def _with_derived_secrets(

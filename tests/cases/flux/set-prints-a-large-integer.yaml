@@ -1,0 +1,77 @@
+why: An integer input stays an integer.
+expect:
+  status: 0
+  verdict: safe
+roots:
+- clusters/prod
+observed: {}
+after:
+  infra/set.yaml: |
+    apiVersion: fluxcd.controlplane.io/v1
+    kind: ResourceSet
+    metadata: {name: parts, namespace: flux-system}
+    spec:
+      inputs:
+      - {n: 12345678}
+      resources:
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: c-<< inputs.n >>, namespace: default}
+before:
+  clusters/prod/sync.yaml: |
+    apiVersion: source.toolkit.fluxcd.io/v1
+    kind: GitRepository
+    metadata: {name: flux-system, namespace: flux-system}
+    spec:
+      interval: 1h
+      url: https://git.example.org/acme/fleet
+      ref: {branch: main}
+    ---
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: flux-system, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./clusters/prod
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+  clusters/prod/infra.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: infra, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./infra
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
+  clusters/prod/w.yaml: |
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.example.org}
+    spec:
+      group: example.org
+      scope: Namespaced
+      names: {kind: Widget, plural: widgets}
+      versions:
+      - name: v1
+        served: true
+        storage: true
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              spec:
+                type: object
+                properties:
+                  size: {type: integer}
+  infra/set.yaml: |
+    apiVersion: fluxcd.controlplane.io/v1
+    kind: ResourceSet
+    metadata: {name: parts, namespace: flux-system}
+    spec:
+      inputs:
+      - {n: 1}
+      resources:
+      - apiVersion: v1
+        kind: ConfigMap
+        metadata: {name: c-<< inputs.n >>, namespace: default}
