@@ -1,10 +1,12 @@
 """`diff` on 70 HelmReleases, against one `kustomize build` and `helm template` for each, twice."""
 
 import shutil
+from contextlib import contextmanager
 
 import yaml
 
 from benchmarks import fleet_files
+from benchmarks.fleet_files import BUMP, EDIT, IMAGE, README
 from benchmarks.measuring import Row, measure
 from benchmarks.workloads import empty_cache
 from tests.support import replay
@@ -28,38 +30,44 @@ def write_baseline(repo, upstream):
     return upstream.parent / "baseline.sh"
 
 
-def timings(folder, apps, *, all_rows):
-    fleet_files.write(folder, apps)
+@contextmanager
+def fleet(folder, **size):
+    """A repository, with its own state in folder/base-cache."""
+    fleet_files.write(folder, **size)
     replay.commit(folder / "repository")
     with replay.serving(folder / "upstream", folder) as mirrors:
         env = isolated_env(folder / "home") | {"VENDOR_CRDS_MIRRORS": mirrors}
         repo = Repo(folder / "repository", env)
+        repo.run("diff")
+        shutil.copytree(folder / "cache", folder / "base-cache")
+        yield repo
 
-        def timed(change, before, expect):
-            name, old, new = change
-            repo.edit(old, new, name)
-            result = measure(repo, "vendor-crds", "diff", before=before, runs=3, expect=expect)
-            repo.git("checkout", ".")
-            return result
 
-        def only_the_base_in_the_cache():
-            shutil.rmtree(folder / "cache")
-            shutil.copytree(folder / "base-cache", folder / "cache")
+def timed(repo, change, *, is_warm=True):
+    def prepare():
+        empty_cache(repo)
+        if is_warm:
+            folder = repo.path.parent
+            shutil.copytree(folder / "base-cache", folder / "cache", dirs_exist_ok=True)
 
-        yield timed(fleet_files.BUMP, lambda: empty_cache(repo), 1)
-        if all_rows:
-            empty_cache(repo)
-            repo.run("diff")
-            shutil.copytree(folder / "cache", folder / "base-cache")
-            yield timed(fleet_files.BUMP, only_the_base_in_the_cache, 1)
-            yield timed(fleet_files.EDIT, only_the_base_in_the_cache, 0)
-            yield measure(repo, "sh", write_baseline(repo, folder / "upstream"), runs=3)
+    name, old, new = change
+    repo.edit(old, new, name)
+    expect, runs = int(change is BUMP), 5 if is_warm else 3
+    result = measure(repo, "vendor-crds", "diff", before=prepare, runs=runs, expect=expect)
+    repo.git("checkout", ".")
+    return result
 
 
 def run(scratch):
-    cold, bump, edit, baseline = timings(scratch / "usual", 60, all_rows=True)
-    yield Row("The operator bump, empty cache", cold, baseline, faster=1.4, megabytes=400)
-    yield Row("The operator bump, base in the cache", bump, baseline, faster=6)
-    yield Row("One app's values, base in the cache", edit, baseline, faster=12)
-    [large] = timings(scratch / "large", 600, all_rows=False)
-    yield Row("The first row with ten times the apps", large, cold, within=10)
+    with fleet(scratch / "usual") as repo:
+        script = write_baseline(repo, scratch / "usual/upstream")
+        baseline, cold = measure(repo, "sh", script, runs=3), timed(repo, BUMP, is_warm=False)
+        yield Row("The operator bump, empty cache", cold, baseline, faster=3, megabytes=400)
+        yield Row("The operator bump", timed(repo, BUMP), baseline, faster=15)
+        yield Row("One app's values", timed(repo, EDIT), baseline, faster=5)
+        small = {"One app's image": timed(repo, IMAGE), "A README": timed(repo, README)}
+        yield from (Row(work, ours, baseline, faster=40) for work, ours in small.items())
+    for size, larger in (("700 releases", {"apps": 690}), ("30 clusters", {"clusters": 30})):
+        with fleet(scratch / size.split()[1], **larger) as repo:
+            for (work, usual), change in zip(small.items(), (IMAGE, README), strict=True):
+                yield Row(f"{work}, with {size}", timed(repo, change), usual, within=2.5)

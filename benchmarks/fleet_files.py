@@ -3,7 +3,7 @@
 FOLDER/repository gets one Flux Kustomization and one HelmRelease for each of ten operators and for
 each app. The operators' charts hold real CRDs, half of them as templates. Every app renders an
 ExternalSecret and an HTTPRoute. FOLDER/upstream is for replay.serving. BUMP raises external-secrets
-from 0.16.2 to 0.17.0, which breaks every tenth app. EDIT changes one app's values.
+from 0.16.2 to 0.17.0, which breaks every tenth app. EDIT changes one app's values, and IMAGE its image.
 """
 
 from __future__ import annotations
@@ -17,6 +17,8 @@ from tests.support.replay import lay
 
 BUMP = ("apps/external-secrets/app/source.yaml", "tag: 0.16.2", "tag: 0.17.0")
 EDIT = ("apps/app-1/app/release.yaml", "replicas: 1", "replicas: 2")
+IMAGE = ("apps/app-1/app/release.yaml", "tag: v1", "tag: v2")
+README = ("README.md", "fleet", "whole fleet")
 
 KUSTOMIZATION = "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"
 FLUX = """apiVersion: kustomize.toolkit.fluxcd.io/v1
@@ -51,6 +53,7 @@ spec:
   chartRef: {kind: OCIRepository, name: NAME}
   values:
     replicas: 1
+    image: {tag: v1}
     host: NAME.${DOMAIN}
     secrets: SECRETS
 """
@@ -62,7 +65,7 @@ spec:
   selector: {matchLabels: {app: "{{ .Release.Name }}"}}
   template:
     metadata: {labels: {app: "{{ .Release.Name }}"}}
-    spec: {containers: [{name: app, image: registry.example.org/app}]}
+    spec: {containers: [{name: app, image: "registry.example.org/app:{{ .Values.image.tag }}"}]}
 ---
 apiVersion: external-secrets.io/{{ .Values.secrets }}
 kind: ExternalSecret
@@ -100,7 +103,7 @@ def operator(name: str, version: str, addresses: list[str], *, templated: bool) 
     return chart(name, version, files)
 
 
-def write(folder: Path, apps: int = 60) -> None:
+def write(folder: Path, apps: int = 60, clusters: int = 1) -> None:
     projects = defaultdict(list)
     for address in re.findall(
         r"# https://(\S+)\n\s*- \./", (SHARED / "cases/k8s-gitops/kustomization.yaml").read_text()
@@ -119,12 +122,14 @@ def write(folder: Path, apps: int = 60) -> None:
     releases |= {f"app-{n}": ("app", "1.0.0", "v1" if n % 10 else "v1beta1") for n in range(apps)}
 
     files = {
-        "clusters/prod/flux-system.yaml": filled(FLUX, NAME="flux-system", PATH="./clusters/prod"),
-        "clusters/prod/apps.yaml": filled(FLUX, NAME="apps", PATH="./apps"),
+        "README.md": "The fleet.\n",
         "apps/kustomization.yaml": KUSTOMIZATION
         + "resources:\n"
         + "".join(f"  - {it}/ks.yaml\n" for it in releases),
     }
+    for root in (f"clusters/prod-{number}" for number in range(clusters)):
+        files[f"{root}/flux-system.yaml"] = filled(FLUX, NAME="flux-system", PATH=f"./{root}")
+        files[f"{root}/apps.yaml"] = filled(FLUX, NAME="apps", PATH="./apps")
     for name, (used, version, api) in releases.items():
         words = {
             "NAME": name,

@@ -10,7 +10,7 @@ start = time.perf_counter()
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
 _, status, usage = os.wait4(child, 0)
-print(time.perf_counter() - start, usage.ru_maxrss)
+print(time.perf_counter() - start, usage.ru_maxrss, usage.ru_utime + usage.ru_stime)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
 _BYTES_PER_UNIT = 1 if sys.platform == "darwin" else 1024
@@ -19,6 +19,12 @@ _BYTES_PER_UNIT = 1 if sys.platform == "darwin" else 1024
 class Measure(NamedTuple):
     seconds: float
     megabytes: float
+    # Of the process and all that it starts.
+    cpu_seconds: float
+
+    @property
+    def in_cpu(self):
+        return self._replace(seconds=self.cpu_seconds)
 
 
 class Command(NamedTuple):
@@ -43,6 +49,7 @@ def measure_in_turns(repo, *commands, runs):
         Measure(
             statistics.median(sample.seconds for sample in samples),
             max(sample.megabytes for sample in samples),
+            statistics.median(sample.cpu_seconds for sample in samples),
         )
         for samples in zip(*rounds, strict=True)
     ]
@@ -51,8 +58,8 @@ def measure_in_turns(repo, *commands, runs):
 def _run_once(repo, command):
     command.before()
     launch = (sys.executable, "-S", "-c", _LAUNCHER, *command.argv)
-    seconds, peak = repo.execute(*launch, expect=command.expect).output.split()
-    return Measure(float(seconds), float(peak) * _BYTES_PER_UNIT / 1e6)
+    seconds, peak, cpu = repo.execute(*launch, expect=command.expect).output.split()
+    return Measure(float(seconds), float(peak) * _BYTES_PER_UNIT / 1e6, float(cpu))
 
 
 class Row(NamedTuple):

@@ -6,11 +6,14 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from vendor_crds.apiserver.question import Fault, FaultKind
-from vendor_crds.apiserver.server import Response
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import FieldPath, Json, JsonObject, list_at, text_at, value_at
+
+if TYPE_CHECKING:
+    from vendor_crds.apiserver.server import Response
 
 _UNKNOWN_FIELD = re.compile(r'unknown field "((?:[^"\\]|\\.)*)"')
 _WRONG_TYPE = re.compile(r"cannot unmarshal (\w+).* field \w*\.(\S+) of type (\S+)")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -16,6 +15,8 @@ from vendor_crds.programs.answers import Programs
 from vendor_crds.programs.program import ETCD, KUBE_APISERVER
 
 if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
     from vendor_crds.apiserver.server import Server
     from vendor_crds.files.cache import Cache
 
@@ -33,14 +34,15 @@ class Servers:
         self._is_closed = False
         # A trial stores its object for a moment, and two clusters may have the same one.
         self._trying = threading.Lock()
-        self._background = ThreadPoolExecutor(1)
+        self._background: ThreadPoolExecutor | None = None
 
     def __enter__(self) -> Servers:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._is_closed = True
-        self._background.shutdown(wait=False, cancel_futures=True)
+        if self._background:
+            self._background.shutdown(wait=False, cancel_futures=True)
         for server in self._running:
             server.close()
 
@@ -52,7 +54,13 @@ class Servers:
         """So that the server starts, and answers, while the builds go on."""
         with suppress(RuntimeError):  # Without a thread, they are asked when they are needed.
             for question in questions:
-                self._background.submit(self.ask, question)
+                self._once("background", self._start_thread).submit(self.ask, question)
+
+    def _start_thread(self) -> ThreadPoolExecutor:
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._background = ThreadPoolExecutor(1)
+        return self._background
 
     def _recall_or_try(self, question: Question, key: str) -> Answer:
         from vendor_crds.apiserver import trial

@@ -17,7 +17,6 @@ from vendor_crds.cluster.written import path_of
 from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.index import Index, Reference
 from vendor_crds.controllers.lookups import find, flux_on
-from vendor_crds.controllers.reconcile import reconcile
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.scope import Scope, Site
 from vendor_crds.controllers.templates import as_glob
@@ -313,7 +312,7 @@ class Reconciler:
             self._tools.progress.finish(scope.definition.label)
 
         def build(scope: Scope) -> None:
-            finish(scope, builds.remember(scope, reconcile(scope)))
+            finish(scope, builds.remember(scope, _reconcile(scope)))
 
         scopes = [
             Scope(self._site, self._as_running(one, indexes), indexes, is_early=is_early)
@@ -353,8 +352,14 @@ class Reconciler:
         return step is not None and step.scope.is_current(indexes)
 
 
+def _reconcile(scope: Scope) -> Output:
+    from vendor_crds.controllers.reconcile import reconcile  # A warm cache often spares it.
+
+    return reconcile(scope)
+
+
 def _reconcile_anew(scope: Scope) -> Output:
-    return reconcile(scope.anew())
+    return _reconcile(scope.anew())
 
 
 def _runaway(scope: Scope) -> Output | None:

@@ -16,6 +16,7 @@ from vendor_crds.files import git
 from vendor_crds.findings import Failure, Finding, Report
 from vendor_crds.judging.consent import Consent, Grant
 from vendor_crds.model.resources import Resource
+from vendor_crds.model.revision import Revision
 from vendor_crds.model.root import Root
 from vendor_crds.settings import SETTINGS_NAME
 from vendor_crds.sources.scan import existing_paths
@@ -47,22 +48,27 @@ def _base_and_head(
         old = Builder(before, tools, only=args.cluster)
         new = Builder(after, tools, only=args.cluster, over=old.outline())
 
-        def judge(is_wanted: Callable[[Root, Resource], bool]) -> tuple[Report, Consent]:
+        def build(is_wanted: Callable[[Root, Resource], bool]) -> tuple[Revision, Revision]:
             base = old.revision(is_wanted)
             head = new.revision(is_wanted, base, building.asking(tools, base, paths))
             building.require_cluster(args.cluster, base, head)
             base, head = (building.with_outside(one, root, paths, tools) for one in (base, head))
-            consent = Consent(
-                head, [*grants, *trailers], base=base, allow_removal=args.allow_removal
-            )
+            return base, head
+
+        def judge(base: Revision, head: Revision) -> tuple[Report, Consent]:
+            given = [*grants, *trailers]
+            consent = Consent(head, given, base=base, allow_removal=args.allow_removal)
             return compare(base, head, consent, building.judges(tools), paths), consent
 
         is_reached = None if paths else reach.reached_releases(old, new, change.changed)
-        report, consent = judge(is_reached or _every_release)
+        judged = None
+        if is_reached:
+            revisions = build(is_reached)
+            judged = judge(*revisions) if reach.is_confined(old, new, change.changed) else None
         # A finding may be due to a chart that is missing, or be worse with it.
-        is_plain = all(finding.level == "notice" for finding in report.findings)
-        if is_reached and not (is_plain and reach.is_confined(old, new, change.changed)):
-            report, consent = judge(_every_release)
+        if not judged or any(finding.level != "notice" for finding in judged[0].findings):
+            judged = judge(*build(lambda *_: True))
+        report, consent = judged
     if not change.changed and not any(
         one.level == "error" or one.is_undecided for one in report.findings
     ):
@@ -74,10 +80,6 @@ def _base_and_head(
         findings=[*report.findings, *problems],
         consent=[*named, *consent.brought_by_the_change()],
     )
-
-
-def _every_release(_root: Root, _release: Resource) -> bool:
-    return True
 
 
 def _read_trailers(trailers: Sequence[Trailer]) -> tuple[list[Grant], list[Finding]]:

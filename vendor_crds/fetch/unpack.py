@@ -10,8 +10,7 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from vendor_crds import limits
@@ -80,17 +79,6 @@ def unpack(data: bytes, budget: Budget) -> Archive:
         cause = f"the download is no whole .tar.gz or .zip archive: {error}"
         raise Failure("content-invalid", cause, "Check the address.") from None
     return Archive(members)
-
-
-def extract(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write files below a folder. The caller has checked that no name leads out of it."""
-    try:
-        for name, content in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content)
-    except OSError as error:
-        cause = f"cannot unpack into a temporary folder: {error.strerror}"
-        raise Failure("write-failed", cause, "Free some space, or set TMPDIR.") from None
 
 
 def _safe(name: str) -> str:

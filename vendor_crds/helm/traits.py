@@ -10,10 +10,11 @@ from typing import NamedTuple
 from vendor_crds.helm.package import read_values
 from vendor_crds.helm.storage import stored_files
 from vendor_crds.kube.objects import CRD_MARK
-from vendor_crds.kube.values import text_at
+from vendor_crds.kube.values import JsonObject, text_at
 
 ACTION = re.compile(rb"\{\{(?:[^{}]|\{(?!\{)|\}(?!\}))*+\}\}")
 _GROUP = re.compile(rb"(?<![\w.-])[a-z0-9-]++(?:\.[a-z0-9-]++)++")
+_VALUE = re.compile(rb"""[."]Values\b(?:\.(?!AsMap|Table|YAML|PathValue)(\w+))?""")
 LOOKUP = re.compile(rb"\blookup\s")
 # The start of the message in `fail "..."` or `required "..."`, up to any placeholder or escape.
 _COMPLAINT = re.compile(rb'\b(?:fail|required)[\s(]+(?:printf?\s+)?"(?:\\n)*([^"%\\]{8,})')
@@ -67,6 +68,15 @@ def _signs_of_lookup(actions: Mapping[str, bytes]) -> Iterator[str]:
         if LOOKUP.search(text):
             yield f"/{posixpath.basename(name)}:"
             yield from (start.decode(errors="replace") for start in _COMPLAINT.findall(text))
+
+
+def values_in_reach(files: Mapping[str, bytes], values: JsonObject) -> set[str] | None:
+    """The top-level values that its templates name. None if it may read others too."""
+    # A value can become a template through `tpl`, and Chart.yaml can hand values to subcharts.
+    texts = (text for text in (*files.values(), repr(values).encode()) if b"{{" in text)
+    keys = [key for text in texts for key in _VALUE.findall(text)]
+    has_subcharts = any(name.startswith("charts/") for name in files)
+    return None if has_subcharts or b"" in keys else {key.decode() for key in keys}
 
 
 def groups_in(text: bytes) -> set[str]:

@@ -18,7 +18,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vendor_crds import limits
-from vendor_crds.fetch.unpack import extract
 from vendor_crds.findings import Failure
 from vendor_crds.subprocesses import Result
 
@@ -119,7 +118,7 @@ class Sandbox:
     def _run_in(
         self, scratch: str, argv: Sequence[str], files: Mapping[str, bytes], time_zone: str
     ) -> Result:
-        extract(Path(scratch), files)
+        _lay_out(Path(scratch), files)
         in_csv = scratch.replace('"', '""')
         command = [word.replace(SCRATCH, scratch).replace(_SCRATCH_IN_CSV, in_csv) for word in argv]
         bounds = _Bounds.of(files, self._seconds)
@@ -147,6 +146,17 @@ def values_flag(name: str) -> str:
 
 def exceeded(limit: str) -> Failure:
     return Failure("limit-exceeded", f"{_EXCEEDS} {limit}", _SPLIT_UP)
+
+
+def _lay_out(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files below a folder. The caller has checked that no name leads out of it."""
+    try:
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        cause = f"cannot unpack into a temporary folder: {error.strerror}"
+        raise Failure("write-failed", cause, "Free some space, or set TMPDIR.") from None
 
 
 def _start(

@@ -9,6 +9,8 @@ from vendor_crds.controllers.helm_release.ignored.edits import shared_paths
 from vendor_crds.controllers.helm_release.ignored.search import Search
 from vendor_crds.controllers.helm_release.ignored.trials import Trials
 from vendor_crds.findings import Failure
+from vendor_crds.helm.traits import values_in_reach
+from vendor_crds.kube.values import merged
 from vendor_crds.model import secrets
 from vendor_crds.model.chart_values import IgnoredValue, IgnoredValues
 from vendor_crds.model.cluster import Cluster, paired
@@ -69,7 +71,11 @@ def _of_bump(
     try:
         old, new = before.renderings[earlier.id](), after.renderings[owner.id]()
         hidden = old.secrets | new.secrets
-        if paths := list(shared_paths(old.values, new.values)):
+        read = values_in_reach(old.chart_files(), merged(old.values, new.values))
+        paths = [
+            one for one in shared_paths(old.values, new.values) if read is None or one[0] in read
+        ]
+        if paths:
             for path in Search(Trials(old), Trials(new), threads).ignored(paths):
                 steps = (
                     secrets.hidden(step, hidden) if isinstance(step, str) else step for step in path
