@@ -6,7 +6,7 @@ branding:
 
 inputs:
   mode:
-    description: "`sync` vendors and pushes; `check` only reads. A fork's pull request always gets `check`."
+    description: "`sync` vendors and pushes; `check` only reads; `cache` only fills the cache. A fork's pull request always gets `check`."
     default: sync
   paths:
     description: Kustomizations or folders, one on each line. The default is the whole repository.

@@ -38,6 +38,7 @@ def fleet(folder, **size):
     with replay.serving(folder / "upstream", folder) as mirrors:
         env = isolated_env(folder / "home") | {"VENDOR_CRDS_MIRRORS": mirrors}
         repo = Repo(folder / "repository", env)
+        empty_cache(repo)
         repo.run("diff")
         shutil.copytree(folder / "cache", folder / "base-cache")
         yield repo

@@ -3,7 +3,8 @@
 FOLDER/repository gets one Flux Kustomization and one HelmRelease for each of ten operators and for
 each app. The operators' charts hold real CRDs, half of them as templates. Every app renders an
 ExternalSecret and an HTTPRoute. FOLDER/upstream is for replay.serving. BUMP raises external-secrets
-from 0.16.2 to 0.17.0, which breaks every tenth app. EDIT changes one app's values, and IMAGE its image.
+from 0.16.2 to 0.17.0, which breaks every tenth app. EDIT changes one app's values, and IMAGE
+its image.
 """
 
 from __future__ import annotations

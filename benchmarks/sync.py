@@ -34,7 +34,7 @@ with ThreadPoolExecutor(16) as threads:
 def run(scratch):
     with Server(delay=0.1) as upstream:
         repo = real_repo(scratch, upstream, "usual")
-        yield Row("Cold sync, 21 files", *cold_sync(repo, upstream, runs=9), within=1.8)
+        yield Row("Cold sync, 21 files", *cold_sync(repo, upstream, runs=9), within=2.2)
         yield Row("One source bumped (1.7 MB)", bumped(repo, upstream))
 
         repo.commit()

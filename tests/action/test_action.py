@@ -327,3 +327,13 @@ def test_whole_loop_with_real_renovate_and_act(repo, upstream, remote, github):
     assert "New." in result.build("my crds")
     assert github.statuses[result.git("rev-parse", "HEAD")]["state"] == "success"
     assert any(cache.glob("vendor-crds-public-*"))
+
+
+def test_cache_mode_fills_the_cache_and_tells_nobody(runner, repo, github, tmp_path):
+    cache = tmp_path / "kept"
+    runner.bump("v2.0.0")
+    repo.env["VENDOR_CRDS_CACHE"] = str(cache)
+    assert runner.run(mode="cache") == {"changed": "false", "commit": "", "verdict": "unknown"}
+    assert "Filled the cache." in runner.log
+    assert any(file.is_file() for file in cache.rglob("*"))
+    assert (github.comments, github.statuses) == ([], {})

@@ -86,7 +86,7 @@ def _paths() -> list[str]:
 def read_context() -> Context:
     event_file = os.environ.get("GITHUB_EVENT_PATH")
     return Context(
-        _choice("mode", "sync", "check"),
+        _choice("mode", "sync", "check", "cache"),
         _paths(),
         _choice("push", "true", "false") == "true",
         _choice("comment", "true", "false") == "true",

@@ -56,6 +56,12 @@ def judge(context: Context, base: Base) -> Judgement:
     return Judgement(report, has_change=comparison is not None, was_pushed=context.pushes)
 
 
+def fill_cache() -> Report:
+    """`validate` builds all that a later `diff` needs of its base, and installs the programs."""
+    failures = [finding for finding in _command("validate").findings if finding.fatal]
+    return Report("The cache was not filled." if failures else "Filled the cache.", failures)
+
+
 def _compare(context: Context, base: Base) -> Report | None:
     """None if there is no change."""
     if isinstance(base, Missing):

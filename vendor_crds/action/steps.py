@@ -9,7 +9,7 @@ from vendor_crds.action import checkout
 from vendor_crds.action.api import MARKER, Api
 from vendor_crds.action.base import find_base
 from vendor_crds.action.context import Context, read_context
-from vendor_crds.action.judging import judge
+from vendor_crds.action.judging import fill_cache, judge
 from vendor_crds.cli import guarded
 from vendor_crds.files.cache import Cache
 from vendor_crds.findings import Failure, Finding, Report, collecting
@@ -46,6 +46,8 @@ def _run() -> Report:
         context = read_context()
     # Taken out of the environment, which git, kustomize and helm inherit.
     workflow_token = os.environ.pop("VENDOR_CRDS_WORKFLOW_TOKEN", "")
+    if context.mode == "cache":
+        return fill_cache()
     api, problems = Api(context.repository, workflow_token), list[Finding]()
     checkout.require_pull_request_head(context)
     if context.pushes:

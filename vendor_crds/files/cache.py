@@ -4,7 +4,7 @@ Each entry is one file: a checksum, then the content. It is written under a temp
 renamed, so another run sees either all of it or none of it, and no lock is needed.
 
 In CI the folder is taken to be shared, since a fork's pull request can restore a workflow's cache.
-A shared cache keeps public downloads and nothing else: a build may hold any part of a private one.
+A shared cache keeps only what is called public: a build may hold any part of a private source.
 """
 
 from __future__ import annotations

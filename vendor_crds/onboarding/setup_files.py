@@ -17,6 +17,7 @@ from vendor_crds.sources.layout import read_layout
 from vendor_crds.sources.splice import Splice
 
 WORKFLOWS = ("vendor-crds-update.yml", "vendor-crds-check.yml")
+_GITHUB_WORKFLOWS = (*WORKFLOWS, "vendor-crds-cache.yml")
 # A forge reads only the first of its folders that exists, so a new one could hide workflows.
 _FOLDERS = {
     "github": (".github/workflows",),
@@ -28,7 +29,6 @@ _REQUIRE_PATTERN = "Require the status pattern `vendor-crds*` on the default bra
 STEPS = {
     "github": (
         "Make the status `vendor-crds` required on the default branch, so that automerge waits.",
-        "GitHub's `ubuntu-latest` has kustomize and helm. On a runner of your own, install them.",
     ),
     "forgejo": (
         "Enable Actions, with a runner labelled `docker`, or change `runs-on` to your label.",
@@ -63,7 +63,7 @@ def outcomes(tree: Tree, root: Path, forge: str, origin: Origin) -> Iterator[Out
         return
     folders = [root / name for name in _FOLDERS[forge]]
     folder = next((folder for folder in folders if folder.is_dir()), folders[0])
-    for name in WORKFLOWS:
+    for name in _GITHUB_WORKFLOWS if forge == "github" else WORKFLOWS:
         yield _whole_file(tree, folder / name, workflow(name, "@".join(origin), forge), origin)
 
 
