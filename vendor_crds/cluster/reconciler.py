@@ -256,9 +256,11 @@ class Reconciler:
         Meeting those now saves building all the levels below a second time.
         """
 
-        def take_in(size: _Size, output: Output) -> None:
-            size.add(output)
-            self._show(output)
+        def take_in(size: _Size, step: _Step) -> None:
+            size.add(step.output)
+            # One that has asked for CRDs is built again when other charts bring some.
+            if not (is_early and step.scope.lookups.served):
+                self._show(step.output)
 
         for is_early in (True, False):
             stale = [one for one in level if not self._is_current(one, indexes)]
@@ -270,6 +272,11 @@ class Reconciler:
             self._tools.progress.expect(len(stale))
             done = self._build_all(stale, indexes, partial(take_in, size), is_early=is_early)
             self._steps.update(zip(stale, done, strict=True))
+            is_waiting = any(step.scope.is_postponed for step in done)
+            if is_waiting and not all(map(self._is_wanted, self.releases)):
+                # It asks for the cluster's CRDs, which any other chart may bring.
+                self._is_wanted = lambda _: True
+                return
             own = Index(built for one in level for built in self._steps[one].output.resources)
             indexes = [indexes[0], own, indexes[-1]]
 
@@ -298,7 +305,7 @@ class Reconciler:
         self,
         definitions: Sequence[Resource],
         indexes: list[Index],
-        take_in: Callable[[Output], None],
+        take_in: Callable[[_Step], None],
         *,
         is_early: bool,
     ) -> list[_Step]:
@@ -307,8 +314,8 @@ class Reconciler:
         steps: dict[Scope, _Step] = {}
 
         def finish(scope: Scope, output: Output) -> None:
-            take_in(output)
             steps[scope] = _Step(scope, output)
+            take_in(steps[scope])
             self._tools.progress.finish(scope.definition.label)
 
         def build(scope: Scope) -> None:

@@ -35,7 +35,8 @@ class Index:
     def __init__(self, resources: Iterable[Resource] = ()) -> None:
         # By destination and kind, then by name.
         self._objects: defaultdict[tuple[str, str], dict[str, list[Resource]]] = defaultdict(dict)
-        self._served: defaultdict[tuple[str, str], set[Served]] = defaultdict(set)
+        # By destination, then by API group.
+        self._served: defaultdict[str, dict[str, set[Served]]] = defaultdict(dict)
         # By destination: the objects that show which Flux runs there.
         self.parts_of_flux: dict[str, list[Resource]] = {}
         self._flux: dict[tuple[str, Flux], Flux] = {}
@@ -51,7 +52,7 @@ class Index:
                 is_templated = resource.placement not in ("", "crds")
                 release = resource.owner.label if is_templated else ""
                 served = (Served(name, release) for name in api_versions(resource.crd))
-                self._served[destination, resource.crd.group].update(served)
+                self._served[destination].setdefault(resource.crd.group, set()).update(served)
             elif resource.key.group in _GROUPS or (
                 resource.key[:2] in _KINDS and not resource.is_filled_later
             ):
@@ -87,8 +88,9 @@ class Index:
             self._flux[destination, named] = named.shown_by(self.parts_of_flux[destination])
         return self._flux[destination, named]
 
-    def served(self, destination: str, group: str) -> Iterable[Served]:
-        return self._served.get((destination, group), ())
+    def served(self, destination: str, groups: frozenset[str]) -> Iterator[Served]:
+        known = self._served.get(destination, {})
+        return (one for group in groups.intersection(known) for one in known[group])
 
 
 def _known_as(resource: Resource) -> Iterator[tuple[str, str]]:

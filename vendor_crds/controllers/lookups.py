@@ -8,6 +8,9 @@ from vendor_crds.controllers.index import Index, Reference, Served
 from vendor_crds.model.flux import Behaviour, Flux
 from vendor_crds.model.resources import Resource
 
+# A destination, and some API groups.
+Groups = tuple[str, frozenset[str]]
+
 
 class Lookups:
     """`indexes` hold the cluster's objects as far as they are built, the most recent first.
@@ -19,7 +22,7 @@ class Lookups:
         self._indexes, self._destination, self._named = indexes, destination, named
         self.found: dict[Reference, Resource | None] = {}
         self.matched: dict[Reference, list[Resource]] = {}
-        self.served: dict[tuple[str, str], frozenset[Served]] = {}
+        self.served: dict[Groups, frozenset[Served]] = {}
         self.behaviour: Behaviour | None = None
 
     def find(self, reference: Reference) -> Resource | None:
@@ -34,8 +37,7 @@ class Lookups:
             self.matched[pattern] = [matches[key] for key in sorted(matches)]
         return self.matched[pattern]
 
-    def serve(self, key: tuple[str, str]) -> frozenset[Served]:
-        """`key` is a destination and an API group."""
+    def serve(self, key: Groups) -> frozenset[Served]:
         if key not in self.served:
             self.served[key] = frozenset(
                 one for index in self._indexes for one in index.served(*key)
@@ -51,7 +53,7 @@ class Lookups:
         self,
         found: Iterable[Reference],
         matched: Iterable[Reference],
-        served: Iterable[tuple[str, str]],
+        served: Iterable[Groups],
         behaviour: object,
         indexes: Sequence[Index] | None = None,
     ) -> Lookups:

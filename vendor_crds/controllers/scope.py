@@ -74,9 +74,9 @@ class Scope(Recorder):
             Reference(self.definition.owner.destination, kind, namespace, name)
         )
 
-    def served(self, destination: str, groups: Iterable[str]) -> list[Served]:
+    def served(self, destination: str, groups: Iterable[str]) -> frozenset[Served]:
         """What the cluster's CRDs add to a chart's Capabilities."""
-        return [entry for group in groups for entry in self.lookups.serve((destination, group))]
+        return self.lookups.serve((destination, frozenset(groups)))
 
     def behaviour(self) -> Behaviour:
         """That of the Flux which reconciles the owner."""

@@ -13,7 +13,7 @@ from vendor_crds.controllers.recorder import Output
 from vendor_crds.files.digest import sha256
 from vendor_crds.files.ledger import Ledger
 from vendor_crds.findings import Failure
-from vendor_crds.kube.objects import Origin
+from vendor_crds.kube.objects import KubeObject, Origin
 from vendor_crds.kube.values import JsonObject, list_at, map_at, merged
 from vendor_crds.kube.yamlio import Document
 from vendor_crds.model.chart_values import Rendering
@@ -33,6 +33,10 @@ class _StoredCrd(Resource):
     @property
     def outline(self) -> JsonObject:
         return map_at(vars(self).get("without_schemas") or self.body)
+
+    def differs_from(self, other: KubeObject) -> bool:
+        is_same = vars(self).get("attachment", "") == vars(other).get("attachment")
+        return not is_same and super().differs_from(other)
 
     @cached_property
     def body(self) -> JsonObject:
@@ -152,7 +156,7 @@ class Records:
                 "render-failed", f"{owner.label} no longer yields {crd.name}", "Run again."
             )
 
-        vars(crd).update(without_schemas=vars(crd).pop("body"), load=load)
+        vars(crd).update(without_schemas=vars(crd).pop("body"), load=load, attachment=attachment)
         return crd
 
 

@@ -29,15 +29,11 @@ class CrdUpdate:
         old, new = self.old, self.new
         if old is None:
             return True
-        return (
-            old is not new
-            and old.body is not new.body
-            and (
-                crd_changes.comparable(old.crd) != crd_changes.comparable(new.crd)
-                or old.version != new.version
-                or old.annotations.get(_APPROVAL) != new.annotations.get(_APPROVAL)
-                or _spoils_metadata(old, new)
-            )
+        return old.differs_from(new) and (
+            crd_changes.comparable(old.crd) != crd_changes.comparable(new.crd)
+            or old.version != new.version
+            or old.annotations.get(_APPROVAL) != new.annotations.get(_APPROVAL)
+            or _spoils_metadata(old, new)
         )
 
     @cached_property
