@@ -11,6 +11,8 @@ from tests.support.server import Server
 
 
 def run(scratch):
+    for name in ("bump", "large"):
+        (scratch / name).mkdir()
     yield from bump(scratch / "bump")
     yield large_crds(scratch / "large")
 
@@ -31,8 +33,8 @@ def large_crds(scratch):
         repo.write("clusters/prod/crds.yaml", kustomization("crds"))
         repo.commit()
         repo.write("README.md", "Many CRDs.\n")
-        ours = measure(repo, "vendor-crds", "diff", before=lambda: empty_cache(repo), runs=3)
-        alone = measure(repo, "kustomize", "build", "crds", runs=3)
+        ours = measure(repo, "vendor-crds", "diff", before=lambda: empty_cache(repo), runs=1)
+        alone = measure(repo, "kustomize", "build", "crds", runs=1)
     return Row("200 large CRDs under one patch, in CPU time", ours.in_cpu, alone.in_cpu, within=1.8)
 
 

@@ -1,7 +1,9 @@
-"""sync against a script that only downloads, and check against starting Python."""
+"""sync against a script that only downloads, and check against the last release."""
 
+import compileall
 import re
 import shutil
+import subprocess
 import sys
 
 from benchmarks.measuring import Command, Row, measure, measure_in_turns
@@ -11,6 +13,9 @@ from tests.support.samples import chart_files, crd, dump, flux_object, helmrelea
 from tests.support.server import Server
 
 SYNC, CHECK = ("vendor-crds", "sync"), ("vendor-crds", "check")
+RELEASE = "e1e2b8d"
+# Two series of the same command differ by this much.
+SAME = 1.05
 
 # The least that a Python program could do. It verifies nothing, and its writes are not durable.
 DOWNLOAD_ONLY = """
@@ -39,17 +44,29 @@ def run(scratch):
 
         repo.commit()
         upstream.seen.clear()
-        commands = map(Command, (SYNC, CHECK, (sys.executable, "-c", "pass")))
-        idle, check, python = measure_in_turns(repo, *commands, runs=21)
+        sides = [unpacked(scratch, revision) for revision in ("HEAD", RELEASE)]
+        commands = (Command((*side, name)) for side in sides for name in ("sync", "check"))
+        idle, check, old_idle, old_check = measure_in_turns(repo, *commands, runs=21)
         assert not upstream.seen
-        yield Row("Sync with nothing to do", idle, python, within=8)
-        yield Row("`check`", check, python, within=8)
+        yield Row("Sync with nothing to do", idle, old_idle, within=SAME)
+        yield Row("`check`", check, old_check, within=SAME)
         follow_helmreleases(repo, upstream)
         following = measure(repo, *CHECK, runs=15)
         yield Row("`check` with 10 `helmrelease:` sources more", following, check, within=2)
 
         repo = real_repo(scratch, upstream, "large", copies=10)
         yield Row("Cold sync, 210 files", *cold_sync(repo, upstream, runs=1), megabytes=150)
+
+
+def unpacked(scratch, revision):
+    """The command that runs a revision of this project."""
+    archive = subprocess.check_output(
+        ["git", "archive", revision, "vendor_crds"], cwd=needs.PROJECT
+    )
+    (folder := scratch / revision).mkdir()
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    compileall.compile_dir(folder, quiet=1)
+    return "env", f"PYTHONPATH={folder}", sys.executable, "-m", "vendor_crds"
 
 
 def cold_sync(repo, upstream, runs):

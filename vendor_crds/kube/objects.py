@@ -86,7 +86,7 @@ class KubeObject:
     def document(self) -> Document:
         return self.origin.document or Document(b"")
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return text_at(self.outline, "kind")
 
@@ -98,11 +98,11 @@ class KubeObject:
     def version(self) -> str:
         return text_at(self.outline, "apiVersion").rpartition("/")[2]
 
-    @property
+    @cached_property
     def name(self) -> str:
         return text_at(self.outline, "metadata", "name")
 
-    @property
+    @cached_property
     def namespace(self) -> str:
         return text_at(self.outline, "metadata", "namespace")
 
