@@ -13,7 +13,13 @@ from tests.support.repo import isolated_env
 CASES = sorted(Path(__file__).parent.glob("*/*.yaml"))
 
 
-@pytest.mark.parametrize("file", CASES, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def sampled(number, file):
+    """`make test` plays every third case."""
+    marks = [pytest.mark.slow] if number % 3 else []
+    return pytest.param(file, id=f"{file.parent.name}/{file.stem}", marks=marks)
+
+
+@pytest.mark.parametrize("file", [sampled(*pair) for pair in enumerate(CASES)])
 def test_case(file, tmp_path, monkeypatch):
     needs.programs("kustomize", "helm")
     env = isolated_env(tmp_path / "home") | {"VENDOR_CRDS_BIN": f"{sys.executable} -m vendor_crds"}
