@@ -65,7 +65,9 @@ def inner_kustomizations(case):
         }
         for files in sides(case)
     )
-    return [before[name] for name in sorted(before.keys() & after.keys() - {"flux-system"})]
+    both = (before[name] for name in sorted(before.keys() & after.keys() - {"flux-system"}))
+    # Another kind of owner would not heed its marks.
+    return [body for body in both if "annotations" not in body["metadata"]]
 
 
 def values_in_a_secret(case, rng):

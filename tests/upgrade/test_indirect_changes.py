@@ -196,6 +196,7 @@ def test_crd_that_flux_does_not_update(prod, mark):
 
 def test_crd_of_a_suspended_owner(prod):
     prod.write("clusters/prod/infra.yaml", kustomization("infra", suspend=True))
+    prod.write("clusters/prod/apps.yaml", kustomization("apps"))
     prod.commit()
     assert "infra is suspended" in use_a_new_field(prod)["message"]
     prod.write("clusters/prod/infra.yaml", kustomization("infra"))

@@ -239,6 +239,9 @@ def _walk(root: Path, folder: Path) -> list[str]:
     start = len(os.path.join(root, ""))
     names: list[str] = []
     for parent, folders, files in os.walk(folder):
+        if parent != str(folder) and ".git" in (*folders, *files):
+            folders.clear()  # Like git, this leaves another repository alone.
+            continue
         folders[:] = [name for name in folders if name not in (".git", "node_modules")]
         names += (os.path.join(parent, name)[start:] for name in (*files, *folders))
     return names

@@ -16,6 +16,9 @@ from vendor_crds.judging.catalog import Catalog
 from vendor_crds.judging.consent import Consent
 from vendor_crds.judging.finishing import finished, in_cluster
 from vendor_crds.kube.values import JsonObject
+from vendor_crds.model import deletion
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import OwnerKind, Resource
 from vendor_crds.model.revision import Revision
 
@@ -47,7 +50,7 @@ def audit(revision: Revision, consent: Consent, paths: Sequence[Path] = ()) -> A
             for hazard in hazards_of(cluster, revision, catalog)
         ]
         own = [finding for hazard in hazards for finding in warnings(hazard, consent, cluster.name)]
-        own += (reporting.gap_finding(gap, "warning") for gap in cluster.gaps)
+        own += (reporting.gap_finding(gap, "warning") for gap in _hiding_owners(cluster, revision))
         findings += in_cluster(own, cluster.name)
         uses += listing.uses(crds, cluster, revision, catalog)
         for crd in _in_need_of_patch(crds, hazards, consent, cluster.name):
@@ -56,6 +59,14 @@ def audit(revision: Revision, consent: Consent, paths: Sequence[Path] = ()) -> A
     return Audit(
         listing.by_dependency(uses), listing.by_crd(uses), finished(findings, consent), unprotected
     )
+
+
+def _hiding_owners(cluster: Cluster, revision: Revision) -> Iterator[Gap]:
+    """The gaps that may apply CRDs in git. The others are for `validate` to report."""
+    root = revision.settings.file.parent
+    crds = (one for one in (*cluster.crds, *cluster.bootstrap, *revision.unapplied) if one.is_crd)
+    files = {one.file for one in crds if not one.origin.inside}
+    return (gap for gap in cluster.gaps if any(root / name in files for name in gap.reads.files))
 
 
 def _in_need_of_patch(
@@ -68,5 +79,8 @@ def _in_need_of_patch(
                 for crd in hazard.crds
                 if not consent.accepted_where(hazard.rule, crd.name, crd.origin.via, cluster)
             )
+    # Helm deletes a CRD that its chart stops rendering, unless the live one has its keep policy.
+    templated = {crd.id for crd in crds if crd.placement == "templates"}
+    yield from (crd for crd in crds if crd.id in templated and not deletion.is_kept(crd))
     # With no owner in sight, Flux is set up elsewhere, and may well prune.
     yield from (crd for crd in crds if not crd.owner.is_applied and protection.is_prunable(crd))

@@ -30,7 +30,8 @@ _CHARTS_BY_DEPENDENCY = {
 }
 SWITCH_OFF_SAFELY = (
     "Switching a chart's CRDs off can delete them, so keep this order:\n"
-    "1. Give the live CRDs `helm.sh/resource-policy: keep`, often through `crds.keep: true`.\n"
+    "1. Give the live CRDs `helm.sh/resource-policy: keep`, "
+    "with `vendor-crds audit --fix` for a vendored copy, or often `crds.keep: true`.\n"
     "2. Let that apply.\n"
     "3. Only then switch them off in the chart's values."
 )

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from vendor_crds.audit.groups import Hazard, kustomization_of, place_of
 from vendor_crds.findings import shown
 from vendor_crds.model import deletion
 from vendor_crds.model.deletion import ARGO_OPTIONS, FLUX, argo_options
-from vendor_crds.model.resources import Owner, Resource
+from vendor_crds.model.resources import KEEP, Owner, Resource
 from vendor_crds.sources.layout import read_layout
 from vendor_crds.sources.splice import Splice
 
@@ -59,7 +60,7 @@ def _of_flux(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
     )
     yield Hazard("force-unprotected", forced, owner, ("force",), cause, remedy)
     rewritten = [crd for crd in crds if crd.is_substituted and not crd.is_unpatched]
-    cause = "`postBuild` rewrites the `${...}` in {crds}, or fails on it"
+    cause = "`postBuild` rewrites each `${...}` and `$$` in {crds}, and an unset variable fails"
     remedy = _how_to_mark(crds[0], f"{FLUX}/substitute: disabled")
     yield Hazard("substitution-unprotected", rewritten, owner, ("postBuild",), cause, remedy)
 
@@ -91,12 +92,20 @@ def _of_resource_set(owner: Owner, crds: list[Resource]) -> Iterator[Hazard]:
 def with_patch(file: Path, data: bytes, *, for_flux: bool, for_argo: bool) -> bytes:
     annotations: list[str] = []
     if for_flux:
-        annotations += (f"{FLUX}/prune: disabled", f"{FLUX}/substitute: disabled")
+        annotations += (f"{FLUX}/prune: disabled", f"{FLUX}/substitute: disabled", f"{KEEP}: keep")
     if for_argo:
         annotations.append(f"{ARGO_OPTIONS}: ServerSideApply=true")
-    if all(line.encode() in data for line in (_NAME, *annotations)):
-        return data
-    splice = Splice(read_layout(file, data))
+    layout = read_layout(file, data)
+    splice, lines = Splice(layout), [line.strip() for line in layout.lines]
+    start = lines.index(_NAME) + 2 if _NAME in lines else 0
+    if start and lines[start - 1 : start] == ["annotations:"]:
+        # The patch is there, and may lack some marks.
+        indent = layout.indent(start + 1)
+        block = takewhile(lambda line: line.startswith(indent), layout.lines[start:])
+        present = {line.strip().partition(":")[0] for line in block}
+        missing = (line for line in annotations if line.partition(":")[0] not in present)
+        splice.insert_after(start, (indent + line for line in missing))
+        return splice.result()
     splice.append_to_list(
         "patches",
         [

@@ -74,6 +74,8 @@ def _problem(
         return "no custom manager reads it", _RUN_INIT
     elif config.leaves_out("custom.regex"):
         return "`enabledManagers` lacks `custom.regex`", _RUN_INIT
+    if not config.includes(name):
+        return f"`includePaths` leaves out {name}", "Add that file or its folder to the list."
     if entry := config.ignoring(name):
         return f"`{entry}` is ignored", "Set `ignorePaths` there to a list without that entry."
     return None

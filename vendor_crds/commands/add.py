@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
+from vendor_crds.commands import building
 from vendor_crds.fetch.address import Address, parse_address
 from vendor_crds.files.kustomizations import NAMES, kustomization_in
 from vendor_crds.files.trees import WorkTree, join
-from vendor_crds.findings import Failure, Report, shown, some
+from vendor_crds.findings import Failure, Finding, Report, shown, some
 from vendor_crds.onboarding.declaring import with_source
 from vendor_crds.options import parse_options, quoted
 from vendor_crds.renovate import our_config
 from vendor_crds.report.output import show_progress
 from vendor_crds.sources import paths
+from vendor_crds.sources.paths import repository_root
 from vendor_crds.sources.scan import absolute, find_kustomizations, scan, settings_for
 from vendor_crds.sync.flags import Draft, Flags
 from vendor_crds.sync.run import start
@@ -40,9 +43,26 @@ def run(args: Namespace) -> Report:
         original = WorkTree().read(file)
         draft = Draft(original, with_source(file, original, address, options, entry))
         report = sync(started, show_progress, {file: draft})
+    notes = []
     if address.version and not address.floating and not our_config.comment_for(address):
-        return report._replace(findings=[*report.findings, our_config.underivable(file)])
-    return report
+        notes.append(our_config.underivable(file))
+    if not report.exit_status and not args.dry_run:
+        notes += _if_unapplied(file)
+    return report._replace(findings=[*report.findings, *notes])
+
+
+def _if_unapplied(file: Path) -> Iterator[Finding]:
+    """Silent if git shows no cluster, or one that may apply the file."""
+    root = repository_root(file.parent)
+    revision = building.outline(root)
+    clusters = [one for one in revision.clusters if one.has_root] if revision else []
+    name = file.relative_to(root).as_posix()
+    gaps = (gap for one in clusters for gap in one.gaps if gap.owner.is_applied)
+    read = (*(one.files for one in clusters), *(gap.reads.files for gap in gaps))
+    if clusters and not any(name in names for names in read):
+        cause = "no cluster applies this folder, so its CRDs only serve to judge objects"
+        remedy = "To install them, list it in a kustomization, or give it a Flux Kustomization."
+        yield Finding("notice", "unapplied", cause, remedy, file)
 
 
 def _target(given: str | None) -> Path:

@@ -31,10 +31,13 @@ def run(args: Namespace) -> Report:
             revision = building.build_working_tree(root, tools, cluster=args.cluster)
             result = audit(revision, Consent(revision, grants), paths)
     details = [f"Added the protecting patch to {shown(file)}." for file in fixes]
+    if gaps := {gap.owner.id for cluster in revision.clusters for gap in cluster.gaps}:
+        parts = count(len(gaps), "part")
+        details.append(f"{parts} could not be built, and may hold more. `validate` says why.")
     report = (
         _report(result, details, verbose=args.verbose)
         if result.dependencies
-        else _nothing(result, paths)
+        else _nothing(result, paths)._replace(details=details)
     )
     return report._replace(names_clusters=len(revision.clusters) > 1)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
 
 from vendor_crds.cluster import named_paths, snapshots
 from vendor_crds.cluster.reconciler import Preview
-from vendor_crds.cluster.revision import build
+from vendor_crds.cluster.revision import Builder, build
 from vendor_crds.controllers.toolbox import Toolbox, open_toolbox
 from vendor_crds.fetch.network import Network
 from vendor_crds.files import git
@@ -57,6 +57,17 @@ def build_working_tree(
     return revision
 
 
+def outline(root: Path) -> Revision | None:
+    """The clusters as far as they can be built with no network. None if that fails."""
+    network = Network((), timeout=1, jobs=4)
+    with (
+        suppress(Failure),
+        open_toolbox(network, offline=True, show_progress=lambda *_: None) as tools,
+    ):
+        return build(snapshots.of_working_tree(root), tools, charts=False)
+    return None
+
+
 def require_cluster(name: str | None, *revisions: Revision) -> None:
     known = sorted({known for revision in revisions for known in revision.roots})
     if name is not None and name not in known:
@@ -79,9 +90,13 @@ def manifests_only(
     root: Path, paths: Sequence[Path], tools: Toolbox, cluster: str | None
 ) -> Revision:
     """For when the CRDs come from elsewhere, so that the repository may not be needed at all."""
-    revision = named_paths.empty_revision(root)
-    if not paths or any(path.is_relative_to(root) for path in paths):
-        revision = build_working_tree(root, tools, paths, cluster)
+    inside = [path for path in paths if path.is_relative_to(root)]
+    if paths and not (inside and git.find_root(root)):
+        named = [named_paths.read_manifests(path, tools) for path in paths]
+        return named_paths.with_manifests(named_paths.empty_revision(root), named)
+    builder = Builder(snapshots.of_working_tree(root, paths), tools, only=cluster)
+    revision = builder.revision(lambda _, release: not paths or release.is_within(paths))
+    require_cluster(cluster, revision)
     return with_outside(revision, root, paths, tools)
 
 

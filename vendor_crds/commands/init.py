@@ -6,10 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from vendor_crds.check.renovate_advice import unseen_pins
-from vendor_crds.cluster import snapshots
-from vendor_crds.cluster.revision import build
-from vendor_crds.controllers.toolbox import open_toolbox
-from vendor_crds.fetch.network import Network
+from vendor_crds.commands import building
 from vendor_crds.files.transaction import write_files
 from vendor_crds.files.trees import WorkTree
 from vendor_crds.findings import Failure, Finding, Report, Table, count, shown
@@ -66,12 +63,10 @@ def _manual_step(outcome: Outcome) -> Finding:
 
 
 def _clusters(root: Path) -> list[str]:
-    network = Network((), timeout=1, jobs=4)
-    try:
-        with open_toolbox(network, offline=True, show_progress=lambda *_: None) as tools:
-            roots = build(snapshots.of_working_tree(root), tools, charts=False).roots
-    except Failure:
+    revision = building.outline(root)
+    if revision is None:
         return ["The clusters could not be found. `vendor-crds validate` says why."]
+    roots = revision.roots
     clusters = {name: one.path for name, one in roots.items() if not one.is_stand_in}
     if not clusters:
         return ["No cluster was found, so the repository's manifests are judged as one."]

@@ -46,6 +46,8 @@ class Get(NamedTuple):
     wait_if_throttled: bool = True
     # Neither `authorization` nor the address's query, which may be a signature, holds a login.
     is_anonymous: bool = False
+    # The origin that a redirect leads to, with an anonymous token that it has granted.
+    foreign_token: tuple[tuple[str, str], str] | None = None
     more_headers: tuple[tuple[str, str], ...] = ()
     # Replaces `--timeout` as the deadline of an attempt. A silent server still gets only that.
     seconds: float | None = None
@@ -61,8 +63,9 @@ class Response(NamedTuple):
     access: Access
     # A redirect led to another scheme, host or port.
     left_origin: bool = False
-    # The path of the address that answered, after any redirects.
+    # The path and the origin of the address that answered, after any redirects.
     final_path: str = ""
+    final_origin: tuple[str, str] = ("", "")
 
     def require_ok(self, when_missing: str = "Check the address.") -> Answer:
         if self.status == 200:
@@ -167,7 +170,7 @@ def _follow(
     session: _Session, network: Network, request: Get, abandoned: threading.Event, is_retry: bool
 ) -> Response:
     def authorize(prepared: requests.PreparedRequest) -> requests.PreparedRequest:
-        prepared.headers["Authorization"] = request.authorization
+        prepared.headers["Authorization"] = authorization
         return prepared
 
     headers = {
@@ -176,10 +179,13 @@ def _follow(
         **dict(request.more_headers),
     }
     target = network.route(request.url, request.allow_http)
-    origin, left_origin = _origin(target), False
+    origin, left_origin, location = _origin(target), False, request.url
     access = Access(used_login="?" in request.url and not request.is_anonymous)
     for _ in range(limits.REDIRECTS + 1):
-        auth = authorize if request.authorization and not left_origin else None
+        authorization = "" if left_origin else request.authorization
+        if left_origin and request.foreign_token and request.foreign_token[0] == _origin(location):
+            authorization = request.foreign_token[1]
+        auth = authorize if authorization else None
         if reason := network.hosts.why_unreachable(target):
             raise network.unreachable(request.url, reason)
         # The connect timeout also covers a TLS handshake, so a slow one gets all the time next.
@@ -204,9 +210,9 @@ def _follow(
         with answer:
             if answer.status_code not in _REDIRECTS or "Location" not in answer.headers:
                 body = _read(answer, request, abandoned) if answer.status_code == 200 else b""
-                status, path = answer.status_code, urlsplit(target).path
+                final = (left_origin, urlsplit(target).path, _origin(location))
                 return Response(
-                    request.url, status, answer.headers, body, access, left_origin, path
+                    request.url, answer.status_code, answer.headers, body, access, *final
                 )
             location = urljoin(target, answer.headers["Location"])
             target = network.route(location, request.allow_http)

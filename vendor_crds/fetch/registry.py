@@ -25,6 +25,9 @@ _MANIFEST_TYPES = (
 )
 _NEXT_PAGE = re.compile(r'<[^<>?]*\?([^<>]*)>[^,<]*rel="?next')
 _TAG_PAGES = 1000
+_DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
+# A scheme, or one of its parameters.
+_CHALLENGE_PART = re.compile(r'([\w-]+)(?:\s*=\s*(?:"([^"]*)"|([^\s,]*)))?')
 
 
 class Repository:
@@ -33,9 +36,11 @@ class Repository:
     def __init__(self, host: str, name: str, network: Network, *, allow_http: bool) -> None:
         self._network = network
         self._allow_http = allow_http
+        if host in _DOCKER_HUB and "/" not in name:
+            name = f"library/{name}"
         reference = network.mirrored(f"oci://{host}/{name}")
         self._host, _, self._name = reference.partition("://")[2].partition("/")
-        host = "registry-1.docker.io" if self._host == "docker.io" else self._host
+        host = "registry-1.docker.io" if self._host in _DOCKER_HUB else self._host
         scheme = network.once(("registry scheme", host, allow_http), lambda: self._scheme(host))
         self._base = f"{scheme}://{host}/v2/{self._name}"
         self._mirrored = network.mirrored(self._base) != self._base
@@ -109,26 +114,32 @@ class Repository:
         url = f"{self._base}/{path}"
         get = http.Get(url, self._allow_http, accept, packed=packed, is_anonymous=True)
         answer = http.get(self._network, get._replace(authorization=self._authorization))
-        # Another host's challenge must not say where the login goes.
         if answer.status == 401 and not answer.left_origin:
-            self._authorization = self._log_in(answer.headers.get("WWW-Authenticate", ""))
+            self._authorization = self._log_in(_bearer_challenge(answer))
             answer = http.get(self._network, get._replace(authorization=self._authorization))
+        # Another host's challenge must not say where the login goes, so it gets none.
+        if answer.status == 401 and answer.left_origin and (fields := _bearer_challenge(answer)):
+            foreign = (answer.final_origin, self._token(fields, basic=""))
+            get = get._replace(authorization=self._authorization, foreign_token=foreign)
+            answer = http.get(self._network, get)
         if answer.status in (401, 403):
             raise self._refused(answer)
         self._accesses.append(answer.access)
         return answer
 
-    def _log_in(self, challenge: str) -> str:
+    def _log_in(self, fields: dict[str, str]) -> str:
         # A mirror gets its own login, never that of the registry it stands in for.
         host = self._network.mirrored(self._base).split("/")[2] if self._mirrored else self._host
         basic = registry_login.basic_authorization(host, self._network.timeout)
-        if not challenge.lower().startswith("bearer"):
+        if not fields:
             self._accesses.append(Access(used_login=True))
             return basic
-        fields = dict(re.findall(r'\b(\w+)="([^"]*)"', challenge))
         realm = fields.get("realm", "")
-        if not self._mirrored and self._network.mirrored(realm) != realm:
-            basic = ""
+        is_sent_elsewhere = not self._mirrored and self._network.mirrored(realm) != realm
+        return self._token(fields, "" if is_sent_elsewhere else basic)
+
+    def _token(self, fields: dict[str, str], basic: str) -> str:
+        realm = fields.get("realm", "")
         query = {
             "service": fields.get("service", ""),
             "scope": fields.get("scope", f"repository:{self._name}:pull"),
@@ -151,6 +162,17 @@ class Repository:
             f"{self._host} refuses access to {self._name}: HTTP {answer.status}",
             f"Check the name, or run `helm registry login {self._host}`.",
         )
+
+
+def _bearer_challenge(answer: http.Response) -> dict[str, str]:
+    """Its parameters, if there is one. A Basic challenge beside it has a realm of its own."""
+    scheme, fields = "", {}
+    for part in _CHALLENGE_PART.finditer(answer.headers.get("WWW-Authenticate", "")):
+        if "=" not in part[0]:
+            scheme = part[1].lower()
+        elif scheme == "bearer":
+            fields[part[1].lower()] = part[2] or part[3] or ""
+    return fields
 
 
 def _json(body: bytes) -> Json:

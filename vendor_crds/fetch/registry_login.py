@@ -18,7 +18,7 @@ _DOCKER_HUB = "https://index.docker.io/v1/"
 
 def basic_authorization(host: str, timeout: float) -> str:
     """An `Authorization` value, or nothing when there is no login."""
-    key = _DOCKER_HUB if host in ("docker.io", "registry-1.docker.io") else host
+    key = _DOCKER_HUB if host in ("docker.io", "index.docker.io", "registry-1.docker.io") else host
     for file in _config_files():
         config = _read(file)
         helper = text_at(config, "credHelpers", key) or text_at(config, "credsStore")

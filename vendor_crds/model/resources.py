@@ -149,7 +149,7 @@ class Resource(KubeObject):
     owner: Owner
     unknown_paths: tuple[UnknownValue, ...] = ()
     lacks: Lack = ""
-    # Whether Flux's substitution found anything in it, and the variables that have no value.
+    # Whether Flux's substitution does anything to it, and the variables that have no value.
     is_substituted: bool = False
     unset_variables: frozenset[str] = frozenset()
     # Values that went into it from a Secret, and that must not be printed.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from vendor_crds import github
 from vendor_crds.files.trees import Tree, WorkTree
 from vendor_crds.kube.values import JsonObject
+from vendor_crds.onboarding.flux_manager import FluxManager
 from vendor_crds.onboarding.origin import Origin
 from vendor_crds.onboarding.outcome import Outcome
 from vendor_crds.renovate import json5, our_config, renovate_config
@@ -18,7 +18,6 @@ from vendor_crds.renovate.renovate_config import CannotTell, Config, as_list
 from vendor_crds.sources.project import Project
 from vendor_crds.versions import number_in
 
-_FLUX_PIN = re.compile(rb"^kind: *[\"']?(?:Helm(?:Release|Repository|Chart)|OCIRepository)\b", re.M)
 # Pins of version 1.2.3 as `add` writes them, to learn whether later ones would be read twice.
 _SAMPLE_PINS = (
     "# renovate: datasource=github-releases depName=o/r\n"
@@ -39,16 +38,13 @@ def outcome(
     tree: Tree, root: Path, forge: str, origin: Origin, projects: Sequence[Project]
 ) -> Outcome:
     file = renovate_config.find_file(tree, root, forge) or renovate_config.find_file(tree, root)
-    flux_files = _flux_files(tree, root)
     if file is None:
-        file, content = root / "renovate.json", render_json(our_config.config()).encode()
-        config = renovate_config.read(WorkTree({file: content}), root, file)
-        first = "Let Renovate run on this repository."
-        return Outcome(file, content, steps=(first, *_steps(config, [], flux_files)))
+        return _new_config(tree, root)
     try:
         config = renovate_config.read(tree, root, file)
-        additions = list(_additions(root, config, origin, projects, flux_files))
-        steps = tuple(_steps(config, additions, flux_files))
+        flux = FluxManager(tree, root, config)
+        additions = list(_additions(root, config, origin, projects, flux))
+        steps = (*flux.news(), *_steps(config, additions, flux.files))
         text = (tree.read(file) or b"").decode()
         text = text if text.strip() else "{}\n"
         within = ("renovate",) if file.name == "package.json" else ()
@@ -60,6 +56,16 @@ def outcome(
         del settings["$schema"], settings["extends"]
         return Outcome(file, None, why, render_json(settings))
     return Outcome(file, text.encode() if additions else None, steps=steps)
+
+
+def _new_config(tree: Tree, root: Path) -> Outcome:
+    file, settings = root / "renovate.json", our_config.config()
+    without_flux = WorkTree({file: render_json(settings | {"flux": {}}).encode()})
+    config = renovate_config.read(without_flux, root, file)
+    flux = FluxManager(tree, root, config)
+    settings["packageRules"] += flux.rules()
+    steps = ("Let Renovate run on this repository.", *flux.news(), *_steps(config, [], flux.files))
+    return Outcome(file, render_json(settings).encode(), steps=steps)
 
 
 def _steps(config: Config, additions: list[Addition], flux_files: list[str]) -> Iterator[str]:
@@ -75,6 +81,8 @@ def _steps(config: Config, additions: list[Addition], flux_files: list[str]) -> 
             f"Renovate ignores `{ignored}`. To have it bumped, set `ignorePaths` in Renovate's "
             f"config to a list without `{config.ignoring(ignored)}`."
         )
+    if left_out := [name for name in flux_files if not config.includes(name)]:
+        yield f"Renovate's `includePaths` leaves out `{left_out[0]}`. To have it bumped, add it."
     if config.remote_presets and any("matchStrings" in item for item in added):
         yield (
             f"Presets in other repositories were not read, such as `{config.remote_presets[0]}`. "
@@ -101,7 +109,7 @@ def _objects(items: list[Any]) -> list[JsonObject]:
 
 
 def _additions(
-    root: Path, config: Config, origin: Origin, projects: Sequence[Project], flux_files: list[str]
+    root: Path, config: Config, origin: Origin, projects: Sequence[Project], flux: FluxManager
 ) -> Iterator[Addition]:
     own = config.layers[-1]
     our_preset = f"github>{origin.repository}"
@@ -112,17 +120,18 @@ def _additions(
         yield _extended(config, "gitIgnoredAuthors", [github.BOT_EMAIL])
     if left_out := [name for name in ("custom.regex", "flux") if config.leaves_out(name)]:
         yield _extended(config, "enabledManagers", left_out)
-    if patterns := _flux_patterns(config, flux_files):
+    if flux.new_patterns:
         # Renovate adds the older `fileMatch` to this list.
-        yield ("flux", "managerFilePatterns"), patterns
+        yield ("flux", "managerFilePatterns"), flux.new_patterns
     if manager := _manager(root, config, projects):
         # Of the older `regexManagers` and `customManagers`, Renovate's migration keeps only one.
         is_older = "regexManagers" in own and "customManagers" not in own
         yield ("regexManagers" if is_older else "customManagers",), [manager]
     rule = our_config.digest_rule()
     rules = _objects(config.merged("packageRules"))
-    if all(present.get("description") != rule["description"] for present in rules):
-        yield ("packageRules",), [rule]
+    is_missing = all(present.get("description") != rule["description"] for present in rules)
+    if new_rules := [*[rule] * is_missing, *flux.rules()]:
+        yield ("packageRules",), new_rules
 
 
 def _extended(config: Config, key: str, items: list[str]) -> Addition:
@@ -132,29 +141,6 @@ def _extended(config: Config, key: str, items: list[str]) -> Addition:
     """
     inherited = [] if key in config.layers[-1] else as_list(config.setting(key))
     return (key,), inherited + items
-
-
-def _flux_files(tree: Tree, root: Path) -> list[str]:
-    """The files in which Renovate's Flux manager finds charts, outside hidden folders."""
-    files = {
-        file.relative_to(root).as_posix(): file for file in tree.search(root, (".yaml", ".yml"))
-    }
-    return [
-        name
-        for name, file in files.items()
-        if "/." not in f"/{name}" and _FLUX_PIN.search(tree.read(file) or b"")
-    ]
-
-
-def _flux_patterns(config: Config, flux_files: list[str]) -> list[str]:
-    if not config.flux_patterns():
-        return [our_config.ALL_YAML]
-    patterns = set()
-    for name in flux_files:
-        if not config.flux_reads(name) and not config.ignoring(name):
-            folder, slash, _ = name.partition("/")
-            patterns.add(f"/^{our_config.escaped(folder)}" + (r"/.+\.ya?ml$/" if slash else "$/"))
-    return sorted(patterns)
 
 
 def _manager(root: Path, config: Config, projects: Sequence[Project]) -> JsonObject | None:

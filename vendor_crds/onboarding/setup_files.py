@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
 
 from vendor_crds.files.trees import Tree
-from vendor_crds.findings import Failure
+from vendor_crds.findings import Failure, shown
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.values import list_at, map_at
+from vendor_crds.kube.values import JsonObject, dig, list_at, map_at
 from vendor_crds.onboarding.origin import Origin
 from vendor_crds.onboarding.outcome import Outcome
 from vendor_crds.sources.layout import read_layout
@@ -25,6 +26,8 @@ _FOLDERS = {
     "gitea": (".gitea/workflows", ".github/workflows"),
 }
 _GITLAB_JOB = ".gitlab/vendor-crds.yml"
+_MERGE_REQUEST_RULE = '- if: $CI_PIPELINE_SOURCE == "merge_request_event"'
+_IF_YOU_ADD_THEM = f"If you turn on merge-request pipelines, uncomment their rule in {_GITLAB_JOB}."
 _REQUIRE_PATTERN = "Require the status pattern `vendor-crds*` on the default branch."
 STEPS = {
     "github": (
@@ -72,8 +75,30 @@ def _whole_file(tree: Tree, file: Path, wanted: str, origin: Origin) -> Outcome:
     if present is None:
         return Outcome(file, wanted.encode())
     if f"{origin.repository}@".encode() in present:
-        return Outcome(file)
+        return Outcome(file, steps=tuple(_upgrade_steps(file, present)))
     return Outcome(file, None, "it exists, and does not use vendor-crds", wanted)
+
+
+def _upgrade_steps(file: Path, present: bytes) -> Iterator[str]:
+    if file.name == WORKFLOWS[0] and re.search(rb"(?m)^    paths:", present):
+        yield (
+            f"Delete the `paths` filter from {shown(file)}. With it, a rebase by Renovate can "
+            "drop the vendored files and start no run."
+        )
+    if file.as_posix().endswith(_GITLAB_JOB) and not re.search(rb"(?m)^ +(rules|only):", present):
+        yield (
+            f"Delete {shown(file)}, and run `vendor-crds init` again. It has no `rules`, so it "
+            "is in no merge-request pipeline."
+        )
+
+
+def _has_only_branch_pipelines(pipeline: JsonObject) -> bool:
+    """There our rule would start merge-request pipelines that lack the user's own jobs."""
+    jobs = [job for job in pipeline.values() if dig(job, "script") or dig(job, "trigger")]
+    includes = pipeline.get("include") or []
+    is_whole = includes in ([], [{"local": _GITLAB_JOB}]) and "workflow" not in pipeline
+    text = repr(pipeline).lower()
+    return bool(jobs) and is_whole and "'rules'" not in text and "merge_request" not in text
 
 
 def _gitlab(tree: Tree, root: Path, origin: Origin) -> Iterator[Outcome]:
@@ -87,7 +112,10 @@ def _gitlab(tree: Tree, root: Path, origin: Origin) -> Iterator[Outcome]:
     stages = [stage for stage in list_at(pipeline, "stages") if stage not in (".pre", ".post")]
     if stages and "test" not in stages:
         job = job.replace("stage: test", f"stage: {json.dumps(stages[0])}")
-    yield _whole_file(tree, root / _GITLAB_JOB, job, origin)
+    if has_only_branches := _has_only_branch_pipelines(pipeline):
+        job = job.replace(_MERGE_REQUEST_RULE, f"# {_MERGE_REQUEST_RULE}")
+    outcome = _whole_file(tree, root / _GITLAB_JOB, job, origin)
+    yield outcome._replace(steps=(_IF_YOU_ADD_THEM,)) if has_only_branches else outcome
     if present is None:
         yield Outcome(file, f"include:\n  {entry}\n".encode())
         return

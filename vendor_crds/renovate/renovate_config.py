@@ -74,6 +74,11 @@ class Config(NamedTuple):
         ignored = as_list(self.setting("ignorePaths"))
         return next((entry for entry in ignored if entry in name or _glob(entry, name)), None)
 
+    def includes(self, name: str) -> bool:
+        """Where `includePaths` is set, Renovate reads no other file."""
+        included = as_list(self.setting("includePaths"))
+        return not included or any(entry == name or _glob(entry, name) for entry in included)
+
     def reads_pin(self, name: str, text: str, line: int, number: str) -> bool:
         """Whether a custom manager takes `number` from that line of the file."""
         lines = text.split("\n")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from vendor_crds.findings import Finding, Impact, Level, some
 from vendor_crds.judging.certainty import of_crd
 from vendor_crds.kube.crd import Crd
+from vendor_crds.kube.stored_crd import stored_conversion, stored_names
 from vendor_crds.kube.values import JsonObject, dig, map_at, merged, text_at
 from vendor_crds.model.resources import Resource
 from vendor_crds.rules import Rule
@@ -27,14 +28,6 @@ def about(
     place = (crd.object.file, crd.object.line_of())
     finding = Finding(_LEVELS.get(impact, "error"), rule, cause, remedy, *place, impact=impact)
     return of_crd(finding, crd)._replace(subject=crd.name, gist=gist or cause)
-
-
-def comparable(crd: Crd) -> JsonObject:
-    """Its spec without the webhook's certificate, which many charts make up at every render."""
-    if "caBundle" not in map_at(crd.spec, "conversion", "webhook", "clientConfig"):
-        return crd.spec
-    config = {"caBundle": crd.has_placeholder_ca_bundle}
-    return merged(crd.spec, {"conversion": {"webhook": {"clientConfig": config}}})
 
 
 def removal_steps(version: str, successor: str | None) -> str:
@@ -70,7 +63,7 @@ def scope_changed(old: Crd, new: Crd) -> Iterator[Finding]:
 
 
 def names_changed(old: Crd, new: Crd) -> Iterator[Finding]:
-    before, after = map_at(old.spec, "names"), map_at(new.spec, "names")
+    before, after = stored_names(old), stored_names(new)
     for key in sorted(before.keys() | after.keys()):
         if before.get(key) != after.get(key):
             cause = f"names.{key} changes from {brief(before.get(key))} to {brief(after.get(key))}"
@@ -138,9 +131,7 @@ def storage_changed(old: Crd, new: Crd) -> Iterator[Finding]:
 
 
 def _webhook(crd: Crd) -> JsonObject:
-    """Where conversion goes, whatever certificate it trusts."""
-    unset = {"webhook": {"clientConfig": {"caBundle": None}}}
-    return merged(map_at(crd.spec, "conversion"), unset)
+    return merged(stored_conversion(crd), {"webhook": {"clientConfig": {"caBundle": None}}})
 
 
 def placeholder_ca_bundle(old: Crd | None, new: Resource) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from vendor_crds.findings import Finding, Impact, count, some
+from vendor_crds.kube.stored_crd import stored_spec
 from vendor_crds.kube.values import FieldPath
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade import crd_changes, schema_changes
@@ -30,7 +31,7 @@ class CrdUpdate:
         if old is None:
             return True
         return old.differs_from(new) and (
-            crd_changes.comparable(old.crd) != crd_changes.comparable(new.crd)
+            (old.crd.spec != new.crd.spec and stored_spec(old.crd) != stored_spec(new.crd))
             or old.version != new.version
             or old.annotations.get(_APPROVAL) != new.annotations.get(_APPROVAL)
             or _spoils_metadata(old, new)

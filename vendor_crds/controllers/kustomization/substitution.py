@@ -13,7 +13,7 @@ from vendor_crds.controllers.kustomization import envsubst
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
+from vendor_crds.kube.values import Json, JsonObject, list_at, map_at, text_at
 from vendor_crds.kube.yamlio import Document, YamlError
 from vendor_crds.model import secrets, unknowns
 from vendor_crds.model.flux import Behaviour
@@ -124,10 +124,20 @@ def substituted(resource: Resource, text: bytes, variables: Variables, parser: P
         resource,
         body=body,
         unknown_paths=unknowns.find(marked_body, marked.encode()),
-        is_substituted=True,
+        is_substituted="${" in template or _differs(resource.body, body),
         unset_variables=expansion.unset if is_strict else frozenset(),
         secrets=resource.secrets.union(used),
     )
+
+
+def _differs(old: Json, new: Json) -> bool:
+    """A `$$` becomes `$`. In a description, where each Pod's schema has one, that does no harm."""
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        keys = (key for key in old if key != "description" or not isinstance(old[key], str))
+        return any(_differs(old[key], new[key]) for key in keys)
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return any(map(_differs, old, new))
+    return bool(old != new)
 
 
 def _harmless(template: str, variables: Variables, parser: Parser, written: Resource) -> set[str]:

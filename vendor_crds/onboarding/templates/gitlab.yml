@@ -1,7 +1,10 @@
-# No `rules`: the job joins whichever pipelines the project runs.
 vendor-crds:
   stage: test
   image: python:3.13
+  # Where there are merge-request pipelines, only those hold a merge up.
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH
   inherit:
     default: [tags]
   variables:

@@ -114,10 +114,16 @@ def _filter(
     kept = [manifest for manifest in manifests if is_wanted(manifest)]
     if not kept:
         filters = " ".join(options.canonical())
-        cause = (
-            f"nothing is left after `{filters}`" if manifests else "it holds no Kubernetes object"
-        )
+        cause = f"nothing is left after `{filters}`"
+        if not manifests:
+            cause = "it holds no Kubernetes object"
+        elif is_chart and not names:
+            cause = "the chart renders no CRD"
         remedy = f"Its CRDs are: {some(names)}." if names else "It holds no CRD; check the address."
+        if is_chart and not names:
+            remedy = (
+                "Switch them on with `set=`. If a Job applies them, use the project's CRD file."
+            )
         raise Failure("content-invalid", cause, remedy)
     return kept
 
