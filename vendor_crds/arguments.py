@@ -146,6 +146,7 @@ def _diff(parser: Parser) -> None:
         help="the manifests to judge; repeatable (default: the repository)",
     )
     _flag(parser, "--allow-removal", "make a CRD that is removed or moved a warning")
+    _flag(parser, "--fix", "move your manifests to an API version that is served, and judge again")
     parser.add_argument(
         "--strict",
         action=argparse.BooleanOptionalAction,

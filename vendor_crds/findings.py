@@ -45,10 +45,12 @@ class Finding(NamedTuple):
     gist: str = ""
     # The CRDs whose `allow-removal` takes in this deletion too, if each of them has one.
     leaves_with: tuple[str, ...] = ()
+    # What is true of this subject alone, where many share the cause: why it could not be built.
+    detail: str = ""
 
     @property
     def message(self) -> str:
-        text = f"{self.subject}: {self.cause}" if self.subject else self.cause
+        text = ": ".join(filter(None, (self.subject, self.cause, self.detail)))
         return f"{text}\n{self.remedy}" if self.remedy else text
 
     def at(self, file: Path | None, line: int | None = None, subject: str = "") -> Finding:
@@ -82,6 +84,10 @@ class Report(NamedTuple):
     command: str = ""
     # Whether commits were compared, so that a trailer can accept a finding too.
     reads_trailers: bool = False
+    # What the reader can do about all the findings together.
+    advice: Sequence[str] = ()
+    # Whether it judges a change, and so starts with the verdict and with what was judged.
+    has_headline: bool = False
 
     @property
     def exit_status(self) -> int:

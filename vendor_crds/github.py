@@ -20,6 +20,10 @@ def api_url() -> str:
     return (os.environ.get("GITHUB_API_URL") or default).rstrip("/")
 
 
+def is_forgejo() -> bool:
+    return api_url().endswith("/api/v1")
+
+
 def token() -> str:
     return (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
 

@@ -103,6 +103,7 @@ Rule = Literal[
     "reference-removed",
     "reference-unknown",
     "unapplied",
+    "not-fixed",
     "consent-unused",
     # Deletions
     "volume-deleted",

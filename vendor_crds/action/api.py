@@ -47,9 +47,8 @@ class Api:
             "state": "success" if passed else "failure",
             "description": description[:_DESCRIPTION_CHARACTERS],
         }
-        # Forgejo's API is at /api/v1, and its pages count runs within the repository.
-        is_forgejo = github.api_url().endswith("/api/v1")
-        if run := os.environ.get("GITHUB_RUN_NUMBER" if is_forgejo else "GITHUB_RUN_ID"):
+        # Forgejo's pages count runs within the repository.
+        if run := os.environ.get("GITHUB_RUN_NUMBER" if github.is_forgejo() else "GITHUB_RUN_ID"):
             status["target_url"] = f"{github.server_url()}/{self._repository}/actions/runs/{run}"
         try:
             # A required check that is tied to GitHub Actions does not accept an App's status.

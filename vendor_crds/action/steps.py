@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from vendor_crds.action import checkout
+from vendor_crds.action import checkout, links
 from vendor_crds.action.api import MARKER, Api
 from vendor_crds.action.base import find_base
 from vendor_crds.action.context import Context, read_context
@@ -24,7 +24,7 @@ def main() -> int:
     report = guarded(_run)
     print(text.render(report, text.Style()), end="")
     print(machine.as_workflow_commands(report), end="")
-    _append("GITHUB_STEP_SUMMARY", markdown.render(report, _SUMMARY_BYTES))
+    _append("GITHUB_STEP_SUMMARY", markdown.render(report, _SUMMARY_BYTES, links.to_checkout()))
     data = report.data or {}
     changed = str(bool(data.get("changed"))).lower()
     # A run that could not get as far as a comparison has given no all-clear.
@@ -66,7 +66,8 @@ def _run() -> Report:
             # Renovate opens its pull request only after it has pushed.
             pull_request = pull_request or _find_pull_request(api, context)
             if pull_request:
-                api.keep_comment(pull_request["number"], markdown.render(report, _COMMENT_BYTES))
+                comment = markdown.render(report, _COMMENT_BYTES, links.to_checkout())
+                api.keep_comment(pull_request["number"], comment)
     # A failed comment is only a warning. A failed status is an error, since it blocks the merge.
     problems = [problem._replace(level="warning", fatal=False) for problem in problems]
     # With no change, a green status would cover up what an earlier run said of this commit.

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import shlex
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from vendor_crds.artifacts.git_change import Trailer, open_change
 from vendor_crds.cluster import named_paths, snapshots
-from vendor_crds.cluster.revision import Builder
+from vendor_crds.cluster.revision import Builder, build
 from vendor_crds.commands import building
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files import git
-from vendor_crds.findings import Failure, Finding, Report
+from vendor_crds.findings import Failure, Finding, Report, shown
 from vendor_crds.judging.consent import Consent, Grant
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
@@ -21,24 +21,59 @@ from vendor_crds.model.root import Root
 from vendor_crds.settings import SETTINGS_NAME
 from vendor_crds.sources.scan import existing_paths
 from vendor_crds.upgrade import reach
-from vendor_crds.upgrade.comparison import compare
+from vendor_crds.upgrade.comparison import Comparison, compare
+from vendor_crds.upgrade.version_moves import Move
 
 
 def run(args: Namespace) -> Report:
     if bool(args.old) != bool(args.new) or (args.old and args.base is not None):
         remedy = "Give --base, or both --old and --new."
         raise Failure("usage", "these flags do not go together", remedy)
+    if args.fix and args.old:
+        remedy = "Put the new CRDs into the repository, and leave out --old and --new."
+        raise Failure("usage", "--fix repairs a change to a repository", remedy)
     paths = existing_paths(args.manifests) if args.manifests else []
     judge = _old_and_new if args.old else _base_and_head
     grants = building.grants(args)
     with building.toolbox(args) as tools:
-        report = judge(args, paths, grants, tools)
+        report, moves = judge(args, paths, grants, tools)
+        if args.fix:
+            report = _fixed(report, moves, paths, tools, lambda: judge(args, paths, grants, tools))
+        elif not args.old and (possible := [move for move in moves if not move.why_not]):
+            from vendor_crds.repair.repairing import described
+
+            advice = f"`{_command_line(args)} --fix` moves {described(possible)} for you."
+            report = report._replace(advice=[advice])
     return report._replace(is_strict=args.strict, command=_command_line(args))
+
+
+def _fixed(
+    report: Report,
+    moves: Sequence[Move],
+    paths: list[Path],
+    tools: Toolbox,
+    judge_again: Callable[[], Comparison],
+) -> Report:
+    from vendor_crds.repair.repairing import repair
+
+    root = building.root_of()
+
+    def with_drafts(drafts: Mapping[Path, bytes]) -> Revision:
+        return build(snapshots.of_working_tree(root, paths, drafts), tools, charts=False)
+
+    result = repair(root, moves, with_drafts)
+    if result.made:
+        report = judge_again().report
+    return report._replace(
+        findings=[*report.findings, *result.findings()],
+        details=[result.summary, *report.details],
+        data={**(report.data or {}), "fixed": list(map(shown, result.files))},
+    )
 
 
 def _base_and_head(
     args: Namespace, paths: list[Path], grants: list[Grant], tools: Toolbox
-) -> Report:
+) -> Comparison:
     root = git.require_root(Path.cwd(), "comparing with a revision")
     # The settings count even if git ignores them.
     inside = [path for path in (*paths, root / SETTINGS_NAME) if path.is_relative_to(root)]
@@ -48,14 +83,14 @@ def _base_and_head(
         old = Builder(before, tools, only=args.cluster)
         new = Builder(after, tools, only=args.cluster, over=old.outline())
 
-        def build(is_wanted: Callable[[Root, Resource], bool]) -> tuple[Revision, Revision]:
+        def render(is_wanted: Callable[[Root, Resource], bool]) -> tuple[Revision, Revision]:
             base = old.revision(is_wanted)
             head = new.revision(is_wanted, base, building.asking(tools, base, paths))
             building.require_cluster(args.cluster, base, head)
             base, head = (building.with_outside(one, root, paths, tools) for one in (base, head))
             return base, head
 
-        def judge(base: Revision, head: Revision) -> tuple[Report, Consent]:
+        def judge(base: Revision, head: Revision) -> tuple[Comparison, Consent]:
             given = [*grants, *trailers]
             consent = Consent(head, given, base=base, allow_removal=args.allow_removal)
             return compare(base, head, consent, building.judges(tools), paths), consent
@@ -63,23 +98,24 @@ def _base_and_head(
         is_reached = None if paths else reach.reached_releases(old, new, change.changed)
         judged = None
         if is_reached:
-            revisions = build(is_reached)
+            revisions = render(is_reached)
             judged = judge(*revisions) if reach.is_confined(old, new, change.changed) else None
         # A finding may be due to a chart that is missing, or be worse with it.
-        if not judged or any(finding.level != "notice" for finding in judged[0].findings):
-            judged = judge(*build(lambda *_: True))
-        report, consent = judged
+        if not judged or any(finding.level != "notice" for finding in judged[0].report.findings):
+            judged = judge(*render(lambda *_: True))
+        (report, moves), consent = judged
     if not change.changed and not any(
         one.level == "error" or one.is_undecided for one in report.findings
     ):
         nothing = f"Nothing to compare: no file differs from {args.base or 'HEAD'}."
-        report = report._replace(verdict=f"{nothing} {change.advice}")
+        report = report._replace(verdict=f"{nothing} {change.advice}", details=())
     named = [f"`{value}` {grant.where}" for grant in trailers for value in grant.options("accept")]
-    return report._replace(
+    report = report._replace(
         reads_trailers=True,
         findings=[*report.findings, *problems],
         consent=[*named, *consent.brought_by_the_change()],
     )
+    return Comparison(report, moves)
 
 
 def _read_trailers(trailers: Sequence[Trailer]) -> tuple[list[Grant], list[Finding]]:
@@ -97,7 +133,9 @@ def _read_trailers(trailers: Sequence[Trailer]) -> tuple[list[Grant], list[Findi
     return grants, problems
 
 
-def _old_and_new(args: Namespace, paths: list[Path], grants: list[Grant], tools: Toolbox) -> Report:
+def _old_and_new(
+    args: Namespace, paths: list[Path], grants: list[Grant], tools: Toolbox
+) -> Comparison:
     places = existing_paths([args.old, args.new])
     old, new = (named_paths.read_crds(place, tools) for place in places)
     if not old.has_crds and not new.has_crds:

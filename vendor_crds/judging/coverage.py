@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from typing import Literal
 
-from vendor_crds.findings import count
+from vendor_crds.findings import count, some
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 
@@ -36,6 +36,7 @@ _PHRASES: dict[Reason, tuple[str, str]] = {
     "not-built": ("part", "that could not be built"),
     "unapplied": ("file", "that no cluster builds"),
 }
+_MOST_NAMED = 10
 
 
 class Coverage:
@@ -44,6 +45,7 @@ class Coverage:
     def __init__(self, revision: Revision) -> None:
         self._checked: set[Hashable] = set()
         self._not_checked: defaultdict[Reason, set[Hashable]] = defaultdict(set)
+        self._labels: defaultdict[Reason, dict[str, None]] = defaultdict(dict)
         for number, skipped in enumerate(revision.skipped):
             self._not_checked[skipped.reason].add(number)
         for gap in (gap for cluster in revision.clusters for gap in cluster.gaps):
@@ -58,6 +60,7 @@ class Coverage:
             self.skip("placeholder", resource)
 
     def skip(self, reason: Reason, resource: Resource) -> None:
+        self._labels[reason][resource.label] = None
         self._not_checked[reason].add(resource.manifest)
 
     @property
@@ -76,9 +79,12 @@ class Coverage:
     def as_data(self) -> dict[str, object]:
         return {"checked": self.checked, "not_checked": self.not_checked}
 
-    def as_lines(self) -> list[str]:
-        parts = [
-            f"{count(number, _PHRASES[reason][0])} {_PHRASES[reason][1]}".strip()
-            for reason, number in self.not_checked.items()
-        ]
+    def as_lines(self, *, with_names: bool = False) -> list[str]:
+        parts = []
+        for reason, number in self.not_checked.items():
+            noun, rest = _PHRASES[reason]
+            names = some(self._labels[reason], _MOST_NAMED) if with_names else ""
+            parts.append(
+                " ".join(filter(None, (count(number, noun), rest, names and f"({names})")))
+            )
         return [f"Not checked: {'; '.join(parts)}."] if parts else []

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import glob
 from collections.abc import Iterable
+from functools import lru_cache
 
-from vendor_crds.findings import Finding, Table, across_clusters
+from vendor_crds.findings import Finding, across_clusters
 from vendor_crds.judging.consent import NEVER_ACCEPTED, Consent
 from vendor_crds.model import secrets, unknowns
 
@@ -22,6 +23,7 @@ def finished(findings: Iterable[Finding], consent: Consent) -> list[Finding]:
             cause=_printable(finding.cause, hidden),
             subject=_printable(finding.subject, hidden),
             gist=_printable(finding.gist, hidden),
+            detail=_printable(finding.detail, hidden),
             remedy=_printable(finding.remedy, hidden),
             clusters=tuple(name for name in finding.clusters if name not in stand_ins),
             accept=_to_accept(finding, hidden),
@@ -33,11 +35,11 @@ def finished(findings: Iterable[Finding], consent: Consent) -> list[Finding]:
     )
 
 
-def finished_table(table: Table, consent: Consent) -> Table:
-    hidden = _secret_texts(consent)
-    return table._replace(rows=[[_printable(cell, hidden) for cell in row] for row in table.rows])
+def finished_lines(lines: Iterable[str], consent: Consent) -> list[str]:
+    return [_printable(line, _secret_texts(consent)) for line in lines]
 
 
+@lru_cache(maxsize=1)
 def _secret_texts(consent: Consent) -> frozenset[str]:
     """A word that git shows in an object's name stays: hiding it there would give it away."""
     texts = consent.revision.secrets | consent.base.secrets

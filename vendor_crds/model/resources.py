@@ -180,9 +180,13 @@ class Resource(KubeObject):
     @property
     def manifest(self) -> Hashable:
         """The same for one object that several clusters receive."""
+        return self.key, self.place
+
+    @property
+    def place(self) -> Hashable:
+        """Where it is written."""
         origin = self.origin
-        line = origin.document and origin.document.line
-        return self.key, origin.file, line, origin.position, origin.inside
+        return origin.file, origin.document and origin.document.line, origin.position, origin.inside
 
     @cached_property
     def crd(self) -> Crd:

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from vendor_crds.findings import Finding, Report, count, shown, some
 
 _SEVERITY = {"error": 0, "warning": 1, "notice": 2}
 _SHORT_ADVICE = 120
 _FEW_CHANGES = 3
+_MOST_LINES = 8
+_MOST_CHARACTERS = 800
+_DELETES_DATA = ("crd-removed", "crd-moved", "crd-recreated", "volume-deleted", "namespace-deleted")
 # The changes to a CRD that are folded: those that are only counted, and those that are named.
 _COUNTED = {
     "field-removed": ("unused field", "removed"),
@@ -22,27 +28,80 @@ _QUOTED = (
 )
 
 
-def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Findings that say the same, the gravest first."""
-    alike = defaultdict(list)
-    for finding in dict.fromkeys(findings):
-        alike[finding.level, finding.rule, finding.impact, finding.cause, finding.remedy].append(
-            finding
+class Row(NamedTuple):
+    """All that a group of findings says about one file."""
+
+    file: Path | None
+    lines: list[int]
+    subjects: list[str]
+    detail: str
+    clusters: list[str]
+
+    @property
+    def place(self) -> str:
+        return shown(self.file, self.lines[0] if self.lines else None) if self.file else ""
+
+    def says(self, most: int = 2) -> str:
+        others = some(map(str, self.lines[1:]))
+        notes = [f"also at {others}"] * bool(others) + [f"in {some(self.clusters)}"] * bool(
+            self.clusters
         )
-    return sorted(alike.values(), key=lambda group: _SEVERITY[group[0].level])
+        text = " ".join([some(self.subjects, most), *(f"({note})" for note in notes)]).strip()
+        return ": ".join(filter(None, (text, self.detail)))
 
 
-def with_clusters_named(report: Report) -> Report:
-    """For people, the clusters of a finding go into its subject."""
-    if not report.names_clusters:
-        return report
-    findings = [
-        finding._replace(subject=f"{finding.subject} (in {some(finding.clusters)})".lstrip())
-        if finding.clusters
-        else finding
-        for finding in report.findings
+def groups(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Findings that say the same, if only of different subjects. The gravest come first."""
+    alike = defaultdict(list)
+    for one in dict.fromkeys(findings):
+        alike[one.level, one.rule, one.impact, _of_each(one), one.remedy].append(one)
+    merged = (
+        own if len({one.cause for one in own}) == 1 else [one._replace(cause=key[3]) for one in own]
+        for key, own in alike.items()
+    )
+    return sorted(merged, key=lambda group: _SEVERITY[group[0].level])
+
+
+def _of_each(finding: Finding) -> str:
+    """A cause may name its own subject, such as a release."""
+    if " " not in finding.subject:
+        return finding.cause
+    return re.sub(rf"{re.escape(finding.subject)}(?![\w/-]|\.\w)", "each", finding.cause)
+
+
+def rows(group: Iterable[Finding], report: Report) -> list[Row]:
+    by_file = defaultdict(list)
+    for finding in group:
+        if finding.file or finding.subject or (finding.clusters and report.names_clusters):
+            by_file[finding.file, finding.detail].append(finding)
+    return [
+        Row(
+            file,
+            sorted({one.line for one in own if one.line}),
+            list(dict.fromkeys(one.subject for one in own if one.subject)),
+            detail,
+            sorted({name for one in own for name in one.clusters if report.names_clusters}),
+        )
+        for (file, detail), own in by_file.items()
     ]
-    return report._replace(findings=findings, names_clusters=False)
+
+
+def deleted(findings: Sequence[Finding]) -> list[str]:
+    """What the change deletes, and first what takes data with it."""
+    lost = (one for one in findings if one.impact == "data-loss")
+    labels = [
+        f"CRD {one.subject}, with all its objects" if one.crd else f"{one.subject}, with its data"
+        for one in lost
+        if one.rule in _DELETES_DATA and one.crd in (None, one.subject)
+    ]
+    labels += (one.subject for one in findings if one.rule in ("object-deleted", "object-removed"))
+    return list(dict.fromkeys(labels))
+
+
+def shortened(text: str) -> str:
+    """A program's error can be pages long. `--verbose` and the JSON form have all of it."""
+    kept = "\n".join(text.split("\n")[:_MOST_LINES])[:_MOST_CHARACTERS]
+    return text if kept == text or "\n```\n" in text else f"{kept} [...]"
 
 
 def fold_by_crd(notices: Iterable[Finding]) -> tuple[dict[str, str], list[Finding]]:

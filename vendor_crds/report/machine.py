@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from vendor_crds.findings import Finding, Report, shown
+from vendor_crds.findings import Finding, Report, shown, some
 from vendor_crds.report import accepting
 from vendor_crds.report.escaping import inert, printable, workflow_data, workflow_property
-from vendor_crds.report.grouping import groups, tag, with_clusters_named
+from vendor_crds.report.grouping import groups, tag
 
 _ANNOTATION_CHARACTERS = 4000
 
@@ -29,14 +29,14 @@ def as_json(report: Report) -> str:
         }
         for finding in dict.fromkeys(report.findings)
     ]
-    consent = {"consent": report.consent} if report.command else {}
+    consent = {"consent": report.consent, "advice": report.advice} if report.command else {}
     whole = {"summary": report.verdict, **consent, "findings": findings, **(report.data or {})}
     return json.dumps(whole, indent=2).replace("##[", "#\\u0023[") + "\n"
 
 
 def as_workflow_commands(report: Report) -> str:
     consent = (f"::notice::{workflow_data(line)}" for line in accepting.consent_lines(report))
-    lines = [*consent, *_annotations(with_clusters_named(report)), inert(printable(report.verdict))]
+    lines = [*consent, *_annotations(report), inert(printable(report.verdict))]
     return "\n".join(lines) + "\n"
 
 
@@ -47,10 +47,13 @@ def _annotations(report: Report) -> Iterator[str]:
         *(group[0] for group in alike),
         *(repeat for group in alike for repeat in group[1:]),
     ):
-        yield _annotation(finding)
+        yield _annotation(finding, report)
 
 
-def _annotation(finding: Finding) -> str:
+def _annotation(finding: Finding, report: Report) -> str:
+    if report.names_clusters and finding.clusters:
+        subject = f"{finding.subject} (in {some(finding.clusters)})".lstrip()
+        finding = finding._replace(subject=subject)
     facts = {
         "file": finding.file and shown(finding.file),
         "line": finding.line,

@@ -1,27 +1,36 @@
-"""The form for a pull request: the verdict, a table, what matters, and the rest folded away."""
+"""The form for a pull request: the verdict, what was judged and deleted, and what to do."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from vendor_crds.findings import Finding, Report, Table, count, some
+from vendor_crds.findings import Finding, Report, Table, some
 from vendor_crds.report import accepting
 from vendor_crds.report.escaping import code, inert, markdown
-from vendor_crds.report.grouping import groups, place, tag, with_advice_once, with_clusters_named
+from vendor_crds.report.grouping import Row, deleted, groups, rows, shortened, tag, with_advice_once
 
 _PLACES_SHOWN = 10
 _FOLD_TITLES = {
     "field-added": "New fields",
     "unused": "Incompatible changes that no manifest here uses",
     "not-checked": "Not checked",
+    "not-built": "Not built",
     "unclassified": "Changes that no rule judges",
 }
 
+# Gives the address of a file's line, or nothing.
+Link = Callable[[Path, int | None], str]
 
-def render(report: Report, limit: int | None = None) -> str:
+
+def _no_link(_file: Path, _line: int | None) -> str:
+    return ""
+
+
+def render(report: Report, limit: int | None = None, link: Link = _no_link) -> str:
     """Within `limit` bytes, whole blocks are dropped from the end, so that no tag stays open."""
-    blocks = [inert(block) for block in _blocks(with_clusters_named(report))]
+    blocks = [inert(block) for block in _blocks(report, link)]
     cut = "The report is cut short here. Run `vendor-crds diff` for all of it."
     room = (limit or float("inf")) - len(cut) - 4
     kept = []
@@ -33,33 +42,32 @@ def render(report: Report, limit: int | None = None) -> str:
     return "\n\n".join(kept + [cut] * (len(kept) < len(blocks))) + "\n"
 
 
-def _blocks(report: Report) -> Iterator[str]:
+def _blocks(report: Report, link: Link) -> Iterator[str]:
     levels = {finding.level for finding in report.findings}
     mark = "❌" if report.exit_status else "⚠️" if "warning" in levels else "✅"
     yield f"{mark} **{markdown(report.verdict)}**"
     yield from (f"> {markdown(line)}" for line in accepting.consent_lines(report))
+    if report.details:
+        yield "<br>".join(map(markdown, report.details))
     if report.table and report.table.rows:
         yield _table(report.table)
-    folds: defaultdict[str, list[list[Finding]]] = defaultdict(list)
-    section = ""
-    for group in with_advice_once(groups(report.findings)):
-        first = group[0]
-        if first.rule == "object-removed":
-            folds["Objects that the change deletes"] += ([finding] for finding in group)
-            continue
-        if first.level == "notice":
-            title = _FOLD_TITLES.get(first.rule) or _FOLD_TITLES.get(first.impact or "")
-            folds[title or "Other notes"].append(group)
-            continue
-        if first.level != section:
-            section = first.level
-            yield f"### {section.capitalize()}s"
-        yield from _group(group, report)
+    if labels := deleted(report.findings):
+        yield from _list("### What the change deletes\n", [f"- {markdown(one)}" for one in labels])
+    alike = list(with_advice_once(groups(report.findings)))
+    if to_do := [group for group in alike if group[0].level != "notice"]:
+        yield "### What to do" if report.exit_status else "### To review"
+    yield from map(markdown, report.advice)
+    for group in to_do:
+        yield from _group(group, report, link)
     yield from map(markdown, accepting.trailer_lines(report))
-    for title, members in folds.items():
-        yield _fold(f"{title} ({sum(map(len, members))})", [_item(group) for group in members])
-    if report.details:
-        yield "<sub>" + "<br>".join(map(markdown, report.details)) + "</sub>"
+    folds: defaultdict[str, list[str]] = defaultdict(list)
+    for group in alike:
+        first = group[0]
+        if first.level == "notice" and first.rule != "object-removed":
+            title = _FOLD_TITLES.get(first.rule) or _FOLD_TITLES.get(first.impact or "")
+            folds[title or "Other notes"].append(_item(group, report, link))
+    for title, items in folds.items():
+        yield _fold(title, items)
 
 
 def _table(table: Table) -> str:
@@ -68,24 +76,33 @@ def _table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _where(finding: Finding) -> str:
-    return f"{code(place(finding)) if finding.file else ''} {markdown(finding.subject)}".strip()
+def _row(row: Row, link: Link) -> str:
+    place = code(row.place) if row.file else ""
+    if address := row.file and link(row.file, row.lines[0] if row.lines else None):
+        place = f"[{place}]({address})"
+    return f"{place} {markdown(row.says(4))}".strip()
 
 
-def _group(group: list[Finding], report: Report) -> Iterator[str]:
+def _list(heading: str, items: list[str]) -> Iterator[str]:
+    yield "\n".join([heading, *items[:_PLACES_SHOWN]])
+    if rest := items[_PLACES_SHOWN:]:
+        yield _fold(f"{len(rest):,} more", rest)
+
+
+def _group(group: list[Finding], report: Report, link: Link) -> Iterator[str]:
     first = group[0]
-    places = [f"- {_where(finding)}" for finding in group if _where(finding)]
-    advice = filter(None, (first.remedy, accepting.command_for(group, report)))
-    remedy = "".join(f"<br>{markdown(line)}" for line in advice)
-    yield "\n".join([f"**{tag(first)}**: {markdown(first.cause)}{remedy}", *places[:_PLACES_SHOWN]])
-    if rest := places[_PLACES_SHOWN:]:
-        yield _fold(count(len(rest), "more place"), rest)
+    heading = f"**{first.level.capitalize()}** ({tag(first)}): {markdown(shortened(first.cause))}"
+    yield from _list(heading, [f"- {_row(row, link)}" for row in rows(group, report)])
+    if advice := list(filter(None, (first.remedy, accepting.command_for(group, report)))):
+        yield "> " + "<br>".join(map(markdown, advice))
 
 
-def _item(group: list[Finding]) -> str:
-    subjects = dict.fromkeys(markdown(finding.subject) or _where(finding) for finding in group)
-    places = some(filter(None, subjects), 4)
-    return f"- {places + ': ' if places else ''}{markdown(group[0].cause)}"
+def _item(group: list[Finding], report: Report, link: Link) -> str:
+    own, cause = rows(group, report), markdown(shortened(group[0].cause))
+    if group[0].detail:
+        return "\n".join([f"- {cause}", *(f"  - {_row(row, link)}" for row in own)])
+    places = some(dict.fromkeys(markdown(row.says(4)) or _row(row, link) for row in own), 4)
+    return f"- {places + ': ' if places else ''}{cause}"
 
 
 def _fold(title: str, lines: list[str]) -> str:

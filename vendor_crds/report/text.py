@@ -1,28 +1,30 @@
-"""The terminal form. It ends with the verdict, which is where the eye rests."""
+"""The terminal form. A long one ends with the verdict, which is where the eye rests."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from vendor_crds.findings import Finding, Report, Table, count, some
 from vendor_crds.report import accepting
 from vendor_crds.report.escaping import inert, printable
 from vendor_crds.report.grouping import (
+    deleted,
     fold_by_crd,
     groups,
-    place,
+    rows,
+    shortened,
     tag,
     with_advice_once,
-    with_clusters_named,
 )
 
 _COLOURS = {"error": 31, "warning": 33, "notice": 36, "ok": 32, "bold": 1, "dim": 2}
 _NOTICES_PER_RULE = 3
 _CRD_LINES = 12
 _REMOVED_LINES = 20
+_ROWS = 10
 
 
 class Style(NamedTuple):
@@ -55,42 +57,51 @@ class Style(NamedTuple):
 
 
 def render(report: Report, style: Style) -> str:
-    consent = [line for text in accepting.consent_lines(report) for line in style.fold(text)]
-    blocks = [[style.paint(line, "warning") for line in consent]] if consent else []
-    blocks += (list(block) for block in _findings(with_clusters_named(report), style))
-    if report.table and report.table.rows:
-        blocks.append(list(_table(report.table, style)))
+    def folded(texts: Iterable[str], role: str = "") -> list[str]:
+        lines = (line for text in texts for line in style.fold(text))
+        return [style.paint(line, role) if role else line for line in lines]
+
     role = "warning" if any(finding.is_undecided for finding in report.findings) else "ok"
-    if report.exit_status:
-        role = "error"
-    notes = (*accepting.trailer_lines(report), *report.details)
-    details = [line for detail in notes for line in style.fold(detail)]
-    blocks.append([*details, *(style.paint(line, role) for line in style.fold(report.verdict))])
-    return inert("\n\n".join("\n".join(block) for block in blocks)) + "\n"
+    verdict = folded([report.verdict], "error" if report.exit_status else role)
+    consent, details = folded(accepting.consent_lines(report), "warning"), folded(report.details)
+    table = list(_table(report.table, style)) if report.table and report.table.rows else []
+    findings = list(map(list, _findings(report, style)))
+    advice = folded([*report.advice, *accepting.trailer_lines(report)])
+    if report.has_headline:
+        is_long = any(finding.level != "notice" for finding in report.findings)
+        top = [[*verdict, *consent, *details], table, list(_deleted(report, style))]
+        blocks = [*top, *findings, [*advice, *verdict * is_long]]
+    else:
+        blocks = [consent, *findings, table, [*advice, *details, *verdict]]
+    return inert("\n\n".join("\n".join(block) for block in blocks if block)) + "\n"
 
 
 def _findings(report: Report, style: Style) -> Iterator[Iterator[str]]:
     findings = dict.fromkeys(report.findings)
-    notices = [one for one in findings if one.level == "notice" and not style.verbose]
     in_full = groups(one for one in findings if one.level != "notice" or style.verbose)
     yield from (_group(group, report, style) for group in with_advice_once(in_full))
-    if removed := [one for one in notices if one.rule == "object-removed"]:
-        yield _removed(removed, style)
-    if others := [one for one in notices if one.rule != "object-removed"]:
-        yield _notices(others, style)
+    notices = [one for one in findings if one.level == "notice" and one.rule != "object-removed"]
+    if notices and not style.verbose:
+        # A gap's reason is its own, so these get a row each.
+        gaps = groups(one for one in notices if one.detail)
+        yield from (_group(group, report, style) for group in gaps)
+        yield _notices([one for one in notices if not one.detail], report, style)
 
 
-def _removed(notices: list[Finding], style: Style) -> Iterator[str]:
-    subjects = list(dict.fromkeys(notice.subject for notice in notices))
-    heading = style.paint("notice", "notice") + style.paint(" [object-removed]", "dim")
-    yield f"{heading} The change deletes:"
-    for subject in subjects[:_REMOVED_LINES]:
-        yield from style.fold(subject, "  ")
-    if rest := subjects[_REMOVED_LINES:]:
+def _deleted(report: Report, style: Style) -> Iterator[str]:
+    if labels := deleted(report.findings):
+        yield style.paint("The change deletes:", "bold")
+        yield from _first([style.fold(label, "  ") for label in labels], _REMOVED_LINES, style)
+
+
+def _first(entries: list[list[str]], most: int, style: Style) -> Iterator[str]:
+    most = len(entries) if style.verbose else most
+    yield from (line for lines in entries[:most] for line in lines)
+    if rest := entries[most:]:
         yield style.paint(f"  and {len(rest):,} more; --verbose shows all.", "dim")
 
 
-def _notices(notices: list[Finding], style: Style) -> Iterator[str]:
+def _notices(notices: list[Finding], report: Report, style: Style) -> Iterator[str]:
     """A line for each CRD, and one for each other notice, but only the first few of a kind."""
     phrases, others = fold_by_crd(notices)
     lines = [f"{crd}: {phrase}" for crd, phrase in phrases.items()][:_CRD_LINES]
@@ -102,7 +113,7 @@ def _notices(notices: list[Finding], style: Style) -> Iterator[str]:
         if seen[first.rule] > _NOTICES_PER_RULE:
             left_out += 1
             continue
-        subjects = dict.fromkeys(finding.subject or place(finding) for finding in group)
+        subjects = dict.fromkeys(row.says() or row.place for row in rows(group, report))
         said = first._replace(subject=some(filter(None, subjects), 2)).message
         lines.append(f"[{tag(first)}] " + said.replace("\n", ". "))
     for line in lines:
@@ -119,16 +130,18 @@ def _group(group: list[Finding], report: Report, style: Style) -> Iterator[str]:
     first = group[0]
     heading = style.paint(first.level, first.level) + style.paint(f" [{tag(first)}]", "dim")
     places = [
-        printable(": ".join(filter(None, (place(finding), finding.subject)))) for finding in group
-    ]
+        printable(": ".join(filter(None, (row.place, row.says(1000 if style.verbose else 2)))))
+        for row in rows(group, report)
+    ] or [""]
     fits = not style.width or len(f"{first.level} [{tag(first)}] {places[0]}") <= style.width
-    if len(group) == 1 and fits:
+    cause = style.fold(first.cause if style.verbose else shortened(first.cause), "  ")
+    if len(places) == 1 and fits and not first.detail:
         yield f"{heading} {style.paint(places[0], 'bold')}" if places[0] else heading
     else:
         yield heading
-        lines = (line for where in places if where for line in style.fold(where, "  "))
-        yield from (style.paint(line, "bold") for line in lines)
-    yield from style.fold(first.cause, "  ")
+        bold = [[style.paint(line, "bold") for line in style.fold(one, "  ")] for one in places]
+        yield from _first(bold, _ROWS, style)
+    yield from cause
     if first.remedy:
         yield from style.fold(first.remedy, "  ")
     if command := accepting.command_for(group, report):

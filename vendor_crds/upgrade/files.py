@@ -79,6 +79,14 @@ def unapplied(changes: Sequence[ClusterChange], paths: Sequence[Path]) -> Iterat
         yield Finding("notice", "unapplied", cause, remedy)
 
 
+def changed_but_unapplied(base: Revision, head: Revision) -> list[str]:
+    """A line that names the new or changed objects in the files that no cluster builds."""
+    known = {(one.file, one.key): one.body for one in base.unapplied}
+    changed = (one for one in head.unapplied if known.get((one.file, one.key)) != one.body)
+    names = dict.fromkeys(f"{one.label} in {shown(one.file)}" for one in changed if one.file)
+    return [f"Changed, and not judged since no cluster builds it: {some(names, 10)}."] * bool(names)
+
+
 def _would_break(resource: Resource, change: ClusterChange) -> bool:
     updates = change.updates_for(resource, resource)
     return any(

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from vendor_crds.findings import Finding, count, some
+from vendor_crds.findings import Finding, Level, some
 from vendor_crds.judging import reporting
 from vendor_crds.judging.reporting import gap_finding
 from vendor_crds.kube.values import Json
@@ -15,7 +15,6 @@ from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.account import Account
 from vendor_crds.upgrade.change import ClusterChange
 
-_WHY = "`vendor-crds validate` says why."
 # A value's key, after its parent's.
 _IMAGE_KEY = re.compile(
     r"(?i).*image(?:_?tag)?|.*images?\.(?:tag|digest|sha|repository|registry|newTag|newName)"
@@ -29,7 +28,7 @@ def findings(
     change: ClusterChange, account: Account, narrowed: Sequence[Resource]
 ) -> Iterator[Finding]:
     """`narrowed` are the CRDs that accept less than they did."""
-    failed, new, untouched = set(change.newly_failed), set(change.new_gaps), []
+    failed, new = set(change.newly_failed), set(change.new_gaps)
     for gap in change.built.gaps:
         if gap in failed:
             account.settle(gap)
@@ -41,15 +40,13 @@ def findings(
         elif _is_deleted_with_its_owner(gap, change):
             lead = f"it is deleted with all that it holds, even if it comes back, and {_state(gap)}"
             account.settle(gap, but=[_doubt(gap, lead)._replace(remedy=_LOOK_AT_THE_CLUSTER)])
-        elif names := sorted({copy.name for copy in narrowed if _may_use(gap, copy)}):
-            # Without each gap's own reason, a hundred unreachable charts read as one warning.
+        elif names := sorted({copy.name for copy in narrowed if may_use(gap, copy)}):
             cause = f"it {_state(gap)}, and may use {some(names, 3)}, which will accept less"
-            account.settle(
-                gap, but=[gap_finding(gap, "warning")._replace(cause=cause, remedy=_WHY)]
-            )
+            remedy = "Make it buildable, or check yourself that its objects fit."
+            account.settle(gap, but=[_one_of_many(gap, "warning", cause, remedy)])
         else:
             account.settle(gap)
-            untouched.append(gap.owner.label)
+            yield _one_of_many(gap, "notice", f"it {_state(gap)}, and the change does not touch it")
     for gap in change.closed_gaps:
         # Nothing is pruned from a folder that no cluster applies.
         held_nothing = gap.kinds == frozenset() or gap.owner.kind == "Bootstrap"
@@ -57,13 +54,13 @@ def findings(
         account.settle(
             gap, but=[] if held_nothing else [doubt._replace(remedy=_LOOK_AT_THE_CLUSTER)]
         )
-    if labels := list(dict.fromkeys(untouched)):
-        cause = (
-            f"the change does not touch {count(len(labels), 'part')} that could not be built: "
-            f"{some(labels, 3)}"
-        )
-        yield Finding("notice", "not-built", cause, _WHY)
     yield from _newly_unset_variables(change)
+
+
+def _one_of_many(gap: Gap, level: Level, cause: str, remedy: str = "") -> Finding:
+    """A hundred unreachable charts have to read as one finding."""
+    detail = " ".join(gap.reason.splitlines()[:2])
+    return gap_finding(gap, level)._replace(cause=cause, remedy=remedy, detail=detail)
 
 
 def _doubt(gap: Gap, lead: str) -> Finding:
@@ -116,7 +113,7 @@ def _is_deleted_with_its_owner(gap: Gap, change: ClusterChange) -> bool:
     )
 
 
-def _may_use(gap: Gap, copy: Resource) -> bool:
+def may_use(gap: Gap, copy: Resource) -> bool:
     is_elsewhere = copy.owner.is_applied and copy.owner.destination != gap.owner.destination
     return not is_elsewhere and gap.may_hold(copy.crd.group, copy.crd.kind)
 

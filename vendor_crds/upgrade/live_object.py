@@ -36,7 +36,7 @@ def successor(crd: Crd) -> str:
 
 def move_steps(old: Crd, new: Crd, resource: Resource) -> str:
     target = successor(new)
-    if _moves_at_once(old, new, resource):
+    if moves_at_once(old, new, resource):
         return f"Move these manifests to {target}; the same change will do."
     if target in old.served:
         return f"Move these manifests to {target} in an earlier commit, and let them apply."
@@ -45,7 +45,7 @@ def move_steps(old: Crd, new: Crd, resource: Resource) -> str:
     )
 
 
-def _moves_at_once(old: Crd, new: Crd, resource: Resource) -> bool:
+def moves_at_once(old: Crd, new: Crd, resource: Resource) -> bool:
     """With no webhook, a field or a stored default that one version lacks makes the move fail."""
     version, target = resource.version, successor(new)
     if not new.served:

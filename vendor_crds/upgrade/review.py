@@ -49,6 +49,8 @@ class CrdOutcome(NamedTuple):
     new: Resource | None
     affected: Sequence[Resource]
     descriptions: int = 0
+    # Whether a gap may hold more objects that it affects.
+    may_affect_more: bool = False
 
 
 class Review(NamedTuple):
@@ -75,12 +77,16 @@ def review(
         findings += _about_update(update, change, account, objects)
         verb: Verb = "changed" if update.old else "added"
         affected = objects.affected[update]
-        outcomes.append(CrdOutcome(verb, update.old, update.new, affected, update.descriptions))
+        outcome = CrdOutcome(verb, update.old, update.new, affected, update.descriptions)
+        is_hidden = update.accepts_less and _has_hidden_users(update.new, change)
+        outcomes.append(outcome._replace(may_affect_more=is_hidden))
     narrowed = [update.new for update in account.crds if update.accepts_less]
     narrowed += flux_changes.narrowed(change, judges.find_flux_crd)
     for old, successor, about_it, users in _removals(change, account):
         findings += about_it
-        outcomes.append(CrdOutcome("moved" if successor else "removed", old, successor, users))
+        outcome = CrdOutcome("moved" if successor else "removed", old, successor, users)
+        is_hidden = not successor and _has_hidden_users(old, change)
+        outcomes.append(outcome._replace(may_affect_more=is_hidden))
         for user in users:
             coverage.add(user)
         # It was found unused, which a gap may prove wrong.
@@ -108,6 +114,10 @@ def review(
     account.add_doubts(flux_changes.unchecked_release(change, judges.find_flux_crd))
     account.add_doubts(flux_changes.lost_external_artifacts(change))
     return Review([*findings, *account.remainder()], outcomes, built_ins.refused)
+
+
+def _has_hidden_users(crd: Resource, change: ClusterChange) -> bool:
+    return any(gaps.may_use(gap, crd) for gap in change.built.gaps)
 
 
 def _about_update(

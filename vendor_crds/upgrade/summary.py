@@ -1,4 +1,4 @@
-"""The top of a `diff` report: a row for each dependency that changed, and the last line."""
+"""The top of a `diff` report: a row for each dependency that changed, and the headline."""
 
 from __future__ import annotations
 
@@ -34,13 +34,19 @@ class Bump(NamedTuple):
     dependency: str
     old: str | None
     new: str | None
+    # False if its chart could not be rendered in full, on either side.
+    is_built: bool = True
 
 
 def bumps_of(outcomes: Sequence[CrdOutcome], change: ClusterChange) -> dict[Bump, list[CrdOutcome]]:
     bumps: dict[Bump, list[CrdOutcome]] = {}
     for outcome in outcomes:
         bumps.setdefault(_bump_of(outcome, change.base, change.head), []).append(outcome)
-    return bumps | {bump: bumps.get(bump, []) for bump in _chart_bumps(change)}
+    charts = {
+        bump: bumps.pop(bump._replace(is_built=True), [])
+        for bump in dict.fromkeys(_chart_bumps(change))
+    }
+    return bumps | charts
 
 
 def _bump_of(outcome: CrdOutcome, base: Revision, head: Revision) -> Bump:
@@ -59,19 +65,21 @@ def _chart_bumps(change: ClusterChange) -> Iterator[Bump]:
         {owner.id: owner.release for owner in cluster.owners if owner.release}
         for cluster in (change.before, change.after)
     )
+    gaps = (*change.before.gaps, *change.built.gaps)
+    unbuilt = {gap.owner.id for gap in gaps if gap.kind != "partial"}
     for key in before | after:
-        old, new = before.get(key), after.get(key)
+        old, new, is_built = before.get(key), after.get(key), key not in unbuilt
         if old and new and old.chart == new.chart:
             is_comparable = old.is_rendered and new.is_rendered
             if old.version != new.version or (
                 is_comparable and old.chart_digest != new.chart_digest
             ):
-                yield Bump(new.chart, old.version, new.version)
+                yield Bump(new.chart, old.version, new.version, is_built)
             continue
         if old:
-            yield Bump(old.chart, old.version, None)
+            yield Bump(old.chart, old.version, None, is_built)
         if new:
-            yield Bump(new.chart, None, new.version)
+            yield Bump(new.chart, None, new.version, is_built)
 
 
 def table(bumps: dict[Bump, list[CrdOutcome]], refused: Sequence[Resource]) -> Table:
@@ -79,16 +87,24 @@ def table(bumps: dict[Bump, list[CrdOutcome]], refused: Sequence[Resource]) -> T
     by_chart = defaultdict(set)
     for resource in refused:
         by_chart[resource.origin.dependency, resource.origin.version].add(resource.manifest)
-    rows = [
-        [
-            bump.dependency,
-            versions.transition(bump.old, bump.new) if bump.old or bump.new else "-",
-            _tally_crds(outcomes) or "none",
-            f"{_affected(outcomes) + len(by_chart[bump.dependency, bump.new]):,}",
-        ]
-        for bump, outcomes in sorted(bumps.items(), key=lambda pair: pair[0].dependency)
-    ]
+    rows = []
+    for bump, outcomes in sorted(bumps.items(), key=lambda pair: pair[0].dependency):
+        crds, number = _tally_crds(outcomes), _affected(outcomes)
+        number += len(by_chart[bump.dependency, bump.new])
+        is_whole = bump.is_built and not any(outcome.may_affect_more for outcome in outcomes)
+        rows.append(
+            [
+                bump.dependency,
+                versions.transition(bump.old, bump.new) if bump.old or bump.new else "-",
+                (crds or "none") if bump.is_built else _at_least(crds),
+                f"{number:,}" if is_whole else _at_least(f"{number:,}" if number else ""),
+            ]
+        )
     return Table(["Dependency", "Version", "CRDs changed", "Manifests affected"], rows)
+
+
+def _at_least(known: str) -> str:
+    return f"at least {known}" if known else "unknown"
 
 
 def _tally_crds(outcomes: Sequence[CrdOutcome]) -> str:
@@ -108,8 +124,12 @@ def verdict_of(findings: Sequence[Finding]) -> Verdict:
     return "unknown" if any(finding.is_undecided for finding in findings) else "safe"
 
 
-def last_line(findings: Sequence[Finding], outcomes: Sequence[CrdOutcome]) -> str:
+def headline(findings: Sequence[Finding], outcomes: Sequence[CrdOutcome]) -> str:
     verdict = verdict_of(findings)
+    return f"{verdict.capitalize()}. {_why(verdict, findings, outcomes)}"
+
+
+def _why(verdict: Verdict, findings: Sequence[Finding], outcomes: Sequence[CrdOutcome]) -> str:
     if verdict == "unsafe":
         return f"Do not merge yet: {some(_harms(findings)) or tally(findings)}."
     if verdict == "unknown":
@@ -165,8 +185,11 @@ def _doubts(findings: Sequence[Finding]) -> Iterator[str]:
         yield f"Flux does not decrypt {count(len(encrypted), 'object')}"
     if subjects["clusters-merged"]:
         yield "what was judged as one cluster may be several"
-    if gaps := subjects["not-built"]:
+    about_objects = {one.subject for one in findings if one.manifest and one.rule == "not-built"}
+    if gaps := subjects["not-built"] - about_objects:
         yield f"{count(len(gaps), 'part')} could not be built"
+    if indirect := subjects["not-built"] & about_objects:
+        yield f"git does not show all the effects of {count(len(indirect), 'object')}"
     if releases := subjects["value-ignored"]:
         yield f"a new chart may ignore values of {count(len(releases), 'release')}"
     if workloads := subjects["reference-removed"]:

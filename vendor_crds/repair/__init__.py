@@ -1,0 +1,1 @@
+"""`diff --fix`: moving the user's own manifests to an API version that is served."""

@@ -1,0 +1,75 @@
+"""The new text of each file that some moves edit."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from vendor_crds.findings import Failure
+from vendor_crds.kube.values import FieldPath
+from vendor_crds.repair.editing import Scalars, Spot, YamlText
+from vendor_crds.upgrade.version_moves import Move
+
+
+class Drafter:
+    """`others` are the files that builds read and that hold no object, such as patches."""
+
+    def __init__(self, others: Collection[Path]) -> None:
+        self._others = others
+        self._read = cache(_read)
+
+    def why_not(self, move: Move) -> str:
+        assert move.resource.file
+        if move.resource.file.is_symlink() or not self._read(move.resource.file):
+            return "its file is a link, or no YAML in UTF-8"
+        if not any(self._own_spots(move)):
+            return "a patch, a variable, an alias or the base branch writes that `apiVersion`"
+        return ""
+
+    def drafts(self, moves: Sequence[Move]) -> dict[Path, bytes]:
+        values: defaultdict[Path, dict[Spot, str]] = defaultdict(dict)
+        for move in moves:
+            for file, spot in (*self._own_spots(move), *self._patch_spots(move)):
+                values[file][spot] = move.new
+        texts = {file: self._read(file) for file in values}
+        return {file: text.with_values(values[file]) for file, text in texts.items() if text}
+
+    def _own_spots(self, move: Move) -> Iterator[tuple[Path, Spot]]:
+        """What was judged may be a merge, so the object is found by its name, and not its line."""
+        file, at = move.resource.file, move.resource.origin.position
+        assert file
+        text, name = self._read(file), _name_of(_as_written(move), at)
+        for scalars in text.documents if text else ():
+            spot = scalars.get((*at, *move.path))
+            if spot and spot.value == move.old and _name_of(scalars, at) == name:
+                yield file, spot
+
+    def _patch_spots(self, move: Move) -> Iterator[tuple[Path, Spot]]:
+        """A patch with no `target` finds its object by API version, kind and name."""
+        resource = move.resource
+        written = _name_of(_as_written(move), resource.origin.position)
+        names = (written[:2], [resource.kind, resource.name])
+        for file in self._others if move.is_of_object else ():
+            text = self._read(file)
+            for scalars in text.documents if text else ():
+                spot = scalars.get(move.path)
+                if spot and spot.value == move.old and _name_of(scalars, ())[:2] in names:
+                    yield file, spot
+
+
+def _as_written(move: Move) -> Scalars:
+    return next(iter(YamlText(move.resource.document.text).documents), {})
+
+
+def _name_of(scalars: Scalars, at: FieldPath) -> list[str]:
+    paths = (("kind",), ("metadata", "name"), ("metadata", "namespace"))
+    return [spot.value if (spot := scalars.get((*at, *path))) else "" for path in paths]
+
+
+def _read(file: Path) -> YamlText | None:
+    with suppress(Failure, OSError, UnicodeDecodeError):
+        return YamlText(file.read_bytes())
+    return None
