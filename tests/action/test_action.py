@@ -53,7 +53,7 @@ def test_harmless_bump_is_pushed_by_the_ignored_author_and_passes(runner, remote
         runner.head: {
             "context": "vendor-crds",
             "state": "success",
-            "description": "No manifest here breaks.",
+            "description": "Safe. No manifest here breaks.",
         }
     }
     assert "| acme/widgets | v1.0.0 → v1.1.0 | 1 changed | 0 |" in runner.summary
@@ -70,6 +70,7 @@ def test_breaking_bump_is_pushed_for_review_and_fails(runner, github):
     assert github.statuses[runner.head]["state"] == "failure"
     assert "::error file=apps/widget.yaml,line=6," in runner.log
     assert "it breaks 1 manifest" in github.comments[100]["body"]
+    assert f"/{runner.head}/apps/widget.yaml#L6)" in github.comments[100]["body"]
     runner.run(mode="check", expect=1)
     runner.bump("v1.1.0")
     runner.run()

@@ -177,7 +177,7 @@ def test_each_overlay_of_a_helmrelease_is_audited(flux_repo):
         "overlay/kustomization.yaml", dump({"resources": ["../base"], "patches": [patch]})
     )
     flux_repo.write("clusters/prod/b.yaml", flux("b", "overlay"))
-    assert flux_repo.run("audit").rules() == {"two-owners", "version-skew", "not-built"}
+    assert flux_repo.run("audit").rules() == {"two-owners", "version-skew"}
 
 
 def test_kustomization_of_another_repository_is_not_ours(flux_repo):
@@ -185,7 +185,8 @@ def test_kustomization_of_another_repository_is_not_ours(flux_repo):
     flux_repo.write(
         "clusters/prod/x.yaml", flux("x", "", prune=True, force=True, sourceRef=foreign)
     )
-    assert flux_repo.run("audit").rules() == {"not-built"}
+    outcome = flux_repo.run("audit")
+    assert (outcome.rules(), outcome.json["gaps"]) == (set(), 1)
 
 
 def test_patch_that_wipes_the_protection_is_seen(flux_repo):
@@ -197,3 +198,15 @@ def test_patch_that_wipes_the_protection_is_seen(flux_repo):
         "clusters/prod/crds.yaml", flux("core-crds", "crds", prune=True, patches=[wipe])
     )
     assert flux_repo.run("audit", "--fix").rules() == {"prune-unprotected"}
+
+
+def test_fix_completes_a_patch_that_lacks_a_mark(repo):
+    repo.declare("- widget.yaml", name="crds/kustomization.yaml")
+    repo.write("crds/widget.yaml", crd())
+    repo.run("audit", "--fix")
+    whole = repo.read("crds/kustomization.yaml")
+    lines = whole.splitlines(keepends=True)
+    repo.write("crds/kustomization.yaml", "".join(one for one in lines if "prune" not in one))
+    repo.run("audit", "--fix")
+    assert sorted(repo.read("crds/kustomization.yaml").splitlines(keepends=True)) == sorted(lines)
+    assert "helm.sh/resource-policy: keep" in whole

@@ -116,3 +116,15 @@ def test_diff_warns_of_the_bump_that_drops_the_service_and_no_later(repo):
     repo.commit()
     repo.edit("version: 2.0.", "version: 3.0.", "charts/widgets/Chart.yaml")
     assert verdict(repo) == ("safe", set())
+
+
+@pytest.mark.parametrize("vendored", ["bare", "prune-disabled"])
+def test_fix_lets_the_chart_hand_its_crd_over(repo, vendored):
+    setup = Setup(vendored=vendored)
+    write_setup(repo, setup)
+    repo.declare("- widget.yaml", name="crds/kustomization.yaml")
+    repo.run("audit", "--fix")
+    repo.commit()
+    repo.edit("enabled: true", "enabled: false", RELEASE)
+    assert repo.run("diff").json["verdict"] == "safe"
+    assert "Added" not in repo.text("audit", "--fix")

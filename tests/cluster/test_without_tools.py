@@ -67,7 +67,7 @@ def verdict(repo, *flags):
     return found
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [one for one in COMMANDS if one != "audit"])
 def test_without_kustomize_an_overlay_is_a_gap(fleet, command):
     gitops.limit_path(fleet)
     message = fleet.run(command).one("not-built")["message"]
@@ -99,8 +99,9 @@ def test_with_an_unreachable_mirror_what_is_remote_is_a_gap(remote):
     with refusing_port() as port:
         mirrors = (f"{scheme}=http://127.0.0.1:{port}/" for scheme in SCHEMES)
         remote.env["VENDOR_CRDS_MIRRORS"] = " ".join(mirrors)
-        for command in ("build", "validate", "audit"):
+        for command in ("build", "validate"):
             assert len(remote.run(command).findings("not-built")) == 2
+        assert remote.run("audit").json["gaps"] == 2
         for file in BUMPED:
             remote.edit("v1.0.0", "v2.0.0", file)
         report = remote.run("diff", expect=1)
@@ -110,7 +111,8 @@ def test_with_an_unreachable_mirror_what_is_remote_is_a_gap(remote):
 
 def test_offline_with_a_cold_cache_builds_around_what_is_remote(remote, upstream):
     for command in COMMANDS:
-        assert remote.run(command, "--offline").findings("not-built")
+        outcome = remote.run(command, "--offline")
+        assert outcome.findings("not-built") or outcome.json["gaps"]
     assert "Widget" in kinds(remote.run("build", "--offline"))
     assert verdict(remote, "--offline") == "safe"
     assert upstream.seen == []

@@ -284,3 +284,51 @@ def test_no_path_filter_keeps_an_empty_commit_from_starting_a_workflow(repo, for
         text = repo.read(f".{forge}/workflows/vendor-crds-{name}.yml")
         filters = yaml.load(text, yaml.BaseLoader)["on"][event]
         assert set(filters) <= {"branches"}
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "joins"),
+    [
+        ("", True),
+        ("lint: {script: [x], only: [merge_requests]}\n", True),
+        ("include: [{local: mine.yml}]\n", True),
+        ("lint: {script: [x]}\n", False),
+    ],
+)
+def test_the_gitlab_job_joins_merge_request_pipelines_but_starts_none(repo, pipeline, joins):
+    repo.write(".gitlab-ci.yml", pipeline)
+    repo.run("init", *FROM, "--forge", "gitlab")
+    rules = yaml.safe_load(repo.read(".gitlab/vendor-crds.yml"))["vendor-crds"]["rules"]
+    assert ("merge_request_event" in str(rules)) == joins
+    assert rules[-1] == {"if": "$CI_COMMIT_BRANCH"}
+
+
+def test_no_filter_hides_a_rebase_from_the_update_workflow(repo):
+    name = ".github/workflows/vendor-crds-update.yml"
+    assert "`paths` filter" not in repo.text("init", *FROM)
+    assert yaml.safe_load(repo.read(name))[True]["push"] == {"branches": ["renovate/**"]}
+    repo.edit(
+        "  workflow_dispatch:", '    paths: ["**/kustomization.yaml"]\n  workflow_dispatch:', name
+    )
+    assert "Delete the `paths` filter" in repo.text("init", *FROM)
+
+
+@pytest.mark.parametrize("config", [None, "{}"])
+def test_says_what_renovate_will_bump_and_spares_image_automation(repo, config):
+    if config:
+        repo.write("renovate.json", config)
+    repo.write("apps/plain.yaml", helmrelease())
+    marked = '  values:\n    tag: 1.0.0 # {"$imagepolicy": "flux-system:app:tag"}\n'
+    repo.write("apps/automated.yaml", helmrelease(name="other") + marked)
+    assert "will now bump: 2 HelmReleases" in repo.text("init", *FROM)
+    rule = json.loads(repo.read("renovate.json"))["packageRules"][-1]
+    assert (rule["matchFileNames"], rule["enabled"]) == (["apps/automated.yaml"], False)
+    repo.refuses("init", *FROM, expect=0)
+
+
+def test_pin_outside_include_paths_is_never_bumped(repo):
+    repo.declare(source(), name="crds/kustomization.yaml")
+    repo.write("renovate.json", '{"includePaths": ["apps/**"]}')
+    assert "`includePaths`" in repo.run("init", *FROM).one("renovate-blind")["message"]
+    repo.edit('"apps/**"', '"apps/**", "crds/**"', "renovate.json")
+    assert repo.run("init", *FROM).findings() == []

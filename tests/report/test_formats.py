@@ -36,21 +36,21 @@ def breaking(repo):
 
 def test_markdown(repo, breaking):
     assert repo.text(*breaking, "--format", "markdown", expect=1) == (
-        "❌ **Do not merge yet: it breaks 2 manifests.**\n\n"
+        "❌ **Unsafe. Do not merge yet: it breaks 2 manifests.**\n\n"
+        "Checked 2 manifests that the change touches, and 1 CRD.\n\n"
         "| Dependency | Version | CRDs changed | Manifests affected |\n"
         "| --- | --- | --- | --- |\n"
         "| acme.example | - | 1 changed | 2 |\n\n"
-        "### Errors\n\n"
-        "**value-invalid, latent**: spec.size: 2 must be at most 1<br>"
-        "It applies until this part is edited or the cluster is rebuilt. Correct it now.<br>"
-        "To accept it: `vendor-crds diff --old old.yaml --new new.yaml "
-        "--accept value-invalid:widgets.acme.example`\n"
+        "### What to do\n\n"
+        "**Error** (value-invalid, latent): spec.size: 2 must be at most 1\n"
         "- `apps/a.yaml:7` Widget default/a\n"
         "- `apps/b.yaml:7` Widget default/b\n\n"
-        "<details><summary>New fields (1)</summary>\n\n"
+        "> It applies until this part is edited or the cluster is rebuilt. Correct it now.<br>"
+        "To accept it: `vendor-crds diff --old old.yaml --new new.yaml "
+        "--accept value-invalid:widgets.acme.example`\n\n"
+        "<details><summary>New fields</summary>\n\n"
         "- widgets.acme.example: 1 new field: `spec.colour`\n\n"
-        "</details>\n\n"
-        "<sub>Checked 2 manifests that the change touches.</sub>\n"
+        "</details>\n"
     )
 
 
@@ -117,7 +117,7 @@ def test_harmless_changes_fold_to_a_line_for_each_crd(repo):
     for name, schema in (("old", spec()), ("new", tighter)):
         repo.write(f"{name}.yaml", "---\n".join(crd(kind, version(spec=schema)) for kind in "ab"))
     args = ("diff", "--old", "old.yaml", "--new", "new.yaml")
-    assert repo.text(*args).splitlines()[:3] == [
+    assert repo.text(*args).splitlines()[-3:] == [
         f"notice {kind}s.acme.example: 1 new field; 1 default changed; "
         "2 tightenings that nothing here meets"
         for kind in "ab"

@@ -42,7 +42,7 @@ def test_each_command_that_the_report_shows_accepts_the_finding(branch):
 
     branch.execute(*for_the_branch)
     value = for_one_run[-1]
-    assert value in branch.text("diff", "--base", "main").splitlines()[0]
+    assert value in branch.text("diff", "--base", "main").splitlines()[1]
     assert value in branch.text("diff", "--base", "main", "--format", "markdown").split("\n\n")[1]
 
 
@@ -95,7 +95,7 @@ def test_mistyped_consent_is_pointed_out_and_accepts_nothing(prod, value, advice
 )
 def test_consent_in_a_file_is_named_by_the_change_that_brings_it(prod, name, text, named):
     prod.write(name, text)
-    assert named in prod.text("diff").splitlines()[0]
+    assert named in prod.text("diff").splitlines()[1]
     prod.commit()
     prod.write("infra/namespace.yaml", plain_object("Namespace", "widgets", spec={}))
     assert prod.run("diff").json["consent"] == []

@@ -101,7 +101,7 @@ def test_what_the_change_removes_is_listed_in_each_form(prod):
     (prod / APPS).unlink()
     outcome = prod.run("diff")
     assert len(outcome.findings("object-removed", "notice")) == 3
-    assert outcome.json["summary"] == "No CRD changed; it deletes 3 objects."
+    assert outcome.json["summary"] == "Safe. No CRD changed; it deletes 3 objects."
     for form in ("text", "markdown"):
         listed = prod.text("diff", "--format", form).partition("change deletes")[2]
         for label in ("ConfigMap widgets/notes", "Widget ", "Kustomization flux-system/apps"):

@@ -44,7 +44,7 @@ def test_gap_matters_only_if_the_change_can_touch_it(prod):
     assert prod.run("diff").one("not-built")["level"] == "notice"
     prod.write("infra/widget.yaml", widget_crd(size=NUMBER | {"maximum": 9}, colour=TEXT))
     assert verdict(prod) == GAP
-    assert prod.run("diff", "--strict", expect=1).json["summary"].startswith("Could not tell")
+    assert prod.run("diff", "--strict", expect=1).json["summary"].startswith("Unknown. Could not")
     prod.write("vendor-crds.toml", 'accept = ["not-built:apps/set"]')
     assert verdict(prod, "--strict") == SAFE
 

@@ -39,7 +39,8 @@ def run(args: Namespace) -> Report:
         if result.dependencies
         else _nothing(result, paths)._replace(details=details)
     )
-    return report._replace(names_clusters=len(revision.clusters) > 1)
+    data = {**(report.data or {}), "gaps": len(gaps)}
+    return report._replace(data=data, names_clusters=len(revision.clusters) > 1)
 
 
 def _fixes(result: Audit) -> dict[Path, bytes]:

@@ -143,7 +143,7 @@ def _protect_first(old: Resource, successor: Resource | None) -> str:
     if old.owner.release and successor and successor.placement == "crds":
         step += ", through the chart's values or a post-renderer, and set `upgrade.crds: Skip`"
     elif old.owner.release and successor and not successor.owner.release:
-        step = "Add the new copy beside the chart's, and run `vendor-crds audit --fix`"
+        step = "List the new copy in a kustomization, and run `vendor-crds audit --fix`"
     elif old.owner.release:
         step += ", through the chart's values (often `crds.keep`) or a post-renderer"
     return f"1. {step}. 2. Merge that alone, and let it apply."
