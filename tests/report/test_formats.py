@@ -48,7 +48,7 @@ def test_markdown(repo, breaking):
         "> It applies until this part is edited or the cluster is rebuilt. Correct it now.<br>"
         "To accept it: `vendor-crds diff --old old.yaml --new new.yaml "
         "--accept value-invalid:widgets.acme.example`\n\n"
-        "<details><summary>New fields</summary>\n\n"
+        "<details><summary>New fields (1)</summary>\n\n"
         "- widgets.acme.example: 1 new field: `spec.colour`\n\n"
         "</details>\n"
     )

@@ -60,14 +60,15 @@ def _blocks(report: Report, link: Link) -> Iterator[str]:
     for group in to_do:
         yield from _group(group, report, link)
     yield from map(markdown, accepting.trailer_lines(report))
-    folds: defaultdict[str, list[str]] = defaultdict(list)
+    folds: defaultdict[str, list[list[Finding]]] = defaultdict(list)
     for group in alike:
         first = group[0]
         if first.level == "notice" and first.rule != "object-removed":
             title = _FOLD_TITLES.get(first.rule) or _FOLD_TITLES.get(first.impact or "")
-            folds[title or "Other notes"].append(_item(group, report, link))
-    for title, items in folds.items():
-        yield _fold(title, items)
+            folds[title or "Other notes"].append(group)
+    for title, members in folds.items():
+        items = [_item(group, report, link) for group in members]
+        yield _fold(f"{title} ({sum(map(len, members))})", items)
 
 
 def _table(table: Table) -> str:

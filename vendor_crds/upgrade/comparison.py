@@ -97,7 +97,7 @@ def _details(
     if crds:
         line += f", and {count(len(crds), 'CRD')}"
     if clusters := [change.built.name for change in changes if change.built.has_root]:
-        line += f", for {some(clusters)}"
+        line += f", in the cluster{'s' * (len(clusters) > 1)} {some(clusters)}"
     if descriptions := sum(number for _, number in reworded):
         line += f". {count(descriptions, 'description')} changed"
     return [f"{line}.", *coverage.as_lines(with_names=True)]
