@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 
 from tests.support.samples import (
@@ -210,3 +212,12 @@ def test_fix_completes_a_patch_that_lacks_a_mark(repo):
     repo.run("audit", "--fix")
     assert sorted(repo.read("crds/kustomization.yaml").splitlines(keepends=True)) == sorted(lines)
     assert "helm.sh/resource-policy: keep" in whole
+
+
+def test_fix_leaves_the_users_own_patch_alone(repo):
+    patch = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: all\n  annotations:\n    a: b\n"
+    own = "patches:\n- target: {kind: ConfigMap}\n  patch: |-\n" + textwrap.indent(patch, "    ")
+    repo.write("crds/kustomization.yaml", "resources:\n- widget.yaml\n" + own)
+    repo.write("crds/widget.yaml", crd())
+    [audited] = repo.run("audit", "--fix").json["crds"]
+    assert own in repo.read("crds/kustomization.yaml") and audited["owners"][0]["protected"]

@@ -107,8 +107,9 @@ def test_file_that_another_cluster_still_needs_is_left(beta):
         crd("widget", version("v1beta1", spec={"type": "object", "properties": FIELDS})),
     )
     bump(beta)
-    outcome = beta.refuses("diff", "--fix", expect=1)
-    assert "the cluster old gets this file too" in left(outcome)["apps/one.yaml"]
+    for flags in ((), ("--cluster", "prod")):
+        outcome = beta.refuses("diff", "--fix", *flags, expect=1)
+        assert "the cluster old gets this file too" in left(outcome)["apps/one.yaml"]
 
 
 def test_version_that_the_crd_drops_needs_other_steps(beta):
@@ -130,3 +131,27 @@ def test_committed_branch_is_repaired_in_the_working_tree(beta):
 def test_named_bundles_are_not_repaired(beta):
     outcome = beta.refuses("diff", "--old", "infra", "--new", "infra", "--fix")
     assert "leave out --old and --new" in outcome.one("usage")["message"]
+
+
+def test_encrypted_file_is_left(beta):
+    beta.write("apps/one.yaml", widget("one") + "sops: {mac: 'ENC[AES256_GCM,data:YQ==]'}\n")
+    decryption = {"provider": "sops"}
+    beta.write("clusters/prod/apps.yaml", kustomization("apps", decryption=decryption))
+    bump(beta)
+    assert "sops edit" in left(beta.refuses("diff", "--fix", expect=1))["apps/one.yaml"]
+
+
+def test_object_that_an_overlay_deletes_does_not_come_back(beta):
+    gone = "{$patch: delete, apiVersion: v1, kind: Widget, metadata: {name: any}}"
+    patches = [{"target": {"version": "v1beta1"}, "patch": gone}]
+    spare = kustomization("spare", "apps", targetNamespace="spare", patches=patches)
+    beta.write("clusters/prod/spare.yaml", spare)
+    bump(beta)
+    assert "would change more" in left(beta.refuses("diff", "--fix", expect=1))["apps/one.yaml"]
+
+
+def test_alias_of_the_version_does_not_move_along(beta):
+    text = widget("one, annotations: {was: *v}", api_version=f"&v {OLD}")
+    beta.write("apps/one.yaml", text)
+    bump(beta)
+    assert "would change more" in left(beta.refuses("diff", "--fix", expect=1))["apps/one.yaml"]

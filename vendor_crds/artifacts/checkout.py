@@ -71,6 +71,14 @@ class Checkout(Tree):
             else Checkout(self.root, listing, self._load, self.blob_ids, self.address)
         )
 
+    def with_contents(self, contents: Mapping[Path, bytes]) -> Checkout:
+        """The same revision, with other bytes in some of its files."""
+        named = {self.name_of(path): content for path, content in contents.items()}
+        stored = {name: one for name, one in self.blob_ids.items() if name not in named}
+        return Checkout(
+            self.root, self._listing, lambda name: named.get(name) or self._load(name), stored
+        )
+
     @cached_property
     def artifact(self) -> Artifact:
         targets = self._targets

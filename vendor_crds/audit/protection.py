@@ -18,7 +18,16 @@ from vendor_crds.sources.splice import Splice
 FIXABLE = ("prune-unprotected", "substitution-unprotected", "client-side-too-large")
 
 _CLIENT_SIDE_BYTES = 262_144
-_NAME = "name: all"
+_PATCH = (
+    "- target:",
+    "    kind: CustomResourceDefinition",
+    "  patch: |-",
+    "    apiVersion: apiextensions.k8s.io/v1",
+    "    kind: CustomResourceDefinition",
+    "    metadata:",
+    "      name: all",
+    "      annotations:",
+)
 
 
 def hazards(crds: list[Resource]) -> Iterator[Hazard]:
@@ -97,8 +106,9 @@ def with_patch(file: Path, data: bytes, *, for_flux: bool, for_argo: bool) -> by
         annotations.append(f"{ARGO_OPTIONS}: ServerSideApply=true")
     layout = read_layout(file, data)
     splice, lines = Splice(layout), [line.strip() for line in layout.lines]
-    start = lines.index(_NAME) + 2 if _NAME in lines else 0
-    if start and lines[start - 1 : start] == ["annotations:"]:
+    head = [line.strip() for line in _PATCH]
+    ends = range(len(head), len(lines))
+    if start := next((end for end in ends if lines[end - len(head) : end] == head), 0):
         # The patch is there, and may lack some marks.
         indent = layout.indent(start + 1)
         block = takewhile(lambda line: line.startswith(indent), layout.lines[start:])
@@ -110,14 +120,7 @@ def with_patch(file: Path, data: bytes, *, for_flux: bool, for_argo: bool) -> by
         "patches",
         [
             "# Deleting a CRD deletes all its objects.",
-            "- target:",
-            "    kind: CustomResourceDefinition",
-            "  patch: |-",
-            "    apiVersion: apiextensions.k8s.io/v1",
-            "    kind: CustomResourceDefinition",
-            "    metadata:",
-            f"      {_NAME}",
-            "      annotations:",
+            *_PATCH,
             *(f"        {line}" for line in annotations),
         ],
     )

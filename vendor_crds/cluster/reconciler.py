@@ -200,6 +200,8 @@ class Reconciler:
     def may_need_other_charts(self, changed_files: Collection[str]) -> bool:
         """Whether a build that the change reaches has asked for what a chart may bring."""
         for scope, output in self._steps.values():
+            if output.owner.release and any(one.key[:2] in OWNER_KINDS for one in output.resources):
+                return True
             if output.owner.release or not output.reads.files.keys().isdisjoint(changed_files):
                 lacking = (key for key, answer in scope.lookups.found.items() if answer is None)
                 if (
@@ -209,6 +211,14 @@ class Reconciler:
                 ):
                     return True
         return False
+
+    def may_hide_owners(self, releases: Iterable[Resource]) -> bool:
+        """Whether one of these may yield an owner, which could read any file or source."""
+        from vendor_crds.controllers.helm_release.nesting import may_yield_owners
+
+        indexes = [self._index, self._synced, self._outside]
+        scopes = [Scope(self._site, one, indexes) for one in releases]
+        return any(parallel_map(may_yield_owners, scopes, self._tools.network.jobs))
 
     def rebuild(self, definitions: Sequence[Resource]) -> list[Output]:
         """What another revision's definitions build from this one."""

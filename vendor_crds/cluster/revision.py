@@ -49,6 +49,7 @@ class Builder:
         over: Revision | None = None,
     ) -> None:
         self._snapshot, self._tools, self._only = snapshot, tools, only
+        self.checkout = snapshot.files
         self._workshop = Workshop(tools, snapshot.files, over)
         self._all, self._settings, self._from_fleet = clusters_of(self._workshop, snapshot.settings)
         self._roots = {name: reconciler.root for name, reconciler in self._all.items()}

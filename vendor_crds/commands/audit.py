@@ -31,6 +31,11 @@ def run(args: Namespace) -> Report:
             revision = building.build_working_tree(root, tools, cluster=args.cluster)
             result = audit(revision, Consent(revision, grants), paths)
     details = [f"Added the protecting patch to {shown(file)}." for file in fixes]
+    details += (
+        f"The patch in {shown(file)} has no effect: a later patch, or an overlay, overwrites "
+        "its annotations. Add them there."
+        for file in (result.unprotected if args.fix else ())
+    )
     if gaps := {gap.owner.id for cluster in revision.clusters for gap in cluster.gaps}:
         parts = count(len(gaps), "part")
         details.append(f"{parts} could not be built, and may hold more. `validate` says why.")

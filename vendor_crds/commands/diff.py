@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import shlex
 from argparse import Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from vendor_crds.artifacts.git_change import Trailer, open_change
+from vendor_crds.artifacts.git_change import GitChange, Trailer, open_change
 from vendor_crds.cluster import named_paths, snapshots
-from vendor_crds.cluster.revision import Builder, build
+from vendor_crds.cluster.revision import Builder
 from vendor_crds.commands import building
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files import git
@@ -22,7 +23,6 @@ from vendor_crds.settings import SETTINGS_NAME
 from vendor_crds.sources.scan import existing_paths
 from vendor_crds.upgrade import reach
 from vendor_crds.upgrade.comparison import Comparison, compare
-from vendor_crds.upgrade.version_moves import Move
 
 
 def run(args: Namespace) -> Report:
@@ -38,7 +38,7 @@ def run(args: Namespace) -> Report:
     with building.toolbox(args) as tools:
         report, moves = judge(args, paths, grants, tools)
         if args.fix:
-            report = _fixed(report, moves, paths, tools, lambda: judge(args, paths, grants, tools))
+            report = _fixed(Comparison(report, moves), args, paths, grants, tools)
         elif not args.old and (possible := [move for move in moves if not move.why_not]):
             from vendor_crds.repair.repairing import described
 
@@ -48,22 +48,20 @@ def run(args: Namespace) -> Report:
 
 
 def _fixed(
-    report: Report,
-    moves: Sequence[Move],
-    paths: list[Path],
-    tools: Toolbox,
-    judge_again: Callable[[], Comparison],
+    comparison: Comparison, args: Namespace, paths: list[Path], grants: list[Grant], tools: Toolbox
 ) -> Report:
     from vendor_crds.repair.repairing import repair
 
-    root = building.root_of()
-
-    def with_drafts(drafts: Mapping[Path, bytes]) -> Revision:
-        return build(snapshots.of_working_tree(root, paths, drafts), tools, charts=False)
-
-    result = repair(root, moves, with_drafts)
+    report, moves = comparison
+    if args.cluster and moves:
+        # The other clusters may get the same files, and so have a say.
+        wanted = {(move.resource.place, move.path) for move in moves}
+        whole = _base_and_head(Namespace(**vars(args) | {"cluster": None}), paths, grants, tools)
+        moves = [move for move in whole.moves if (move.resource.place, move.path) in wanted]
+    with _opened(args, paths) as change:
+        result = repair(snapshots.of_change(change, paths)[1], moves, tools)
     if result.made:
-        report = judge_again().report
+        report = _base_and_head(args, paths, grants, tools).report
     return report._replace(
         findings=[*report.findings, *result.findings()],
         details=[result.summary, *report.details],
@@ -71,13 +69,18 @@ def _fixed(
     )
 
 
-def _base_and_head(
-    args: Namespace, paths: list[Path], grants: list[Grant], tools: Toolbox
-) -> Comparison:
+def _opened(args: Namespace, paths: list[Path]) -> AbstractContextManager[GitChange]:
     root = git.require_root(Path.cwd(), "comparing with a revision")
     # The settings count even if git ignores them.
     inside = [path for path in (*paths, root / SETTINGS_NAME) if path.is_relative_to(root)]
-    with open_change(root, args.base, inside) as change:
+    return open_change(root, args.base, inside)
+
+
+def _base_and_head(
+    args: Namespace, paths: list[Path], grants: list[Grant], tools: Toolbox
+) -> Comparison:
+    with _opened(args, paths) as change:
+        root = change.head.root
         before, after = snapshots.of_change(change, paths)
         trailers, problems = _read_trailers(change.trailers)
         old = Builder(before, tools, only=args.cluster)

@@ -39,11 +39,16 @@ class Ledger:
         """Whether strangers may read it."""
         return self._cache is not None and self._cache.is_shared
 
-    def fact(self, question: str, find_out: Callable[[], T]) -> T:
+    def fact(
+        self, question: str, find_out: Callable[[], T], lasts: Callable[[], bool] = lambda: True
+    ) -> T:
         """`question` has to name all that the answer depends on. The answer must be no secret."""
         self._asked.add(question)
         if question not in self._facts:
-            self._facts[question], self._has_news = find_out(), True
+            found = find_out()
+            if not lasts():
+                return found
+            self._facts[question], self._has_news = found, True
         answer: T = self._facts[question]
         return answer
 

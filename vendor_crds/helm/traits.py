@@ -15,6 +15,8 @@ from vendor_crds.kube.values import JsonObject, text_at
 ACTION = re.compile(rb"\{\{(?:[^{}]|\{(?!\{)|\}(?!\}))*+\}\}")
 _GROUP = re.compile(rb"(?<![\w.-])[a-z0-9-]++(?:\.[a-z0-9-]++)++")
 _VALUE = re.compile(rb"""[."]Values\b(?:\.(?!AsMap|Table|YAML|PathValue)(\w+))?""")
+# The API version of what applies further objects, such as a HelmRelease.
+OWNER = re.compile(rb"(?:(?:kustomize|helm)\.toolkit\.fluxcd|controlplane|argoproj)\.io/[^a-uw-z]")
 LOOKUP = re.compile(rb"\blookup\s")
 # The start of the message in `fail "..."` or `required "..."`, up to any placeholder or escape.
 _COMPLAINT = re.compile(rb'\b(?:fail|required)[\s(]+(?:printf?\s+)?"(?:\\n)*([^"%\\]{8,})')
@@ -26,6 +28,7 @@ class Traits(NamedTuple):
     # The range of Kubernetes versions that it demands, if any.
     kube_versions: str
     mentions_crds: bool
+    mentions_owners: bool
     has_schema: bool
     asks_for_api_versions: bool
     # What looks like an API group in its logic and values. It cannot ask for any other.
@@ -52,6 +55,7 @@ def traits_of(files: Mapping[str, bytes]) -> Traits:
         str(about.get("version") or ""),
         text_at(about, "kubeVersion"),
         any(CRD_MARK in text for text in files.values()),
+        any(map(OWNER.search, files.values())),
         any(name.endswith("values.schema.json") for name in files),
         asks,
         sorted(groups_in(b"\n".join([logic, *values]))) if asks else [],

@@ -8,25 +8,39 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import FieldPath
 from vendor_crds.repair.editing import Scalars, Spot, YamlText
-from vendor_crds.upgrade.version_moves import Move
+from vendor_crds.upgrade.version_moves import ENCRYPTED, Move
 
 
 class Drafter:
-    """`others` are the files that builds read and that hold no object, such as patches."""
+    """`head` is what was judged. `others` are files that builds read, and that hold no object."""
 
-    def __init__(self, others: Collection[Path]) -> None:
-        self._others = others
-        self._read = cache(_read)
+    def __init__(self, head: Checkout, others: Collection[Path]) -> None:
+        self._head, self._others = head, others
+        self._read = cache(self._editable)
+
+    def _editable(self, file: Path) -> YamlText | None:
+        with suppress(Failure, OSError, UnicodeDecodeError):
+            if self._is_as_judged(file) and not ENCRYPTED.search(data := file.read_bytes()):
+                return YamlText(data)
+        return None
+
+    def _is_as_judged(self, file: Path) -> bool:
+        judged = self._head.read(file) or b""
+        return file.is_file() and file.read_bytes().splitlines() == judged.splitlines()
 
     def why_not(self, move: Move) -> str:
-        assert move.resource.file
-        if move.resource.file.is_symlink() or not self._read(move.resource.file):
-            return "its file is a link, or no YAML in UTF-8"
+        file = move.resource.file
+        assert file
+        if not self._is_as_judged(file):
+            return "the base branch, or a git filter, gives its file another text. Merge that first"
+        if file.is_symlink() or not self._read(file):
+            return "its file is a link, is encrypted, or is no YAML in UTF-8"
         if not any(self._own_spots(move)):
-            return "a patch, a variable, an alias or the base branch writes that `apiVersion`"
+            return "a patch, a variable or an alias writes that `apiVersion`"
         return ""
 
     def drafts(self, moves: Sequence[Move]) -> dict[Path, bytes]:
@@ -38,7 +52,7 @@ class Drafter:
         return {file: text.with_values(values[file]) for file, text in texts.items() if text}
 
     def _own_spots(self, move: Move) -> Iterator[tuple[Path, Spot]]:
-        """What was judged may be a merge, so the object is found by its name, and not its line."""
+        """The object is found among its file's documents by its kind and name."""
         file, at = move.resource.file, move.resource.origin.position
         assert file
         text, name = self._read(file), _name_of(_as_written(move), at)
@@ -67,9 +81,3 @@ def _as_written(move: Move) -> Scalars:
 def _name_of(scalars: Scalars, at: FieldPath) -> list[str]:
     paths = (("kind",), ("metadata", "name"), ("metadata", "namespace"))
     return [spot.value if (spot := scalars.get((*at, *path))) else "" for path in paths]
-
-
-def _read(file: Path) -> YamlText | None:
-    with suppress(Failure, OSError, UnicodeDecodeError):
-        return YamlText(file.read_bytes())
-    return None

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from vendor_crds.cluster.revision import build
+from vendor_crds.cluster.snapshots import Snapshot
+from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.files.kustomizations import NAMES
 from vendor_crds.files.transaction import write_files
 from vendor_crds.findings import Finding, count
 from vendor_crds.judging.certainty import at_object
-from vendor_crds.model.resources import Owner, Resource
+from vendor_crds.kube.values import Json
+from vendor_crds.model.cluster import Cluster
+from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.repair.drafting import Drafter
 from vendor_crds.upgrade.version_moves import Move
@@ -43,23 +48,32 @@ def described(moves: Sequence[Move]) -> str:
     return f"{what} to {', '.join(sorted({move.new for move in moves}))}"
 
 
-def repair(
-    root: Path, moves: Sequence[Move], build: Callable[[Mapping[Path, bytes]], Revision]
-) -> Repair:
-    """`build` gives the working tree's clusters, with these files in place of its own."""
+def repair(head: Snapshot, moves: Sequence[Move], tools: Toolbox) -> Repair:
+    """`head` is the revision that was judged. All its clusters are built, with their charts."""
     if not moves:
         return Repair([], [], [])
-    before = build({})
-    drafter = Drafter(_patch_files(root, before))
+    before, root = build(head, tools), head.files.root
+    drafter = Drafter(head.files, _patch_files(root, before))
     moves = [move._replace(why_not=move.why_not or drafter.why_not(move)) for move in moves]
-    while made := [move for move in moves if not move.why_not]:
-        drafts = drafter.drafts(made)
-        if not (harmed := list(_harmed(before, build(drafts), made))):
-            write_files(root, drafts)
-            return Repair(made, list(drafts), [move for move in moves if move.why_not])
-        blamed = _blamed(made, harmed)
-        moves = [move._replace(why_not=_CHANGES_MORE) if move in blamed else move for move in moves]
-    return Repair([], [], moves)
+    made: list[Move] = []
+
+    def take(some: Sequence[Move]) -> None:
+        """Halving finds the few moves that do harm."""
+        files = head.files.with_contents(drafter.drafts([*made, *some]))
+        if _only_versions_differ(before, build(head._replace(files=files), tools), moves):
+            made.extend(some)
+        elif len(some) > 1:
+            take(some[: len(some) // 2])
+            take(some[len(some) // 2 :])
+
+    if possible := [move for move in moves if not move.why_not]:
+        take(possible)
+    if drafts := drafter.drafts(made):
+        write_files(root, drafts)
+    left = (move for move in moves if move not in made)
+    return Repair(
+        made, list(drafts), [one._replace(why_not=one.why_not or _CHANGES_MORE) for one in left]
+    )
 
 
 def _patch_files(root: Path, revision: Revision) -> list[Path]:
@@ -69,34 +83,24 @@ def _patch_files(root: Path, revision: Revision) -> list[Path]:
     return sorted(one for one in read if one.name not in NAMES and not one.is_symlink())
 
 
-def _harmed(before: Revision, after: Revision, moves: Sequence[Move]) -> Iterator[Resource | Owner]:
-    """The objects that differ in more than the moved versions, and the builds that break."""
-    renames = {(json.dumps(move.old), json.dumps(move.new)) for move in moves}
+def _only_versions_differ(before: Revision, after: Revision, moves: Sequence[Move]) -> bool:
+    renames = {move.old: move.new for move in moves}
 
-    def text_of(resource: Resource) -> str:
-        text = json.dumps(resource.body, sort_keys=True)
-        for old, new in renames:
-            text = text.replace(old, new)
-        return text
+    def moved(value: Json, key: str = "") -> Json:
+        if isinstance(value, dict):
+            return {name: moved(child, name) for name, child in value.items()}
+        if isinstance(value, list):
+            return list(map(moved, value))
+        return renames.get(value, value) if key == "apiVersion" else value
 
-    for old, new in zip(before.clusters, after.clusters, strict=True):
-        known = {gap.owner.id for gap in old.gaps}
-        if broken := [gap.owner for gap in new.gaps if gap.owner.id not in known]:
-            yield from broken
-            continue
-        for resource in old.resources:
-            copies = new.by_id.get(resource.id, ())
-            is_same = any(not resource.differs_from(copy) for copy in copies)
-            if not is_same and text_of(resource) not in map(text_of, copies):
-                yield resource
+    def is_alike(old: Resource, new: Resource) -> bool:
+        return not old.differs_from(new) or moved(old.body) == moved(new.body)
 
+    def parts(cluster: Cluster) -> object:
+        return Counter(one.id for one in cluster.resources), {gap.owner.id for gap in cluster.gaps}
 
-def _blamed(moves: Sequence[Move], harmed: Sequence[Resource | Owner]) -> Sequence[Move]:
-    """The moves of the harmed objects, or else those of their owners, or else all."""
-    places = {one.place for one in harmed if isinstance(one, Resource)}
-    owners = {one.owner.id if isinstance(one, Resource) else one.id for one in harmed}
-    return (
-        [move for move in moves if move.resource.place in places]
-        or [move for move in moves if move.resource.owner.id in owners]
-        or moves
+    return list(map(parts, before.clusters)) == list(map(parts, after.clusters)) and all(
+        any(is_alike(resource, copy) for copy in new.by_id[resource.id])
+        for old, new in zip(before.clusters, after.clusters, strict=True)
+        for resource in old.resources
     )

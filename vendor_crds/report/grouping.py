@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,16 +86,28 @@ def rows(group: Iterable[Finding], report: Report) -> list[Row]:
     ]
 
 
-def deleted(findings: Sequence[Finding]) -> list[str]:
+def deleted(report: Report) -> list[str]:
     """What the change deletes, and first what takes data with it."""
-    lost = (one for one in findings if one.impact == "data-loss")
-    labels = [
-        f"CRD {one.subject}, with all its objects" if one.crd else f"{one.subject}, with its data"
-        for one in lost
-        if one.rule in _DELETES_DATA and one.crd in (None, one.subject)
+    labels: defaultdict[str, set[str]] = defaultdict(set)
+    for one in report.findings:
+        if (
+            one.impact == "data-loss"
+            and one.rule in _DELETES_DATA
+            and one.crd in (None, one.subject)
+        ):
+            label = (
+                f"CRD {one.subject}, with all its objects"
+                if one.crd
+                else f"{one.subject}, with its data"
+            )
+            labels[label].update(one.clusters)
+    for one in report.findings:
+        if one.rule in ("object-deleted", "object-removed"):
+            labels[one.subject].update(one.clusters)
+    return [
+        f"{label} (in {some(sorted(clusters))})" if clusters and report.names_clusters else label
+        for label, clusters in labels.items()
     ]
-    labels += (one.subject for one in findings if one.rule in ("object-deleted", "object-removed"))
-    return list(dict.fromkeys(labels))
 
 
 def shortened(text: str) -> str:

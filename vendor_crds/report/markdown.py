@@ -51,7 +51,7 @@ def _blocks(report: Report, link: Link) -> Iterator[str]:
         yield "<br>".join(map(markdown, report.details))
     if report.table and report.table.rows:
         yield _table(report.table)
-    if labels := deleted(report.findings):
+    if labels := deleted(report):
         yield from _list("### What the change deletes\n", [f"- {markdown(one)}" for one in labels])
     alike = list(with_advice_once(groups(report.findings)))
     if to_do := [group for group in alike if group[0].level != "notice"]:

@@ -89,7 +89,7 @@ def _findings(report: Report, style: Style) -> Iterator[Iterator[str]]:
 
 
 def _deleted(report: Report, style: Style) -> Iterator[str]:
-    if labels := deleted(report.findings):
+    if labels := deleted(report):
         yield style.paint("The change deletes:", "bold")
         yield from _first([style.fold(label, "  ") for label in labels], _REMOVED_LINES, style)
 

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import posixpath
 from collections.abc import Callable, Collection, Iterator
 
+from vendor_crds.artifacts.sourceignore import IGNORE_FILE
+from vendor_crds.cluster.discovery import applied_files
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.cluster.revision import Builder
 from vendor_crds.controllers.possible_files import may_be_built
@@ -43,7 +47,30 @@ def reached_releases(
             names
         )
 
+    for cluster in base.clusters.values() if _may_be_read(head, changed) else ():
+        if cluster.may_hide_owners(
+            one for one in cluster.releases if not is_reached(cluster.root, one)
+        ):
+            return None
     return is_reached
+
+
+def _may_be_read(head: Builder, changed: Collection[str]) -> bool:
+    """Whether any build could read one of these files, even a build that is not known yet."""
+    checkout, applied = head.checkout, applied_files(head.clusters.values())
+    if any(may_be_built(name) or name in applied or name.endswith(IGNORE_FILE) for name in changed):
+        return True
+    charts = [
+        name.removesuffix("Chart.yaml")
+        for name in checkout.manifests
+        if name.endswith("Chart.yaml")
+    ]
+    unapplied = (name for name in checkout.kustomizations if name not in applied)
+    listed = b"".join(checkout.read_name(name) or b"" for name in unapplied)
+    return any(
+        name.startswith(tuple(charts)) or os.fsencode(posixpath.basename(name)) in listed
+        for name in changed
+    )
 
 
 def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
@@ -53,17 +80,13 @@ def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
     )
     if next(paths) != next(paths):
         return False
-    unread = set(filter(may_be_built, changed))
     for before, after in zip(base.clusters.values(), head.clusters.values(), strict=True):
         edits = _edits(before, after)
         if edits is None or not all(_concerns_nothing_else(*edit) for edit in edits):
             return False
         if before.may_need_other_charts(changed) or after.may_need_other_charts(changed):
             return False
-        for output in after.outputs if unread else ():
-            unread.difference_update(output.reads.files)
-    # A chart may yield a Flux Kustomization that applies such a file.
-    return not unread
+    return True
 
 
 def _edits(before: Reconciler, after: Reconciler) -> list[tuple[Resource, Resource]] | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.live_object import moves_at_once, successor
 from vendor_crds.validation.judge import judge
+
+ENCRYPTED = re.compile(rb"""\bmac"?: *["']?ENC\[""")
 
 
 class Move(NamedTuple):
@@ -75,6 +78,8 @@ def _why_not(move: Move, resource: Resource, change: ClusterChange) -> str:
         return "a chart renders it" if resource.placement else "it comes from a download"
     if resource.file in change.head.declarations.vendored:
         return "it is in a vendored file"
+    if ENCRYPTED.search(resource.document.text):
+        return "SOPS signs its whole file. Change it with `sops edit`"
     if resource.is_unbuilt:
         return "its build fails"
     group, _, version = move.new.rpartition("/")
