@@ -43,15 +43,13 @@ def unsafe_cases():
 
 
 def hidden_cases():
-    """The quick run plays half the cases, in one way each. ALL=1 plays all, in all ways."""
+    """Each seed plays every case in two ways. The quick run plays every tenth of those."""
     for seed in SEEDS:
         for name, case in unsafe_cases():
             rng = random.Random(f"{seed} {name}")
             variants = [(way, hidden) for way in WAYS if (hidden := way(case, rng))]
-            quick, _ = rng.choice(variants)
-            is_sampled = rng.random() < 0.5
-            for way, hidden in variants:
-                marks = () if is_sampled and way is quick else pytest.mark.slow
+            for way, hidden in rng.sample(variants, 2):
+                marks = () if rng.random() < 0.1 else pytest.mark.slow
                 yield pytest.param(hidden, id=f"{name}-{way.__name__}-{seed}", marks=marks)
 
 

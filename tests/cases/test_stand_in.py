@@ -69,5 +69,5 @@ def test_stand_in_does_what_the_controllers_did(cluster, repo):
         played += 1
         if outcome(seen) != outcome(case["observed"]):
             differing[file.stem] = seen
-    assert differing == {}
+    assert not differing, yaml.safe_dump(differing)
     assert played >= FEWEST_PLAYED

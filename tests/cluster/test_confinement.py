@@ -12,6 +12,8 @@ from tests.support.git_host import GitHost
 from tests.support.samples import dump
 from tests.support.server import Server
 
+pytestmark = pytest.mark.sampled
+
 PRIVATE = "private-content"
 PASSWORD = "hunter2-swordfish"
 FORMATS = ("text", "json", "markdown", "github")

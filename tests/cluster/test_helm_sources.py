@@ -81,9 +81,12 @@ def test_charts_that_helm_pushed(fleet, repo, tmp_path):
             spec = {"url": f"{url}/widgets", "ref": ref}
             fleet.add(name, *by_reference(name, "OCIRepository", spec))
         assert fleet.echoes() == {
-            **dict.fromkeys(("exact", "digest"), versions[0]),
-            **dict.fromkeys(("tag", "semver"), versions[1]),
-            **dict.fromkeys(("plus", "range", "underscore"), versions[2]),
+            "exact": versions[0],
+            **dict.fromkeys(("plus", "range"), versions[2]),
+            # A chart from an OCIRepository gets its digest in place of any build metadata.
+            "digest": f"1.0.0+{digests[0][7:19]}",
+            **dict.fromkeys(("tag", "semver"), f"1.1.0+{digests[1][7:19]}"),
+            "underscore": f"1.2.0+{digests[2][7:19]}",
         }
 
 

@@ -7,6 +7,8 @@ import pytest
 from tests.support import needs
 from tests.support.samples import DEPLOYMENT, crd, release, source, tarball, zipped
 
+pytestmark = pytest.mark.sampled
+
 MIB = 1024 * 1024
 
 

@@ -14,6 +14,8 @@ from vendor_crds import limits
 from vendor_crds.findings import Failure
 from vendor_crds.validation import constraints
 
+pytestmark = pytest.mark.sampled
+
 GIB = 1024**3
 SEPARATORS = "---\n" * 15_000_000
 

@@ -5,9 +5,11 @@ applying and pruning follow the controllers' source; no controller runs. Whateve
 raises `NotFollowed`, and tests/cases/test_stand_in.py holds the rest to what the controllers did.
 """
 
+import graphlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -155,6 +157,20 @@ def artifact(folder):
     return files
 
 
+def check_post_rendering(chart):
+    """Flux passes every release through Kustomize, which reads some YAML otherwise than Helm."""
+    texts = [file.read_text() for file in chart.glob("templates/*.yaml")]
+    keys = [
+        key_of(body)
+        for text in texts
+        if "{{" not in text
+        for body in documents(text)
+        if "kind" in body and "name" in body.get("metadata", {})
+    ]
+    if len(set(keys)) < len(keys) or re.search(r": (yes|no|on|off)\b", "".join(texts)):
+        raise NotFollowed("post-rendering")
+
+
 def crds_folder(chart, values):
     """The CRDs in the crds/ of a chart and of its enabled subcharts."""
     found = [body for file in chart.glob("crds/*.yaml") for body in documents(file.read_text())]
@@ -181,6 +197,7 @@ class Flux:
         self.owners, self.releases, self.server_side = {}, {}, {}
         # What each release was last made from, and why that failed, or "".
         self.attempts = {}
+        self.packages = {}
         # The controller goes on using the scope that a kind had when it first met it.
         self.scopes = {}
         # Of the commit at hand: its files, the CRDs that were sent, and why each object that was
@@ -329,6 +346,17 @@ class Flux:
                 return key
         return None
 
+    def check_order(self):
+        """In a circle, it depends on timing which Kustomization is the first to stop."""
+        needed = {
+            key: [key._replace(**one) for one in self.live[key]["spec"].get("dependsOn", [])]
+            for key in self.kustomizations()
+        }
+        try:
+            graphlib.TopologicalSorter(needed).prepare()
+        except graphlib.CycleError:
+            raise NotFollowed("a circle of dependsOn") from None
+
     def is_ready(self, key):
         if key not in self.live:
             return False
@@ -396,6 +424,7 @@ class Flux:
             if is_custom(found.group):
                 send(body)
         self.live |= applied
+        self.check_order()
         self.owners |= {found: key for found in built if found in self.live}
         self.let_go(key, keep=built, prune=spec["prune"])
 
@@ -459,14 +488,25 @@ class Flux:
         elif source not in self.live:
             raise Failed("there is no such HelmRepository")
         else:
-            host = self.live[source]["spec"]["url"].partition("://")[2]
+            scheme, _, host = self.live[source]["spec"]["url"].partition("://")
+            if scheme == "oci":
+                raise NotFollowed("an OCI registry")
             folder = self.upstream / host / f"{spec['chart']}-{spec['version']}"
         if not (folder / "Chart.yaml").exists():
             raise Failed("there is no such chart")
         for file in folder.rglob("*.yaml"):
             if re.search("helm.sh/hook|apiVersion: (apps|batch)/", file.read_text()):
                 raise NotFollowed("a hook or a workload")
-        return folder
+        check_post_rendering(folder)
+        return self.packaged(key, spec, folder) if source == THIS_REPOSITORY else folder
+
+    def packaged(self, key, spec, folder):
+        """The chart as it was when its version, or the HelmRelease's `chart`, last changed."""
+        inputs = (yaml.safe_load((folder / "Chart.yaml").read_text())["version"], spec)
+        if self.packages.get(key, (None,))[0] != inputs:
+            copy = Path(tempfile.mkdtemp(dir=self.repo.path.parent), folder.name)
+            self.packages[key] = (inputs, shutil.copytree(folder, copy))
+        return self.packages[key][1]
 
     def release(self, key, spec):
         """Why the release has stalled, or "". Only a failure that stores no revision is retried.

@@ -80,7 +80,7 @@ ROUTES = {
         [{"keep": True}, {"enabled": False}],
         {"enabled": False},
         "crd-moved",
-        "1. Annotate the CRD with `helm.sh/resource-policy: keep`",
+        "run `vendor-crds audit --fix`. 2. Merge that alone",
     ),
 }
 

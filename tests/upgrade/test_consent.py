@@ -8,6 +8,8 @@ import pytest
 from tests.support.flux import NUMBER, kustomization, plain_object, verdict, widget_crd
 from tests.support.samples import manifest
 
+pytestmark = pytest.mark.sampled
+
 
 def commands(text):
     return [

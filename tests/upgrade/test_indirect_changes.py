@@ -14,6 +14,8 @@ from tests.support.flux import (
 )
 from tests.support.samples import crd, dump, flux_object, manifest, version
 
+pytestmark = pytest.mark.sampled
+
 SAFE = ("safe", set())
 GAP = ("unknown", {("not-built", None)})
 OPERATOR = "fluxcd.controlplane.io/v1"
