@@ -86,7 +86,10 @@ def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
             return False
         if before.may_need_other_charts(changed) or after.may_need_other_charts(changed):
             return False
-    return True
+    # Without a root, files join their cluster only after this has been asked.
+    if any(one.root.is_stand_in for one in head.clusters.values()):
+        return False
+    return set(filter(may_be_built, changed)) <= applied_files(head.clusters.values())
 
 
 def _edits(before: Reconciler, after: Reconciler) -> list[tuple[Resource, Resource]] | None:
