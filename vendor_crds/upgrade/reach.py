@@ -47,7 +47,7 @@ def reached_releases(
             names
         )
 
-    for cluster in base.clusters.values() if _may_be_read(head, changed) else ():
+    for cluster in base.clusters.values() if _readable(head, changed) else ():
         if cluster.may_hide_owners(
             one for one in cluster.releases if not is_reached(cluster.root, one)
         ):
@@ -55,22 +55,23 @@ def reached_releases(
     return is_reached
 
 
-def _may_be_read(head: Builder, changed: Collection[str]) -> bool:
-    """Whether any build could read one of these files, even a build that is not known yet."""
+def _readable(head: Builder, changed: Collection[str]) -> set[str]:
+    """Those of the files that a build could read, even a build that is not known yet."""
     checkout, applied = head.checkout, applied_files(head.clusters.values())
-    if any(may_be_built(name) or name in applied or name.endswith(IGNORE_FILE) for name in changed):
-        return True
-    charts = [
-        name.removesuffix("Chart.yaml")
-        for name in checkout.manifests
-        if name.endswith("Chart.yaml")
-    ]
+    sure = {name for name in changed if may_be_built(name) or name in applied}
+    if not (others := set(changed) - sure):
+        return sure
+    charts = (name for name in checkout.manifests if name.endswith("Chart.yaml"))
+    folders = tuple(name.removesuffix("Chart.yaml") for name in charts)
     unapplied = (name for name in checkout.kustomizations if name not in applied)
-    listed = b"".join(checkout.read_name(name) or b"" for name in unapplied)
-    return any(
-        name.startswith(tuple(charts)) or os.fsencode(posixpath.basename(name)) in listed
-        for name in changed
-    )
+    listed = os.fsdecode(b"".join(checkout.read_name(name) or b"" for name in unapplied))
+    return sure | {
+        name
+        for name in others
+        if name.startswith(folders)
+        or name.endswith(IGNORE_FILE)
+        or posixpath.basename(name) in listed
+    }
 
 
 def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
@@ -89,7 +90,7 @@ def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
     # Without a root, files join their cluster only after this has been asked.
     if any(one.root.is_stand_in for one in head.clusters.values()):
         return False
-    return set(filter(may_be_built, changed)) <= applied_files(head.clusters.values())
+    return _readable(head, changed) <= applied_files(head.clusters.values())
 
 
 def _edits(before: Reconciler, after: Reconciler) -> list[tuple[Resource, Resource]] | None:
