@@ -43,13 +43,13 @@ def unsafe_cases():
 
 
 def hidden_cases():
-    """Each seed plays every case in two ways. The quick run plays every tenth of those."""
+    """Each seed plays every case in two ways. The quick run plays every twentieth of those."""
     for seed in SEEDS:
         for name, case in unsafe_cases():
             rng = random.Random(f"{seed} {name}")
             variants = [(way, hidden) for way in WAYS if (hidden := way(case, rng))]
             for way, hidden in rng.sample(variants, 2):
-                marks = () if rng.random() < 0.1 else pytest.mark.slow
+                marks = () if rng.random() < 0.05 else pytest.mark.slow
                 yield pytest.param(hidden, id=f"{name}-{way.__name__}-{seed}", marks=marks)
 
 
