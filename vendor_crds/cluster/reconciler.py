@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
@@ -10,8 +9,8 @@ from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
 
-from vendor_crds import limits
 from vendor_crds.cluster import parts
+from vendor_crds.cluster.bounds import Size, runaway
 from vendor_crds.cluster.flux_instance import Sync, sync_of
 from vendor_crds.cluster.written import path_of
 from vendor_crds.controllers.flux_sources import folder_of
@@ -20,10 +19,8 @@ from vendor_crds.controllers.lookups import find, flux_on
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.scope import Scope, Site
 from vendor_crds.controllers.templates import as_glob
-from vendor_crds.findings import Failure
 from vendor_crds.kube.values import JsonObject, map_at, merged, text_at
 from vendor_crds.model.flux import Flux
-from vendor_crds.model.gaps import Gap
 from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource, ResourceId
 from vendor_crds.model.revision import Revision
 from vendor_crds.model.root import Root
@@ -33,7 +30,6 @@ from vendor_crds.settings import ClusterSettings
 
 # An owner may need a source or a ConfigMap that a later one yields, and is then built again.
 _MOST_PASSES = 12
-_MOST_REPEATS = 2
 
 # It is shown each owner's objects as soon as they are unlikely to be built again.
 Preview = Callable[[Root, ClusterSettings, Sequence[Resource]], None]
@@ -43,34 +39,6 @@ class _Step(NamedTuple):
     # It holds what was looked up, and the answers.
     scope: Scope
     output: Output
-
-
-class _Size:
-    """Counts each build as it ends, so that a cluster without bound is never held in memory.
-
-    Which build passes the limit depends on the threads, so the failure is the whole cluster's.
-    """
-
-    def __init__(self, root: Root) -> None:
-        self._root = root
-        self._objects = self._owners = 0
-        self._counting = threading.Lock()
-
-    def add(self, output: Output) -> None:
-        with self._counting:
-            self._objects += len(output.resources)
-            self._owners += sum(one.key[:2] in OWNER_KINDS for one in output.resources)
-        if self._objects > limits.CLUSTER_OBJECTS or self._owners > limits.OWNERS:
-            cause = (
-                f"the cluster in `{self._root.path or '.'}` exceeds the limit of "
-                f"{limits.CLUSTER_OBJECTS:,} objects, or {limits.OWNERS:,} that apply others"
-            )
-            remedy = (
-                "Look for a large folder or chart that is applied many times, "
-                "or leave a part out with `exclude` in vendor-crds.toml."
-            )
-            definition = self._root.definition
-            raise Failure("limit-exceeded", cause, remedy, definition.file if definition else None)
 
 
 class Reconciler:
@@ -136,7 +104,7 @@ class Reconciler:
 
     def build_folders(self, folders: Sequence[str]) -> list[Output]:
         """Kustomizations that no owner applies."""
-        size, progress = _Size(self.root), self._tools.progress
+        size, progress = Size(self.root), self._tools.progress
 
         def build(folder: str) -> Output:
             output = parts.folder_output(self._site.workshop, Owner("Path", folder))
@@ -239,7 +207,7 @@ class Reconciler:
         self._index.add(resource for output in outputs for resource in output.resources)
         releases: list[Resource] = []
         self.releases = []
-        size = _Size(self.root)
+        size = Size(self.root)
         while True:
             # Charts come last, when their sources, their values and the other CRDs are known.
             releases += (one for one in level if one.kind == "HelmRelease")
@@ -260,13 +228,13 @@ class Reconciler:
         self.outputs = [*outputs, *(self._sync.outputs if self._sync else ())]
         return walked
 
-    def _build_level(self, level: list[Resource], indexes: list[Index], above: _Size) -> None:
+    def _build_level(self, level: list[Resource], indexes: list[Index], above: Size) -> None:
         """An owner often needs a ConfigMap or a source that it, or one beside it, yields.
 
         Meeting those now saves building all the levels below a second time.
         """
 
-        def take_in(size: _Size, step: _Step) -> None:
+        def take_in(size: Size, step: _Step) -> None:
             size.add(step.output)
             # One that has asked for CRDs is built again when other charts bring some.
             if not (is_early and step.scope.lookups.served):
@@ -336,7 +304,7 @@ class Reconciler:
             for one in definitions
         ]
         for scope in scopes:
-            if output := _runaway(scope) or builds.recall(scope, partial(_reconcile_anew, scope)):
+            if output := runaway(scope) or builds.recall(scope, partial(_reconcile_anew, scope)):
                 finish(scope, output)
         parallel_map(build, [one for one in scopes if one not in steps], self._tools.network.jobs)
         return [steps[scope] for scope in scopes]
@@ -377,28 +345,3 @@ def _reconcile(scope: Scope) -> Output:
 
 def _reconcile_anew(scope: Scope) -> Output:
     return _reconcile(scope.anew())
-
-
-def _runaway(scope: Scope) -> Output | None:
-    """An owner can yield a renamed copy of itself, without end."""
-    owner, definition = scope.owner, scope.definition
-    lineage = list(owner.lineage())
-    same_kind = [other for other in lineage[1:] if other.kind == owner.kind]
-    # Most owners have too few ancestors to be worth a closer look.
-    repeats = len(same_kind) >= _MOST_REPEATS and sum(
-        _target(other) == _target(owner) for other in same_kind
-    )
-    if repeats < _MOST_REPEATS and len(lineage) <= limits.OWNER_LEVELS:
-        return None
-    reason = "it applies a copy of itself, again and again"
-    remedy = "Point it at a folder that does not hold its own definition."
-    gap = Gap(
-        owner, reason, "failed", remedy, definition.origin, scope.reads(), rule="limit-exceeded"
-    )
-    return Output(owner, gaps=[gap])
-
-
-def _target(owner: Owner) -> tuple[object, ...]:
-    spec = owner.spec
-    fields = ("path", "sourceRef", "source", "chart", "chartRef")
-    return owner.kind, *(spec.get(key) for key in fields), owner.kind == "ResourceSet" and spec
