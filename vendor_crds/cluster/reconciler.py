@@ -4,22 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
-from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import NamedTuple
 
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.bounds import Size, runaway
-from vendor_crds.cluster.flux_instance import Sync, sync_of
-from vendor_crds.cluster.written import path_of
-from vendor_crds.controllers.flux_sources import folder_of
-from vendor_crds.controllers.index import Index, Reference
-from vendor_crds.controllers.lookups import find, flux_on
+from vendor_crds.cluster.running_root import RunningRoot
+from vendor_crds.controllers.index import Index
+from vendor_crds.controllers.lookups import flux_on
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.scope import Scope, Site
-from vendor_crds.controllers.templates import as_glob
-from vendor_crds.kube.values import JsonObject, map_at, merged, text_at
 from vendor_crds.model.flux import Flux
 from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource, ResourceId
 from vendor_crds.model.revision import Revision
@@ -68,11 +62,8 @@ class Reconciler:
         self.seeds: list[Output] = []
         self._steps: dict[Resource, _Step] = {}
         self._index, self._outside = Index(), Index(outside)
-        self._sync: Sync | None = None
-        self._instance: JsonObject | None = None
-        # The source of a FluxInstance's root, which no build yields either.
-        self._synced = Index()
-        self._follow_instance()
+        self._running_root = RunningRoot(root)
+        self._running_root.follow_instance(self._index, self._site.workshop)
         self.add(self._first_outputs() if seeds is None else seeds)
 
     def _first_outputs(self) -> list[Output]:
@@ -80,27 +71,6 @@ class Reconciler:
             [parts.loose_output(self._site.workshop, self.root.files)[0]] if self.root.files else []
         )
         return [*self.build_folders(self.root.folders), *loose]
-
-    def _follow_instance(self) -> None:
-        """The FluxInstance that the cluster applies to itself takes over from the written one."""
-        root = self.root
-        specs = (
-            map_at(one.body, "spec")
-            for one in self._index.parts_of_flux.get("", ())
-            if not one.is_unbuilt
-        )
-        own = (
-            spec
-            for spec in specs
-            if "sync" in spec and folder_of(text_at(spec, "sync", "path")) == root.path
-        )
-        instance = next(own, root.instance) if root.instance else None
-        if root.definition and instance and instance != self._instance:
-            self._instance, self._sync = (
-                instance,
-                sync_of(root.definition, instance, self._site.workshop),
-            )
-            self._synced = Index([self._sync.source])
 
     def build_folders(self, folders: Sequence[str]) -> list[Output]:
         """Kustomizations that no owner applies."""
@@ -132,7 +102,7 @@ class Reconciler:
         """Build until every owner has seen the objects that the finished cluster holds."""
         for _ in range(_MOST_PASSES):
             definitions = self._walk()
-            self._follow_instance()
+            self._running_root.follow_instance(self._index, self._site.workshop)
             if all(self._is_current(definition, [self._index]) for definition in definitions):
                 return
 
@@ -184,7 +154,7 @@ class Reconciler:
         """Whether one of these may yield an owner, which could read any file or source."""
         from vendor_crds.controllers.helm_release.nesting import may_yield_owners
 
-        indexes = [self._index, self._synced, self._outside]
+        indexes = self._with_unapplied([self._index])
         scopes = [Scope(self._site, one, indexes) for one in releases]
         return any(parallel_map(may_yield_owners, scopes, self._tools.network.jobs))
 
@@ -225,7 +195,7 @@ class Reconciler:
             self._index.add(resource for output in built for resource in output.resources)
             outputs += built
             level = self._definitions(built, seen)
-        self.outputs = [*outputs, *(self._sync.outputs if self._sync else ())]
+        self.outputs = [*outputs, *self._running_root.outputs]
         return walked
 
     def _build_level(self, level: list[Resource], indexes: list[Index], above: Size) -> None:
@@ -264,20 +234,12 @@ class Reconciler:
         """One that was seen already with the same spec is left out."""
         definitions = []
         for resource in (resource for output in outputs for resource in output.resources):
-            if resource.key[:2] in OWNER_KINDS and not self._is_root(resource):
+            if resource.key[:2] in OWNER_KINDS and not self._running_root.is_defined_by(resource):
                 namesakes, spec = seen.setdefault(resource.id, []), resource.body.get("spec")
                 if not any(other.body.get("spec") == spec for other in namesakes):
                     namesakes.append(resource)
                     definitions.append(resource)
         return definitions
-
-    def _is_root(self, resource: Resource) -> bool:
-        root = self.root.definition
-        return (
-            root is not None
-            and (resource.key.kind, resource.key.name) == (root.key.kind, root.key.name)
-            and fnmatchcase(path_of(root), as_glob(path_of(resource)))
-        )
 
     def _build_all(
         self,
@@ -288,7 +250,7 @@ class Reconciler:
         is_early: bool,
     ) -> list[_Step]:
         """Only what cannot be recalled is worth a thread."""
-        indexes, builds = [*indexes, self._synced, self._outside], self._builds
+        indexes, builds = self._with_unapplied(indexes), self._builds
         steps: dict[Scope, _Step] = {}
 
         def finish(scope: Scope, output: Output) -> None:
@@ -309,26 +271,20 @@ class Reconciler:
         parallel_map(build, [one for one in scopes if one not in steps], self._tools.network.jobs)
         return [steps[scope] for scope in scopes]
 
+    def _with_unapplied(self, indexes: list[Index]) -> list[Index]:
+        """A lookup also finds what is on the cluster although no owner applies it."""
+        return [*indexes, self._running_root.sources, self._outside]
+
     def _as_running(self, definition: Resource, indexes: list[Index]) -> Resource:
         if definition is not self.root.definition:
             return definition
-        return self._builds.same_root(self._applied_root(definition, indexes), self.root.path)
-
-    def _applied_root(self, written: Resource, indexes: list[Index]) -> Resource:
-        """Once it runs, a root is what it applies to itself, patches included."""
-        applied = find(Reference("", written.kind, written.namespace, written.name), indexes)
-        if applied is None or not self._is_root(applied) or applied.is_unbuilt:
-            return self._sync.definition if self._sync else written
-        if any(unknown.path == ("spec", "path") for unknown in applied.unknown_paths):
-            applied = replace(
-                applied, body=merged(applied.body, {"spec": {"path": self.root.path}})
-            )
-        return replace(applied, owner=written.owner)
+        applied = self._running_root.definition(definition, indexes)
+        return self._builds.same_root(applied, self.root.path)
 
     def _is_current(self, definition: Resource, indexes: list[Index]) -> bool:
-        step, indexes = self._steps.get(definition), [*indexes, self._synced, self._outside]
+        step, indexes = self._steps.get(definition), self._with_unapplied(indexes)
         if step and definition is self.root.definition:
-            applied = self._applied_root(definition, indexes)
+            applied = self._running_root.definition(definition, indexes)
             if (applied.body, applied.file) != (
                 step.scope.definition.body,
                 step.scope.definition.file,
