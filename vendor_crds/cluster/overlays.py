@@ -9,11 +9,10 @@ from fnmatch import fnmatchcase
 
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.flux_instance import roots_named_by
-from vendor_crds.cluster.written import Written
-from vendor_crds.controllers.flux_sources import folder_of
+from vendor_crds.cluster.written import Written, path_of
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.templates import as_glob
-from vendor_crds.kube.values import merged, text_at
+from vendor_crds.kube.values import merged
 from vendor_crds.kustomize import kustomization
 from vendor_crds.model.flux import FLUX_INSTANCE
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Owner, Resource
@@ -85,9 +84,7 @@ def _roots_in(output: Output, workshop: Workshop, *, is_outermost: bool) -> Iter
 
 
 def _path(one: Resource) -> str:
-    return (
-        folder_of(text_at(one.body, "spec", "path")) if one.key[:2] == FLUX_KUSTOMIZATION else "/"
-    )
+    return path_of(one) if one.key[:2] == FLUX_KUSTOMIZATION else "/"
 
 
 def _with_parents(folder: str) -> Iterator[str]:

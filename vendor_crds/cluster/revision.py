@@ -70,7 +70,7 @@ class Builder:
         preview: Preview | None = None,
     ) -> Revision:
         """`is_wanted` picks the HelmReleases to render. `over` must have the same ones."""
-        checkout, tools = self._snapshot.files, self._tools
+        checkout, tools = self.checkout, self._tools
         if over:
             self._workshop = self._workshop._replace(base=over)
         skipped, bootstrap = self._unapplied
@@ -98,8 +98,7 @@ class Builder:
 
     @cached_property
     def _declarations(self) -> Declarations:
-        checkout = self._snapshot.files
-        return read_declarations(checkout, self._tools.ledger_of(checkout))
+        return read_declarations(self.checkout, self._tools.ledger_of(self.checkout))
 
     @cached_property
     def _unapplied(self) -> tuple[list[Skipped], list[Output]]:

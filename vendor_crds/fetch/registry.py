@@ -13,6 +13,7 @@ from vendor_crds.fetch import http, registry_login
 from vendor_crds.fetch.access import Access
 from vendor_crds.fetch.checks import unexpected_answer, unknown_version, verify_digest
 from vendor_crds.fetch.network import Network, is_loopback
+from vendor_crds.fetch.registry_login import DOCKER_HUB_HOSTS
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, dig, text_at, texts_at
 from vendor_crds.versions import from_oci_tag
@@ -25,7 +26,6 @@ _MANIFEST_TYPES = (
 )
 _NEXT_PAGE = re.compile(r'<[^<>?]*\?([^<>]*)>[^,<]*rel="?next')
 _TAG_PAGES = 1000
-_DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 # A scheme, or one of its parameters.
 _CHALLENGE_PART = re.compile(r'([\w-]+)(?:\s*=\s*(?:"([^"]*)"|([^\s,]*)))?')
 
@@ -36,11 +36,11 @@ class Repository:
     def __init__(self, host: str, name: str, network: Network, *, allow_http: bool) -> None:
         self._network = network
         self._allow_http = allow_http
-        if host in _DOCKER_HUB and "/" not in name:
+        if host in DOCKER_HUB_HOSTS and "/" not in name:
             name = f"library/{name}"
         reference = network.mirrored(f"oci://{host}/{name}")
         self._host, _, self._name = reference.partition("://")[2].partition("/")
-        host = "registry-1.docker.io" if self._host in _DOCKER_HUB else self._host
+        host = "registry-1.docker.io" if self._host in DOCKER_HUB_HOSTS else self._host
         scheme = network.once(("registry scheme", host, allow_http), lambda: self._scheme(host))
         self._base = f"{scheme}://{host}/v2/{self._name}"
         self._mirrored = network.mirrored(self._base) != self._base

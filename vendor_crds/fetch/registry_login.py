@@ -13,12 +13,13 @@ from vendor_crds import subprocesses
 from vendor_crds.findings import Failure
 from vendor_crds.kube.values import Json, map_at, text_at
 
-_DOCKER_HUB = "https://index.docker.io/v1/"
+DOCKER_HUB_HOSTS = ("docker.io", "index.docker.io", "registry-1.docker.io")
+_DOCKER_HUB_KEY = "https://index.docker.io/v1/"
 
 
 def basic_authorization(host: str, timeout: float) -> str:
     """An `Authorization` value, or nothing when there is no login."""
-    key = _DOCKER_HUB if host in ("docker.io", "index.docker.io", "registry-1.docker.io") else host
+    key = _DOCKER_HUB_KEY if host in DOCKER_HUB_HOSTS else host
     for file in _config_files():
         config = _read(file)
         helper = text_at(config, "credHelpers", key) or text_at(config, "credsStore")

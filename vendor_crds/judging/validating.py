@@ -22,9 +22,9 @@ from vendor_crds.judging.coverage import Coverage
 from vendor_crds.judging.finishing import finished, in_cluster
 from vendor_crds.judging.judges import Judges
 from vendor_crds.judging.questions import question_about
-from vendor_crds.kube.values import list_at, text_at
+from vendor_crds.kube.values import text_at
 from vendor_crds.model.cluster import Cluster
-from vendor_crds.model.flux import is_toolkit
+from vendor_crds.model.flux import health_checks, is_toolkit
 from vendor_crds.model.resources import Resource
 from vendor_crds.model.revision import Revision
 from vendor_crds.validation.crd_validity import refusals
@@ -175,18 +175,17 @@ def unserved_health_checks(resource: Resource, catalog: Catalog) -> Iterator[tup
     """Each with the version and kind that it names."""
     if resource.kind != "Kustomization":
         return
-    for field in ("healthChecks", "healthCheckExprs"):
-        for index, check in enumerate(list_at(resource.body, "spec", field)):
-            api_version, kind = text_at(check, "apiVersion"), text_at(check, "kind")
-            group, _, version = api_version.rpartition("/")
-            copies = catalog.by_kind.get((group, kind), ())
-            if copies and not any(version in copy.crd.served for copy in copies):
-                crd = copies[0].crd
-                cause = f"`spec.{field}` names {kind} in {api_version}, which is not served"
-                remedy = f"Name one of the served versions: {', '.join(crd.served)}."
-                finding = Finding("warning", "version-unserved", cause, remedy, crd=crd.name)
-                at = ("spec", field, index, "apiVersion")
-                yield f"{api_version}/{kind}", certainty.at_object(resource, finding, *at)
+    for path, check in health_checks(resource.body):
+        api_version, kind = text_at(check, "apiVersion"), text_at(check, "kind")
+        group, _, version = api_version.rpartition("/")
+        copies = catalog.by_kind.get((group, kind), ())
+        if copies and not any(version in copy.crd.served for copy in copies):
+            crd = copies[0].crd
+            cause = f"`spec.{path[1]}` names {kind} in {api_version}, which is not served"
+            remedy = f"Name one of the served versions: {', '.join(crd.served)}."
+            finding = Finding("warning", "version-unserved", cause, remedy, crd=crd.name)
+            at = (*path, "apiVersion")
+            yield f"{api_version}/{kind}", certainty.at_object(resource, finding, *at)
 
 
 def misspelt_kind(resource: Resource, catalog: Catalog) -> Iterator[Finding]:

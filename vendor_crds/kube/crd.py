@@ -8,10 +8,15 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at
+from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, merged, text_at
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = re.compile(rf"(?=.{{1,253}}\Z){_LABEL}(?:\.{_LABEL})*\Z")
+
+
+def without_schemas(crd: JsonObject) -> JsonObject:
+    versions = [map_at(one) | {"schema": None} for one in list_at(crd, "spec", "versions")]
+    return merged(crd, {"spec": {"versions": versions}})
 
 
 def is_dns_subdomain(name: str) -> bool:

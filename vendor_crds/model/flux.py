@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from vendor_crds.kube.objects import CRD_KIND, KubeObject
-from vendor_crds.kube.values import Json, dig, text_at, texts_at, texts_in
+from vendor_crds.kube.values import (
+    FieldPath,
+    Json,
+    JsonObject,
+    dig,
+    list_at,
+    text_at,
+    texts_at,
+    texts_in,
+)
 
 FLUX_INSTANCE = ("fluxcd.controlplane.io", "FluxInstance")
 COPY_FROM = "fluxcd.controlplane.io/copyFrom"
@@ -98,3 +107,10 @@ def _gates_in(value: Json) -> frozenset[str]:
     flags = (text for text in texts_in(value) if "feature-gates" in text)
     lines = (line for text in flags for line in text.splitlines() if "feature-gates" in line)
     return frozenset(gate for line in lines for gate in _GATE.findall(line.partition("#")[0]))
+
+
+def health_checks(kustomization: JsonObject) -> Iterator[tuple[FieldPath, Json]]:
+    """The entries that name a kind and an API version, each with its place."""
+    for field in ("healthChecks", "healthCheckExprs"):
+        for index, check in enumerate(list_at(kustomization, "spec", field)):
+            yield ("spec", field, index), check

@@ -120,6 +120,10 @@ class Owner:
             return self.definition.annotations.get(f"{FLUX_INSTANCE[0]}/reconcile") == "disabled"
         return self.spec.get("suspend") is True
 
+    @property
+    def preserves_values(self) -> bool:
+        return dig(self.spec, "upgrade", "preserveValues") is True
+
     def lineage(self) -> Iterator[Owner]:
         """Itself, the owner of its definition, and so on up to the root."""
         owner = self

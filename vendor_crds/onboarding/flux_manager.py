@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from vendor_crds.files.trees import Tree
@@ -52,6 +53,7 @@ class FluxManager:
                 )
         return sorted(patterns)
 
+    @cached_property
     def _newly_read(self) -> dict[str, bytes]:
         config = self._config
         widened = config._replace(layers=[{"flux": {"managerFilePatterns": self.new_patterns}}])
@@ -64,7 +66,7 @@ class FluxManager:
 
     def _automated(self) -> dict[str, list[bytes]]:
         """The files that image automation edits, each with the keys."""
-        keys = {name: _AUTOMATED.findall(text) for name, text in self._newly_read().items()}
+        keys = {name: _AUTOMATED.findall(text) for name, text in self._newly_read.items()}
         return {name: own for name, own in sorted(keys.items()) if own}
 
     def rules(self) -> Iterator[JsonObject]:
@@ -83,7 +85,7 @@ class FluxManager:
                 }
 
     def news(self) -> Iterator[str]:
-        texts = self._newly_read().values()
+        texts = self._newly_read.values()
         kinds = Counter(kind.decode() for text in texts for kind in _KIND.findall(text))
         bumps = [f"{count(kinds[one], one)} ({what})" for one, what in _BUMPS.items() if kinds[one]]
         if self.new_patterns:

@@ -13,8 +13,9 @@ from vendor_crds.controllers.recorder import Output
 from vendor_crds.files.digest import sha256
 from vendor_crds.files.ledger import Ledger
 from vendor_crds.findings import Failure
+from vendor_crds.kube.crd import without_schemas
 from vendor_crds.kube.objects import KubeObject, Origin
-from vendor_crds.kube.values import JsonObject, list_at, map_at, merged
+from vendor_crds.kube.values import JsonObject, map_at
 from vendor_crds.kube.yamlio import Document
 from vendor_crds.model.chart_values import Rendering
 from vendor_crds.model.gaps import Gap, Reads
@@ -51,7 +52,7 @@ class Records:
     def of_output(self, output: Output) -> Record:
         owner, inputs = output.owner, list(output.inputs)
         # A chart's objects share their origin's text, which `marshal` then stores once.
-        origin = cache(self.of_origin)
+        origin = cache(self._of_origin)
         return (
             owner.release and tuple(owner.release),
             [(inputs.index(source), target) for source, target in owner.own_sources],
@@ -94,7 +95,7 @@ class Records:
             inputs,
         )
 
-    def of_origin(self, origin: Origin) -> Record:
+    def _of_origin(self, origin: Origin) -> Record:
         name = origin.file and self._checkout.name_of(origin.file)
         text, line = origin.document or (None, 0)
         span = None
@@ -129,8 +130,7 @@ class Records:
         if resource.is_crd:
             whole = marshal.dumps(body)
             self._ledger.attach(attachment := sha256(whole), whole)
-            versions = [map_at(one) | {"schema": None} for one in list_at(body, "spec", "versions")]
-            body = merged(body, {"spec": {"versions": versions}})
+            body = without_schemas(body)
         return (
             body,
             attachment,

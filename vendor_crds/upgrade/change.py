@@ -159,6 +159,12 @@ class ClusterChange:
             return "install" if reinstall_reason(before.release, owner.release) else "upgrade"
         return "install"
 
+    def upgrades(self, owner: Owner) -> bool:
+        """Whether helm-controller runs an upgrade of this release."""
+        before = self.before.owner_by_id.get(owner.id)
+        old, new = before and before.release, owner.release
+        return bool(old and new and old.inputs != new.inputs and self.phase_of(owner) == "upgrade")
+
     def earlier(self, resource: Resource) -> Resource | None:
         """The same object at the base, which is what the cluster holds."""
         return counterpart(resource, self.before.by_id.get(resource.id, ()))

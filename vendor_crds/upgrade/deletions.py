@@ -74,12 +74,9 @@ class Deletions:
         owner = refused.owner
         if refused.placement == "hook" and not refused.runs_on("upgrade"):
             return []
-        before = self._change.before.owner_by_id.get(owner.id)
-        if not (before and before.release and owner.release) or owner.id in self._uninstalled:
+        if owner.id in self._uninstalled or not self._change.upgrades(owner):
             return []
-        is_upgrade = before.release.inputs != owner.release.inputs
-        is_upgrade = is_upgrade and self._change.phase_of(owner) == "upgrade"
-        if not is_upgrade or not deletion.uninstalls_on_failure(owner):
+        if not deletion.uninstalls_on_failure(owner):
             return []
         self._uninstalled.add(owner.id)
         cause = f"the upgrade of {owner.label} fails ({why}), so its remediation uninstalls it"

@@ -11,7 +11,7 @@ from vendor_crds.kube.values import Json, dig, list_at, text_at, texts_at
 from vendor_crds.model import secrets
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.flux import COPY_FROM, FLUX_INSTANCE, Flux
-from vendor_crds.model.resources import Owner, Resource
+from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange
 
 _RBAC = "rbac.authorization.k8s.io"
@@ -97,13 +97,9 @@ def of_owners(change: ClusterChange) -> Iterator[Finding]:
         for interim in change.after.interim.get(owner.id, ()):
             if interim.resources is None and not interim.is_dead_end:
                 yield _doubt(definition, interim.why, "Run again.")
-        if earlier and _preserves_values(earlier) and not _preserves_values(owner):
+        if earlier and earlier.preserves_values and not owner.preserves_values:
             cause = "it drops the values that it has preserved, and git does not show them all"
             yield _doubt(definition, cause, "Compare `helm get values` with what git gives it.")
-
-
-def _preserves_values(owner: Owner) -> bool:
-    return dig(owner.spec, "upgrade", "preserveValues") is True
 
 
 def _moved_sources(change: ClusterChange) -> Iterator[Finding]:

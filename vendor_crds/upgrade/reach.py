@@ -76,10 +76,7 @@ def _readable(head: Builder, changed: Collection[str]) -> set[str]:
 
 def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
     """Whether no chart that is not rendered yet can have a part in the verdict."""
-    paths = (
-        [(name, one.root.path) for name, one in side.clusters.items()] for side in (base, head)
-    )
-    if next(paths) != next(paths):
+    if _root_paths(base) != _root_paths(head):
         return False
     for before, after in zip(base.clusters.values(), head.clusters.values(), strict=True):
         edits = _edits(before, after)
@@ -91,6 +88,10 @@ def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
     if any(one.root.is_stand_in for one in head.clusters.values()):
         return False
     return _readable(head, changed) <= applied_files(head.clusters.values())
+
+
+def _root_paths(side: Builder) -> list[tuple[str, str]]:
+    return [(name, one.root.path) for name, one in side.clusters.items()]
 
 
 def _edits(before: Reconciler, after: Reconciler) -> list[tuple[Resource, Resource]] | None:

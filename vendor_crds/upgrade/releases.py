@@ -83,12 +83,6 @@ def findings(change: ClusterChange) -> Iterator[Finding]:
     yield from _hook_crds_that_exist(change)
 
 
-def _is_upgraded(owner: Owner, change: ClusterChange) -> bool:
-    before = change.before.owner_by_id.get(owner.id)
-    old, new = before and before.release, owner.release
-    return bool(old and new and old.inputs != new.inputs and change.phase_of(owner) == "upgrade")
-
-
 class Race(NamedTuple):
     is_likely: bool
     remedy: str
@@ -105,7 +99,7 @@ def race_with(crd_owner: Owner, owner: Owner, change: ClusterChange) -> Race | N
     if (
         owner.id == crd_owner.id
         or retries
-        or not _is_upgraded(owner, change)
+        or not change.upgrades(owner)
         or not crd_owner.definition
     ):
         return None
@@ -133,9 +127,7 @@ def _schema_complaints(change: ClusterChange) -> Iterator[Finding]:
         remedy = f"Correct the values, or set `{checking}.disableSchemaValidation` as well."
         finding = Finding("error", "build-failed", complaint, remedy, impact="breaks")
         fails_now = (
-            _is_upgraded(owner, change)
-            if checking == "upgrade"
-            else change.phase_of(owner) == "install"
+            change.upgrades(owner) if checking == "upgrade" else change.phase_of(owner) == "install"
         )
         if is_known and not fails_now:
             continue
@@ -155,7 +147,7 @@ def _hook_crds_that_exist(change: ClusterChange) -> Iterator[Finding]:
     for crd in change.after.crds:
         release = crd.owner.release
         is_created = release and release.upgrade_mode == "client-side" and crd.runs_on("upgrade")
-        if is_created and change.earlier(crd) and _is_upgraded(crd.owner, change):
+        if is_created and change.earlier(crd) and change.upgrades(crd.owner):
             cause = "it is a hook and exists already, so a client-side upgrade fails to create it"
             remedy = "Set `upgrade.serverSideApply: enabled`."
             yield at_object(

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from vendor_crds.findings import Finding
 from vendor_crds.judging import certainty
-from vendor_crds.kube.values import FieldPath, dotted, list_at, text_at, value_at
+from vendor_crds.kube.values import FieldPath, dotted, text_at, value_at
+from vendor_crds.model.flux import health_checks
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.live_object import moves_at_once, successor
@@ -54,12 +55,7 @@ def planned(changes: Sequence[ClusterChange], findings: Sequence[Finding]) -> li
 
 
 def _wanted(resource: Resource, change: ClusterChange) -> Iterator[Move]:
-    fields = ("healthChecks", "healthCheckExprs") if resource.key[:2] == FLUX_KUSTOMIZATION else ()
-    checks = [
-        (("spec", field, index), check)
-        for field in fields
-        for index, check in enumerate(list_at(resource.body, "spec", field))
-    ]
+    checks = health_checks(resource.body) if resource.key[:2] == FLUX_KUSTOMIZATION else ()
     for path, holder in (((), resource.body), *checks):
         api_version = text_at(holder, "apiVersion")
         group, _, version = api_version.rpartition("/")

@@ -8,7 +8,7 @@ from dataclasses import replace
 from vendor_crds.controllers.helm_release.rendering import Renderer
 from vendor_crds.helm import capabilities
 from vendor_crds.kube import yamlio
-from vendor_crds.kube.values import dig, merged
+from vendor_crds.kube.values import merged
 from vendor_crds.model.deletion import is_spared
 from vendor_crds.model.release import reinstall_reason
 from vendor_crds.model.resources import Resource
@@ -19,9 +19,9 @@ _CONDITION = re.compile(rb"\{\{-?\s*+(?:if|with|range)\b")
 def with_preserved_values(renderer: Renderer) -> Renderer:
     """The old chart's defaults take the place of the new one's, so a new default is unset."""
     owner, running = renderer.owner, renderer.scope.running
-    if _preserves(renderer):
+    if owner.preserves_values:
         renderer.scope.is_repeatable = False  # It depends on the base.
-    if not (running and _preserves(renderer) and owner.id in running.renderings):
+    if not (running and owner.preserves_values and owner.id in running.renderings):
         return renderer
     before, after = running.owner_by_id[owner.id].release, owner.release
     if not (before and after) or before.inputs == after.inputs or reinstall_reason(before, after):
@@ -49,8 +49,4 @@ def at_the_mercy_of_old_values(renderer: Renderer, resources: list[Resource]) ->
         return b"kind:" not in text or _CONDITION.search(text) is not None
 
     exposed = (one for one in resources if one.holds_data and not is_spared(one))
-    return list(filter(is_conditional, exposed)) if _preserves(renderer) else []
-
-
-def _preserves(renderer: Renderer) -> bool:
-    return dig(renderer.owner.spec, "upgrade", "preserveValues") is True
+    return list(filter(is_conditional, exposed)) if renderer.owner.preserves_values else []

@@ -115,15 +115,14 @@ def _filter(
     if not kept:
         filters = " ".join(options.canonical())
         cause = f"nothing is left after `{filters}`"
-        if not manifests:
-            cause = "it holds no Kubernetes object"
-        elif is_chart and not names:
-            cause = "the chart renders no CRD"
         remedy = f"Its CRDs are: {some(names)}." if names else "It holds no CRD; check the address."
         if is_chart and not names:
+            cause = "the chart renders no CRD"
             remedy = (
                 "Switch them on with `set=`. If a Job applies them, use the project's CRD file."
             )
+        if not manifests:
+            cause = "it holds no Kubernetes object"
         raise Failure("content-invalid", cause, remedy)
     return kept
 

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from vendor_crds.kube.crd import without_schemas
 from vendor_crds.kube.objects import KubeObject
-from vendor_crds.kube.values import Json, as_text, list_at, map_at, merged, text_at
+from vendor_crds.kube.values import Json, as_text, text_at
 from vendor_crds.model import secrets
 
 # Every bump changes these.
@@ -43,8 +44,7 @@ def facts_of(objects: Iterable[KubeObject]) -> Facts:
 def _comparable(one: KubeObject) -> Json:
     if one.is_crd:
         # A schema has thousands of fields, and values seldom reach into it.
-        versions = [map_at(it) | {"schema": None} for it in list_at(one.body, "spec", "versions")]
-        return merged(one.body, {"spec": {"versions": versions}})
+        return without_schemas(one.body)
     if secrets.is_secret(one):
         return one.body | {"data": secrets.data_of(one), "stringData": None}
     return one.body
