@@ -128,7 +128,9 @@ def test_logins_for_a_helm_repository_and_a_registry(fleet, repo, upstream, tmp_
     blob = package(VERSION)
     digest, api = f"sha256:{sha256(blob).hexdigest()}", "https://ghcr.io/v2/acme/widgets"
     upstream[f"{api}/blobs/{digest}"] = blob
-    upstream[f"{api}/manifests/1.0.0"] = json.dumps({"layers": [{"digest": digest}]})
+    manifest = json.dumps({"layers": [{"digest": digest}]})
+    upstream[f"{api}/manifests/1.0.0"] = manifest
+    version = f"1.0.0+{sha256(manifest.encode()).hexdigest()[:12]}"
     spec = {"url": "oci://ghcr.io/acme/widgets", "ref": {"tag": "1.0.0"}}
     fleet.add("oci", *by_reference("oci", "OCIRepository", spec))
     fleet.publish(VERSION)
@@ -139,9 +141,9 @@ def test_logins_for_a_helm_repository_and_a_registry(fleet, repo, upstream, tmp_
     (tmp_path / "home/.docker").mkdir()
     logins = {"auths": {upstream.url.removeprefix("http://"): {"auth": login}}}
     (tmp_path / "home/.docker/config.json").write_text(json.dumps(logins))
-    assert fleet.echoes().keys() == {"oci"}
+    assert fleet.echoes() == {"oci": version}
     (tmp_path / "home/.netrc").write_text("machine 127.0.0.1 login ann password sesame\n")
-    assert fleet.echoes().keys() == {"oci", "widgets"}
+    assert fleet.echoes() == {"oci": version, "widgets": "1.0.0"}
 
 
 def test_pinned_chart_in_the_cache_needs_no_request(fleet, upstream):

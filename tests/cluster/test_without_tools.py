@@ -110,9 +110,9 @@ def test_with_an_unreachable_mirror_what_is_remote_is_a_gap(remote):
 
 
 def test_offline_with_a_cold_cache_builds_around_what_is_remote(remote, upstream):
-    for command in COMMANDS:
-        outcome = remote.run(command, "--offline")
-        assert outcome.findings("not-built") or outcome.json["gaps"]
+    for command in ("build", "validate", "diff"):
+        assert remote.run(command, "--offline").findings("not-built")
+    assert remote.run("audit", "--offline").json["gaps"] == 2
     assert "Widget" in kinds(remote.run("build", "--offline"))
     assert verdict(remote, "--offline") == "safe"
     assert upstream.seen == []

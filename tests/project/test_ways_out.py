@@ -163,7 +163,8 @@ def test_unknown_path_gets_a_stand_in(prod):
     prod.write("teams/apps.yaml", kustomization("apps", "${FOLDER}"))
     told(prod, "stand-in under `substitute`", "validate")
     prod.write("vendor-crds.toml", '[clusters.prod]\nsubstitute = { FOLDER = "apps" }')
-    assert not prod.run("validate").findings("not-built")
+    outcome = prod.run("validate")
+    assert (outcome.json["checked"], outcome.findings("not-built")) == (6, [])
 
 
 def test_offline_needs_one_run_online(prod, upstream):

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.sampled
 SAFE = ("safe", set())
 GAP = ("unknown", {("not-built", None)})
 UNCHECKED = ("unknown", {("not-checked", None)})
+UNCHECKED_GAP = ("unknown", GAP[1] | UNCHECKED[1])
 OPERATOR = "fluxcd.controlplane.io/v1"
 
 
@@ -101,13 +102,17 @@ def test_job_that_may_write_crds(prod, verb, expected):
 
 
 @pytest.mark.parametrize(
-    ("spec", "expected"),
-    [({"retryInterval": "1m"}, SAFE), ({"intervall": "1m"}, GAP), ({"postBuild": {"x": 1}}, GAP)],
+    ("spec", "at_first", "expected"),
+    [
+        ({"retryInterval": "1m"}, SAFE, SAFE),
+        ({"intervall": "1m"}, UNCHECKED_GAP, GAP),
+        ({"postBuild": {"x": 1}}, UNCHECKED_GAP, GAP),
+    ],
     ids=["harmless", "misspelt", "nested"],
 )
-def test_field_that_the_controller_does_not_know(prod, spec, expected):
+def test_field_that_the_controller_does_not_know(prod, spec, at_first, expected):
     prod.write("clusters/prod/infra.yaml", kustomization("infra", **spec))
-    assert verdict(prod)[0] == expected[0]
+    assert verdict(prod) == at_first
     prod.commit()
     prod.write("apps/one.yaml", manifest({"size": 2}))
     assert verdict(prod) == SAFE
