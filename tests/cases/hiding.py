@@ -113,7 +113,7 @@ def network_is_down(case, rng):
     """One release of upstream's is out of reach, or all are."""
     upstream = case.get("upstream", {})
     releases = sorted({"/".join(name.split("/")[: 3 if "@" in name else 2]) for name in upstream})
-    if not releases or "setup" in case:
+    if not releases or "setup" in case or case.get("only_the_chart_shows_it"):
         return None
     lost = rng.choice([*releases, ""])
     return case | {

@@ -1,4 +1,7 @@
-"""Hiding a part of an unsafe change must never make it safe. SEEDS=10-20 plays other seeds."""
+"""Hiding a part of an unsafe change must never make it safe.
+
+SEEDS=10-20 plays other seeds, and WAYS=6 hides each case in every way.
+"""
 
 import os
 import random
@@ -14,6 +17,7 @@ from tests.support import needs, replay
 from tests.support.repo import isolated_env
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0-1").split("-")))
+WAYS_PER_CASE = int(os.environ.get("WAYS", "2"))
 PROGRAMS = ("kustomize", "helm", "etcd", "kube-apiserver")
 
 
@@ -43,12 +47,12 @@ def unsafe_cases():
 
 
 def hidden_cases():
-    """Each seed plays every case in two ways. The quick run plays every twentieth of those."""
+    """The quick run plays every twentieth of them."""
     for seed in SEEDS:
         for name, case in unsafe_cases():
             rng = random.Random(f"{seed} {name}")
             variants = [(way, hidden) for way in WAYS if (hidden := way(case, rng))]
-            for way, hidden in rng.sample(variants, 2):
+            for way, hidden in rng.sample(variants, min(WAYS_PER_CASE, len(variants))):
                 marks = () if rng.random() < 0.05 else pytest.mark.slow
                 yield pytest.param(hidden, id=f"{name}-{way.__name__}-{seed}", marks=marks)
 

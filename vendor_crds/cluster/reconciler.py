@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import copy
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.bounds import Size, runaway
@@ -21,6 +21,9 @@ from vendor_crds.model.root import Root
 from vendor_crds.parallel import parallel_map
 from vendor_crds.recall.builds import Builds
 from vendor_crds.settings import ClusterSettings
+
+if TYPE_CHECKING:
+    from vendor_crds.controllers.helm_release.nesting import Nesting
 
 # An owner may need a source or a ConfigMap that a later one yields, and is then built again.
 _MOST_PASSES = 12
@@ -150,13 +153,13 @@ class Reconciler:
                     return True
         return False
 
-    def may_hide_owners(self, releases: Iterable[Resource]) -> bool:
-        """Whether one of these may yield an owner, which could read any file or source."""
-        from vendor_crds.controllers.helm_release.nesting import may_yield_owners
+    def nestings(self, releases: Iterable[Resource]) -> list[Nesting]:
+        """Whether each of these may yield an owner, which could read any file or source."""
+        from vendor_crds.controllers.helm_release.nesting import nesting_of
 
         indexes = self._with_unapplied([self._index])
         scopes = [Scope(self._site, one, indexes) for one in releases]
-        return any(parallel_map(may_yield_owners, scopes, self._tools.network.jobs))
+        return parallel_map(nesting_of, scopes, self._tools.network.jobs)
 
     def rebuild(self, definitions: Sequence[Resource]) -> list[Output]:
         """What another revision's definitions build from this one."""

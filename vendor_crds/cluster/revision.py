@@ -13,11 +13,11 @@ from vendor_crds.cluster.fleet import clusters_of
 from vendor_crds.cluster.interim import interim_builds
 from vendor_crds.cluster.reconciler import Preview, Reconciler
 from vendor_crds.cluster.snapshots import Snapshot
+from vendor_crds.cluster.widening import Unclaimed, widened
 from vendor_crds.controllers.helm_release.ignored.bumps import with_ignored_values
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.toolbox import Toolbox
 from vendor_crds.model.cluster import Cluster
-from vendor_crds.model.gaps import Gap, Reads
 from vendor_crds.model.resources import Owner, OwnerId, Resource
 from vendor_crds.model.revision import Declarations, Revision, Skipped
 from vendor_crds.model.root import Root
@@ -80,7 +80,7 @@ class Builder:
         used.update(name for output in bootstrap for name in output.reads.files)
         left = [name for name in checkout.manifests if name not in used]
         loose = parts.read_loose(checkout, left, Owner("Loose", ""), tools.parser)
-        unclaimed = unapplied.reads_of(checkout, left)
+        unclaimed = Unclaimed(checkout, used, bootstrap, loose.resources)
         clusters = tuple(
             _cluster(name, one, bootstrap, unclaimed, over) for name, one in self.clusters.items()
         )
@@ -125,11 +125,13 @@ def _cluster(
     name: str,
     reconciler: Reconciler,
     bootstrap: Sequence[Output] = (),
-    unclaimed: Reads | None = None,
+    unclaimed: Unclaimed | None = None,
     over: Revision | None = None,
 ) -> Cluster:
     root, outputs = reconciler.root, reconciler.outputs
-    gaps = [_widened(gap, outputs, unclaimed or Reads()) for one in outputs for gap in one.gaps]
+    gaps = [gap for output in outputs for gap in output.gaps]
+    if unclaimed:
+        gaps = widened(gaps, reconciler, unclaimed)
     running = next((one for one in over.clusters if one.path == root.path), None) if over else None
     cluster = Cluster(
         name,
@@ -152,24 +154,6 @@ def _cluster(
         if running
         else cluster
     )
-
-
-def _widened(gap: Gap, outputs: Sequence[Output], unclaimed: Reads) -> Gap:
-    """Git does not show which owners a kustomization has left on the cluster if it cannot be built.
-
-    So its gap takes in the owners that it holds as written, and every file that no build reads.
-    """
-    owner = gap.owner
-    if gap.part or gap.is_partial or owner.kind not in ("Kustomization", "Application", "Path"):
-        return gap
-    is_in_checkout = any(output.owner is owner and output.reads.files for output in outputs)
-    reads = gap.reads | unclaimed if is_in_checkout and owner.is_applied else gap.reads
-    kinds = gap.kinds
-    for output in outputs:
-        if output.owner is not owner and owner in output.owner.lineage():
-            reads |= output.reads
-            kinds = kinds and kinds.union(resource.key[:2] for resource in output.resources)
-    return replace(gap, reads=reads, kinds=kinds)
 
 
 def _downloads(

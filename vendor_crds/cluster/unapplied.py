@@ -10,7 +10,6 @@ from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.controllers.recorder import Output, Workshop
-from vendor_crds.model.gaps import Reads
 from vendor_crds.model.resources import CRD, Owner
 from vendor_crds.model.revision import Skipped
 
@@ -62,11 +61,3 @@ def bootstrap(workshop: Workshop, applied: set[str]) -> Iterator[Output]:
             files = checkout.identities(names & output.reads.files.keys())
             gaps = [replace(gap, kinds=frozenset([CRD])) for gap in output.gaps]
             yield Output(output.owner, crds, gaps, replace(output.reads, files=files))
-
-
-def reads_of(checkout: Checkout, manifests: Sequence[str]) -> Reads:
-    """Of these files those that may hold objects, and the kustomizations beside them."""
-    names = [name for name in manifests if parts.may_hold_objects(checkout, name)]
-    folders = set(map(posixpath.dirname, names))
-    names += (name for folder in folders for name in checkout.artifact.kustomizations_in(folder))
-    return Reads(checkout.identities(names))

@@ -73,6 +73,8 @@ class Gap:
     part: str = ""
     # The rule of the failure behind it.
     rule: Rule = "not-built"
+    # The files and sources that no build reads, if it may hide an owner that does.
+    unclaimed: Reads = field(default_factory=Reads)
 
     @classmethod
     def of(cls, owner: Owner, failure: Failure, kind: GapKind, origin: Origin, reads: Reads) -> Gap:

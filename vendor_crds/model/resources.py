@@ -214,11 +214,14 @@ class Resource(KubeObject):
         return is_toolkit(self.group) or self.group == FLUX_INSTANCE[0]
 
     @property
+    def is_source(self) -> bool:
+        return self.group == "source.toolkit.fluxcd.io"
+
+    @property
     def is_suspended_source(self) -> bool:
         """Such a source keeps its last artifact. A HelmRepository of type `oci` has none."""
         spec = map_at(self.body, "spec")
-        is_source = self.group == "source.toolkit.fluxcd.io" and spec.get("type") != "oci"
-        return is_source and spec.get("suspend") is True
+        return self.is_source and spec.get("type") != "oci" and spec.get("suspend") is True
 
     @property
     def is_filled_later(self) -> bool:

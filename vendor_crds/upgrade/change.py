@@ -63,7 +63,24 @@ class ClusterChange:
                 (earlier.kind, earlier.reads) == (gap.kind, gap.reads)
                 for earlier in self.earlier_gaps(gap)
             )
+            or self.unclaimed_changes(gap)
         ]
+
+    def unclaimed_changes(self, gap: Gap) -> list[str]:
+        """The files and sources that change, and that nothing reads unless this gap does."""
+        names = (
+            name
+            for earlier in self.earlier_gaps(gap)
+            for name in gap.unclaimed.differences(earlier.unclaimed)
+        )
+        return [name for name in names if name not in self._claimed]
+
+    @cached_property
+    def _claimed(self) -> set[str]:
+        clusters = (*self.base.clusters, *self.head.clusters)
+        inputs = (*self.before.inputs.values(), *self.built.inputs.values())
+        labels = {source.label for sources in inputs for source in sources}
+        return labels.union(*(cluster.files for cluster in clusters))
 
     @cached_property
     def closed_gaps(self) -> list[Gap]:

@@ -74,6 +74,7 @@ def _state(gap: Gap) -> str:
 def _what_changes(gap: Gap, change: ClusterChange) -> str:
     earlier, definition = change.earlier_gaps(gap), gap.owner.definition
     changed = gap.reads.differences(earlier[0].reads) if earlier else []
+    changed += change.unclaimed_changes(gap)
     if not changed or (definition and definition.label in changed):
         return "it changes"
     return f"it may read what changes ({some(changed, 3)})"
@@ -90,7 +91,8 @@ def _only_images_change(gap: Gap, change: ClusterChange) -> bool:
         return release and release.chart_digest, one.reads.files, objects
 
     earlier = change.earlier_gaps(gap)
-    return gap.kind == "values-hidden" and decisive(gap) in map(decisive, earlier)
+    is_candidate = gap.kind == "values-hidden" and not change.unclaimed_changes(gap)
+    return is_candidate and decisive(gap) in map(decisive, earlier)
 
 
 def _without_images(value: Json, parent: str = "") -> Json:

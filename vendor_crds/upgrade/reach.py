@@ -12,7 +12,7 @@ from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.cluster.revision import Builder
 from vendor_crds.controllers.possible_files import may_be_built
 from vendor_crds.kube.built_in import is_built_in
-from vendor_crds.kube.values import dig, list_at, merged, text_at
+from vendor_crds.kube.values import Json, dig, list_at, merged, text_at
 from vendor_crds.model.flux import is_part_of_flux
 from vendor_crds.model.resources import OWNER_KINDS, Resource
 from vendor_crds.model.root import Root
@@ -37,8 +37,7 @@ def reached_releases(
     }
 
     def is_reached(root: Root, release: Resource) -> bool:
-        spec = release.body.get("spec")
-        source = dig(spec, "chartRef") or dig(spec, "chart", "spec", "sourceRef")
+        spec, source = release.body.get("spec"), _source_of(release)
         names = (
             release.name,
             *(text_at(one, "name") for one in (source, *list_at(spec, "valuesFrom"))),
@@ -48,9 +47,8 @@ def reached_releases(
         )
 
     for cluster in base.clusters.values() if _readable(head, changed) else ():
-        if cluster.may_hide_owners(
-            one for one in cluster.releases if not is_reached(cluster.root, one)
-        ):
+        others = (one for one in cluster.releases if not is_reached(cluster.root, one))
+        if "named" in cluster.nestings(others):
             return None
     return is_reached
 
@@ -82,12 +80,26 @@ def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
         edits = _edits(before, after)
         if edits is None or not all(_concerns_nothing_else(*edit) for edit in edits):
             return False
+        if any(new.is_source and not _is_used(new, after) for _, new in edits):
+            return False
         if before.may_need_other_charts(changed) or after.may_need_other_charts(changed):
             return False
     # Without a root, files join their cluster only after this has been asked.
     if any(one.root.is_stand_in for one in head.clusters.values()):
         return False
     return _readable(head, changed) <= applied_files(head.clusters.values())
+
+
+def _source_of(release: Resource) -> Json:
+    spec = release.body.get("spec")
+    return dig(spec, "chartRef") or dig(spec, "chart", "spec", "sourceRef")
+
+
+def _is_used(source: Resource, cluster: Reconciler) -> bool:
+    """One that nothing in sight uses may serve a release that a chart renders."""
+    return any(text_at(_source_of(one), "name") == source.name for one in cluster.releases) or any(
+        source in output.inputs for output in cluster.outputs
+    )
 
 
 def _root_paths(side: Builder) -> list[tuple[str, str]]:

@@ -1,4 +1,6 @@
 why: A Kustomization that a chart renders patches what the change removes.
+# A chart that is out of reach is taken not to read what another build reads.
+only_the_chart_shows_it: true
 expect:
   status: 1
   verdict: unsafe

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from vendor_crds.controllers.helm_release.chart_sources import fetch_chart, find_source
 from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import Failure
@@ -9,16 +11,18 @@ from vendor_crds.helm.traits import OWNER
 from vendor_crds.kube.values import digest, list_at, text_at
 from vendor_crds.model import secrets
 
+# Whether the values or the chart name an owner's API. `unseen` is for a chart that is out of reach.
+Nesting = Literal["named", "none", "unseen"]
 
-def may_yield_owners(scope: Scope) -> bool:
-    """A chart that is out of reach would be a gap, which no other file's change touches."""
+
+def nesting_of(scope: Scope) -> Nesting:
     definition, spec = scope.definition, scope.owner.spec
     texts = [repr(spec)]
     for entry in list_at(spec, "valuesFrom"):
         if holder := scope.find(definition, text_at(entry, "kind"), text_at(entry, "name")):
             texts += secrets.readable_values(holder)
     if OWNER.search(" ".join(texts).encode(errors="replace")):
-        return True
+        return "named"
     source = find_source(definition, scope)
     about = digest(source.spec, source.source and source.source.body.get("spec"))
 
@@ -27,6 +31,7 @@ def may_yield_owners(scope: Scope) -> bool:
 
     try:
         ledger = scope.tools.ledger_of(scope.checkout)
-        return ledger.fact(f"owners in {about}", look, lasts=lambda: scope.downloads.are_pinned)
+        is_named = ledger.fact(f"owners in {about}", look, lasts=lambda: scope.downloads.are_pinned)
     except Failure:
-        return False
+        return "unseen"
+    return "named" if is_named else "none"
