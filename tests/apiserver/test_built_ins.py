@@ -190,6 +190,19 @@ def test_unknown_values_are_not_blamed_and_hide_nothing(prod):
             "enum": ("", deployment("enum", {"strategy": {"type": "${TYPE}"}}), set()),
             "mode": ("", claim("mode").replace("ReadWriteOnce", "${MODE}"), set()),
             "sized": ("", claim("sized", "${SIZE}"), set()),
+            "unit": ("", claim("unit", "${SIZE}Gi"), set()),
+            "bad-unit": ("", claim("bad-unit", "${SIZE}GB"), {("error", "type-mismatch")}),
+            "bad-mode": ("", claim("bad-mode").replace("ReadWriteOnce", "Write${HOW}"), DOUBT),
+            "bad-ip": (
+                service("bad-ip", externalIPs=["${N}.9"]),
+                service("bad-ip", externalIPs=["${N}.x"]),
+                DOUBT,
+            ),
+            "odd-ip": (
+                service("odd-ip", externalIPs=["${N}.x"]),
+                service("odd-ip", externalIPs=["${N}.x"], sessionAffinity="ClientIP"),
+                set(),
+            ),
             "beside": (
                 deployment("beside", typed, **container),
                 deployment("beside", typed, app="new", **container),

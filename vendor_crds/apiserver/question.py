@@ -31,6 +31,8 @@ FaultKind = Literal[
     # It cannot be created, however it is applied. A mistyped one cannot even be read.
     "mistyped",
     "invalid",
+    # No stand-in for its unknown value makes the text around that valid.
+    "misfit",
     # Only server-side apply refuses it: a list has one key twice.
     "repeated",
     # It is valid, but the live object cannot become it: in any way, or by server-side apply.

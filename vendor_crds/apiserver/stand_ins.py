@@ -12,6 +12,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 
 from vendor_crds.apiserver.question import Fault, Manifest
 from vendor_crds.apiserver.server import SERVICE_RANGES
@@ -42,6 +43,10 @@ _SHAPES: tuple[Callable[[str], str], ...] = (
     lambda text: str(ipaddress.ip_address("192.168.0.0") + _number(text)),
     lambda _: "192.168.0.0/16",
     lambda _: "192.168.0",
+    lambda _: "192.168",
+    lambda _: "fd00::",
+    lambda _: "fd00",
+    lambda _: "1",
     lambda text: f"/{_word(text)}",
     lambda text: f"{_word(text)}.example/{_word(text)}",
     lambda _: "0 0 * * *",
@@ -54,6 +59,10 @@ class StandIns:
         self._body = manifest.body
         self._is_secret = text_at(manifest.body, "kind") == "Secret"
         self._keys = {one.path for one in manifest.unknown_paths if one.is_key}
+        # The values in which git shows some text beside the variables.
+        self._mixed = {
+            one.path for one in manifest.unknown_paths if not one.is_whole and not one.is_key
+        }
         self._enums: set[FieldPath] = set()
         # For each unknown value, the stand-ins that the server has not yet refused.
         self._left = {
@@ -74,7 +83,7 @@ class StandIns:
             yield from (unknowns.filled(text, _SHAPES[1]), 1)
         else:
             yield from (unknowns.filled(text, shape) for shape in _SHAPES)
-            yield from (_number(text), 1, False, True)
+            yield from () if path in self._mixed else (_number(text), 1, False, True)
         yield _LEFT_OUT
 
     def body(self) -> JsonObject:
@@ -110,8 +119,17 @@ class StandIns:
                 del left[0]
                 if (allowed := _supported_values(about)) and path not in self._enums:
                     self._enums.add(path)
-                    left[:-1] = allowed
+                    glob = unknowns.filled(str(value_at(self._body, path)), lambda _: "*")
+                    is_free = path not in self._mixed
+                    left[:-1] = [one for one in allowed if is_free or fnmatchcase(one, glob)]
         return has_others
+
+    def misfits(self) -> Iterator[Fault]:
+        """The values that were refused with every stand-in, so that their own text may be wrong."""
+        for path, left in self._left.items():
+            if path in self._mixed and left[0] is _LEFT_OUT:
+                text = unknowns.readable(str(value_at(self._body, path)))
+                yield Fault("misfit", path, "the server takes no stand-in in it", text)
 
     def is_at(self, fault: Fault) -> bool:
         """Whether the faulty field itself is unknown."""

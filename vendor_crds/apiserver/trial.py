@@ -102,7 +102,7 @@ def _create(server: Server, manifest: Manifest) -> _Created:
         for fault in (*_about_strays(server, api, stray), *refused)
         if not stand_ins.is_at(fault)
     ]
-    return created._replace(answer=Answer(faults, kind["namespaced"]))
+    return created._replace(answer=Answer([*faults, *stand_ins.misfits()], kind["namespaced"]))
 
 
 def _as_sent(body: JsonObject, *, is_namespaced: bool) -> JsonObject:

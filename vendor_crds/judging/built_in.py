@@ -54,6 +54,8 @@ class Creation(NamedTuple):
                 yield self._unserved()
             elif fault.kind in ("stray", "misspelt"):
                 yield self._stray(fault)
+            elif fault.kind == "misfit":
+                yield self.doubt(fault, "the text around it may be wrong", CHECK_OR_STAND_IN)
             elif fault.kind == "repeated":
                 yield from self._refused_server_side(fault, "list-key", "Set it only once.")
             elif fault.kind == "mistyped":

@@ -143,7 +143,8 @@ def _is_made_anew(earlier: Resource, resource: Resource) -> bool:
 
 def _sameness(fault: Fault) -> tuple[object, ...]:
     """An item may move in its list."""
-    return fault.kind, tuple(step for step in fault.path if isinstance(step, str)), fault.message
+    field = tuple(step for step in fault.path if isinstance(step, str))
+    return fault.kind, field, fault.value if fault.kind == "misfit" else fault.message
 
 
 def _still_refused(creation: Creation, answer: Answer) -> Iterator[Finding]:
