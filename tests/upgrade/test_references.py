@@ -243,3 +243,17 @@ def test_pull_secret_of_a_service_account(repo):
     account = plain_object("ServiceAccount", "web", "apps", imagePullSecrets=[{"name": "login"}])
     change(repo, [account, held()], [account])
     assert references(repo) == BREAKS
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"csi": {"nodeStageSecretRef": {"name": "login", "namespace": "apps"}}},
+        {"azureFile": {"secretName": "login", "secretNamespace": "apps"}},
+    ],
+    ids=["csi", "azure"],
+)
+def test_secret_that_only_a_persistent_volume_names(repo, source):
+    share = plain_object("PersistentVolume", "share", spec=source)
+    change(repo, [share, held(), held(namespace="other")], [share, held(namespace="other")])
+    assert references(repo) == BREAKS

@@ -50,6 +50,11 @@ _FIELDS = (
         )
     ),
 )
+# The Secrets without which a PersistentVolume cannot be attached or mounted.
+_VOLUME_SECRETS = (
+    *(("csi", f"{one}SecretRef") for one in ("controllerPublish", "nodeStage", "nodePublish")),
+    *((one, "secretRef") for one in ("cephfs", "flexVolume", "iscsi", "rbd")),
+)
 
 
 class Target(NamedTuple):
@@ -62,7 +67,9 @@ class Target(NamedTuple):
 
 
 def targets_of(workload: Resource) -> dict[Target, FieldPath]:
-    """Each with the first field that names it. Empty for an object that has no pods."""
+    """Each with the first field that names it. Empty for an object that serves no pods."""
+    if workload.key[:2] == ("", "PersistentVolume"):
+        return dict(_secrets_of(workload))
     if (prefix := _POD_SPECS.get(workload.key[:2])) is None:
         return {}
     # A StatefulSet puts its own claim in place of a volume of the same name.
@@ -82,6 +89,15 @@ def targets_of(workload: Resource) -> dict[Target, FieldPath]:
                 target = Target(workload.owner.destination, kind, namespace_of(workload), name)
                 targets.setdefault(target, (*path, key))
     return targets
+
+
+def _secrets_of(volume: Resource) -> Iterator[tuple[Target, FieldPath]]:
+    places = [(path, "name", "namespace") for path in _VOLUME_SECRETS]
+    for path, *keys in (*places, (("azureFile",), "secretName", "secretNamespace")):
+        name, namespace = (unknowns.readable(text_at(volume.body, "spec", *path, k)) for k in keys)
+        if name:
+            target = Target(volume.owner.destination, SECRET, namespace, name)
+            yield target, ("spec", *path, keys[0])
 
 
 def pod_spec(workload: Resource) -> Json:
