@@ -10,6 +10,10 @@ pytestmark = pytest.mark.sampled
 
 GAP = ("unknown", {("not-built", None)})
 VALUES_IN_A_SECRET = [{"kind": "Secret", "name": "values"}]
+HELPERS = {
+    "templates/_helpers.tpl": '{{ define "mode" }}{{ .Values.mode }}{{ end }}'
+    '{{ define "is-full" }}{{ if eq (toString .) "full" }}yes{{ end }}{{ end }}'
+}
 
 
 def secret(name, namespace="apps", **data):
@@ -39,17 +43,29 @@ def test_rename_above_a_release_that_is_out_of_reach(fleet):
     [
         ('eq (toString .Values.mode) "full"', from_secret("mode")),
         ('$mode := toString .Values.mode }}{{ if eq $mode "full"', from_secret("mode")),
+        ('eq (include "mode" .) "full"', from_secret("mode")),
+        ('include "is-full" .Values.mode', from_secret("mode")),
         (".Values.crds", [{"kind": "ConfigMap", "name": "values", "optional": True}]),
         ('lookup "v1" "Namespace" "" "apps"', []),
     ],
-    ids=["compared", "variable", "optional", "lookup"],
+    ids=["compared", "variable", "returned", "passed", "optional", "lookup"],
 )
 def test_bump_drops_a_crd_that_the_cluster_may_have(fleet, condition, values_from):
-    fleet.publish(guarded(condition, crd() + "{{ end }}" * condition.count("{{ if")))
+    fleet.publish(guarded(condition, crd() + "{{ end }}" * condition.count("{{ if")) | HELPERS)
     fleet.publish(echoing("1"), chart_version="2.0.0")
     fleet.release(valuesFrom=values_from)
     fleet.repo.commit()
     fleet.release("2.0.0", valuesFrom=values_from)
+    assert verdict(fleet.repo) == GAP
+
+
+def test_unknown_value_is_compared_as_the_dot(fleet):
+    inner = guarded('eq (toString .) "full"', crd())["templates/guarded.yaml"]
+    fleet.publish({"templates/crd.yaml": f"{{{{ with .Values.mode }}}}{inner}{{{{ end }}}}"})
+    fleet.publish(echoing("1"), chart_version="2.0.0")
+    fleet.release(valuesFrom=from_secret("mode"))
+    fleet.repo.commit()
+    fleet.release("2.0.0", valuesFrom=from_secret("mode"))
     assert verdict(fleet.repo) == GAP
 
 

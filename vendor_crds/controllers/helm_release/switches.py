@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 
 from vendor_crds.controllers.helm_release.rendering import Renderer
 from vendor_crds.findings import Failure
-from vendor_crds.helm.traits import ACTION
+from vendor_crds.helm.comparisons import Logic
 from vendor_crds.kube.built_in import is_built_in
 from vendor_crds.kube.values import FieldPath, Json, digest, leaves, value_at
 from vendor_crds.kustomize.scratch_copy import is_build_failure
@@ -18,9 +17,6 @@ from vendor_crds.model.resources import CRD, KEEP, GroupKind, Resource
 
 # Each costs a run of Helm, so any further ones are taken for switches untried.
 _MOST_TRIED = 16
-_COMPARISON = re.compile(rb"\b(?:eq|ne|has|contains|hasPrefix|hasSuffix)\s")
-_LITERAL = re.compile(rb'"([^"\\]+)"')
-_ASSIGNED = re.compile(rb"(\$\w+) *:?=")
 
 
 def find(renderer: Renderer, resources: list[Resource]) -> dict[FieldPath, set[GroupKind]]:
@@ -36,8 +32,8 @@ def find(renderer: Renderer, resources: list[Resource]) -> dict[FieldPath, set[G
     # Most are passwords and host names, which one run rules out together.
     if _hidden_kinds(renderer, resources, flipped) != set():
         trials += flipped.items()
-    files = renderer.chart.files()
-    trials += ((path, text) for path in paths for text in sorted(set(_compared_with(path, files))))
+    logic = Logic(renderer.chart.files())
+    trials += ((path, text) for path in paths for text in logic.compared_with(str(path[-1])))
     switches: dict[FieldPath, set[GroupKind]] = {}
     for number, (path, value) in enumerate(trials):
         if number < _MOST_TRIED:
@@ -60,18 +56,6 @@ def _whole_unknowns(renderer: Renderer) -> list[FieldPath]:
     )
     whole = (value.path for value in (*marked, *inline) if value.is_whole and value.path)
     return [path for path in dict.fromkeys(whole) if value_at(merged, path) is not None]
-
-
-def _compared_with(path: FieldPath, files: Mapping[str, bytes]) -> Iterator[str]:
-    """The texts in comparisons that name the value's key, or a variable that was given it."""
-    key = f".{path[-1]}".encode(errors="replace")
-    for text in (text for text in files.values() if key in text):
-        names = [key]
-        for action in ACTION.findall(text):
-            if any(re.search(re.escape(name) + rb"\b", action) for name in names):
-                names += _ASSIGNED.findall(action)
-                if _COMPARISON.search(action):
-                    yield from (one.decode(errors="replace") for one in _LITERAL.findall(action))
 
 
 def _hidden_kinds(

@@ -1,0 +1,55 @@
+"""The texts that a chart's templates compare a value with, told from their text alone."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from vendor_crds.helm.traits import ACTION
+
+_COMPARISON = re.compile(rb"\b(?:eq|ne|has|contains|hasPrefix|hasSuffix)\s")
+_LITERAL = re.compile(rb'"([^"\\]+)"')
+_ASSIGNED = re.compile(rb"(\$\w+) *:?=")
+_DEFINED = re.compile(rb'\bdefine\s+("[^"]+")')
+_INCLUDED = re.compile(rb'\b(?:include|template)\s+("[^"]+")')
+_REBINDS_DOT = re.compile(rb"\{\{-?\s*(?:else )?(?:with|range)\s")
+_DOT = rb"[\s(]\.[\s)}]"
+
+
+class Logic:
+    """The actions of each template and helper. A helper goes by its name in quotes."""
+
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._actions: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        for file, text in files.items():
+            name = file.encode(errors="replace")
+            for action in ACTION.findall(text):
+                name = defined[1] if (defined := _DEFINED.search(action)) else name
+                self._actions[name].append(action)
+
+    def compared_with(self, key: str) -> list[str]:
+        """It follows the value into variables, `with`, and one helper that takes or returns it."""
+        value = re.escape(f".{key}".encode(errors="replace")) + rb"\b"
+        returners = [
+            re.escape(name)
+            for name, actions in self._actions.items()
+            if name.startswith(b'"') and re.search(value, b"".join(actions))
+        ]
+        pattern = b"|".join([value, *returners])
+        using = [one for own in self._actions.values() for one in _using(own, pattern)]
+        takers = {name for one in using if re.search(value, one) for name in _INCLUDED.findall(one)}
+        using += (action for name in takers for action in self._actions.get(name, ()))
+        comparisons = (_INCLUDED.sub(b"", one) for one in using if _COMPARISON.search(one))
+        texts = {text for action in comparisons for text in _LITERAL.findall(action)}
+        return sorted(text.decode(errors="replace") for text in texts)
+
+
+def _using(actions: Sequence[bytes], pattern: bytes) -> Iterator[bytes]:
+    """The actions that name a value, or a variable or a dot that was given it."""
+    for action in actions:
+        if re.search(pattern, action):
+            yield action
+            names = [re.escape(name) + rb"\b" for name in _ASSIGNED.findall(action)]
+            names += [_DOT] * bool(_REBINDS_DOT.match(action))
+            pattern = b"|".join([pattern, *names])
