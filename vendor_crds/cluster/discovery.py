@@ -14,9 +14,7 @@ from vendor_crds.cluster.overlays import patched_roots
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.cluster.roots import RootFinder
 from vendor_crds.cluster.written import Written, path_of
-from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.recorder import Workshop
-from vendor_crds.kube.values import text_at
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION
 from vendor_crds.model.root import Root
 from vendor_crds.parallel import parallel_map
@@ -48,11 +46,13 @@ def find_clusters(workshop: Workshop, settings: Settings) -> dict[str, Reconcile
 
     def lost_roots() -> list[Root]:
         """A root that is no longer found goes on applying its folder until someone acts."""
+        paths = {one.root.path for one in reconcilers}
+        lost = [root for root in running if root.path not in paths]
+        applied = set[str]().union(*map(_applied_folders, reconcilers if lost else ()))
         return [
             root
-            for root in running
-            if checkout.artifact.is_folder(root.path)
-            if not any(one.root.path == root.path or _applies(one, root) for one in reconcilers)
+            for root in lost
+            if checkout.artifact.is_folder(root.path) and root.path not in applied
         ]
 
     moved = list(filter(None, (_redirected(reconcile(root), finder) for root in lost_roots())))
@@ -125,18 +125,16 @@ def _is_placeholder(reconciler: Reconciler, patched: Sequence[Root]) -> bool:
 
 def _without_nested(reconcilers: list[Reconciler]) -> list[Reconciler]:
     """A Kustomization that applies itself is no root if another root applies it as well."""
-    kept = list(reconcilers)
+    kept = {one: _applied_folders(one) for one in reconcilers}
     for candidate in reversed(reconcilers):
-        others = (other for other in kept if other is not candidate)
-        if not candidate.root.name and any(_applies(other, candidate.root) for other in others):
-            kept.remove(candidate)
-    return kept
+        others = (folders for other, folders in kept.items() if other is not candidate)
+        if not candidate.root.name and any(candidate.root.path in folders for folders in others):
+            del kept[candidate]
+    return list(kept)
 
 
-def _applies(reconciler: Reconciler, root: Root) -> bool:
-    return any(
-        output.owner.kind == "Kustomization"
-        and not output.owner.destination
-        and folder_of(text_at(output.owner.spec, "path")) == root.path
-        for output in reconciler.outputs
-    )
+def _applied_folders(reconciler: Reconciler) -> set[str]:
+    owners = (output.owner for output in reconciler.outputs if not output.owner.destination)
+    return {
+        path_of(one.definition) for one in owners if one.definition and one.kind == "Kustomization"
+    }
