@@ -10,7 +10,7 @@ from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import dotted, value_at
 from vendor_crds.model import secrets
 from vendor_crds.model.resources import Resource, UnknownValue
-from vendor_crds.validation.cel.rules import spellings
+from vendor_crds.validation.cel.names import spellings
 from vendor_crds.validation.schema import Violation
 
 # The way out of a doubt about an unknown value.

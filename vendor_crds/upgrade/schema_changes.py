@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from vendor_crds.kube.values import FieldPath, JsonObject, dig, list_at, map_at, text_at, texts_at
 from vendor_crds.model.resources import UnknownValue
 from vendor_crds.upgrade.keywords import RULES, type_narrowed
-from vendor_crds.validation.cel.rules import spellings
+from vendor_crds.validation.cel.names import spellings
 from vendor_crds.validation.schema import (
     JUNCTORS,
     LIST_KEYS,

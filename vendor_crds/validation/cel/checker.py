@@ -8,8 +8,9 @@ from itertools import count
 
 from vendor_crds.validation.cel import macros, signatures
 from vendor_crds.validation.cel.declarations import Declared
+from vendor_crds.validation.cel.names import RESERVED
 from vendor_crds.validation.cel.signatures import Need, Overload
-from vendor_crds.validation.cel.syntax import RESERVED, CompileError, Node, qualified_name
+from vendor_crds.validation.cel.syntax import CompileError, Node, qualified_name
 from vendor_crds.validation.cel.type_system import (
     BOOL,
     DYN,

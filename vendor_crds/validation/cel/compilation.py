@@ -8,7 +8,8 @@ from typing import NamedTuple
 from vendor_crds.kube.values import JsonObject, list_at, map_at, text_at
 from vendor_crds.validation.cel import cost, literals, syntax
 from vendor_crds.validation.cel.checker import Checker
-from vendor_crds.validation.cel.declarations import REQUEST_BYTES, Declared, bound, escaped
+from vendor_crds.validation.cel.declarations import REQUEST_BYTES, Declared, bound
+from vendor_crds.validation.cel.names import escaped
 from vendor_crds.validation.cel.signatures import Need
 from vendor_crds.validation.cel.type_system import BOOL, STRING, Type
 from vendor_crds.validation.schema import LIST_TYPE, VALIDATIONS, schema_path, subschemas

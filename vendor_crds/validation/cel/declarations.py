@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 
 from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at, texts_at
-from vendor_crds.validation.cel.syntax import RESERVED
+from vendor_crds.validation.cel.names import escaped
 from vendor_crds.validation.cel.type_system import DYN, STRING, Type
 from vendor_crds.validation.schema import EMBEDDED, INT_OR_STRING
 
@@ -19,19 +18,12 @@ _SCALARS |= {"boolean": ("bool", 4)}
 _FORMATS = {"byte": ("bytes", 2), "duration": ("duration", 3), "date": ("timestamp", 12)}
 _FORMATS |= {"date-time": ("timestamp", 21)}
 _FORMAT_SIZES = {"duration": 32, "date": 12, "date-time": 32}
-_ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
 _TEXT: JsonObject = {"type": "string"}
 _RESOURCE: JsonObject = {
     "kind": _TEXT,
     "apiVersion": _TEXT,
     "metadata": {"type": "object", "properties": {"name": _TEXT, "generateName": _TEXT}},
 }
-
-
-def escaped(name: str) -> str:
-    if name in RESERVED:
-        return f"__{name}__"
-    return re.sub(r"__|[-./]", lambda match: _ESCAPES[match[0]], name)
 
 
 def bound(schema: JsonObject, keyword: str) -> int | None:

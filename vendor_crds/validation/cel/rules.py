@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 from typing import NamedTuple
 
 from vendor_crds.kube.values import (
@@ -21,6 +20,7 @@ from vendor_crds.kube.values import (
 from vendor_crds.limits import judging
 from vendor_crds.validation import formats
 from vendor_crds.validation.cel import engine
+from vendor_crds.validation.cel.names import escaped
 from vendor_crds.validation.cel.runtime import limits, times
 from vendor_crds.validation.cel.runtime.values import (
     Duration,
@@ -43,11 +43,6 @@ from vendor_crds.validation.schema import (
     field_schema,
 )
 
-_RESERVED = re.compile(
-    "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package"
-    "|namespace|return|var|void|while"
-)
-_ESCAPES = (("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__"))
 _STRING_LITERAL = (
     r"""[rR]?(?:"{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|//[^\n]*"""
 )
@@ -73,16 +68,6 @@ def uses_old_self(rule: str) -> bool:
 
 def field_path_steps(path: str) -> list[str]:
     return ["".join(step) for step in re.findall(r"\.([^.\[]+)|\['([^']*)'\]", path)]
-
-
-@cache
-def spellings(name: str) -> list[str]:
-    """What a rule may call a property."""
-    if _RESERVED.fullmatch(name):
-        return [f"__{name}__", name]
-    for character, escape in _ESCAPES:
-        name = name.replace(character, escape)
-    return [name]
 
 
 def violations(schema: JsonObject, value: Json, previous: Json = None) -> Iterator[Violation]:
@@ -195,7 +180,7 @@ def _as_cel(schema: JsonObject, value: Json) -> Json:
         }
         if "properties" not in schema:
             return FieldMap(fields)
-        return Struct({spellings(name)[0]: child for name, child in fields.items()})
+        return Struct({escaped(name): child for name, child in fields.items()})
     if schema.get("type") == "number" and type(value) is int:
         return float(value)
     if schema.get("type") == "integer" and type(value) is float and value.is_integer():

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
+from vendor_crds.validation.cel.names import RESERVED
+
 Kind = Literal["literal", "name", "select", "call", "method", "list", "map", "optional"]
 
 
@@ -36,13 +38,6 @@ class CompileError(Exception):
     """Why the API server would not compile an expression."""
 
 
-RESERVED = frozenset(
-    re.findall(
-        r"\w+",
-        "true false null in as break const continue else for function if import let loop package "
-        "namespace return var void while",
-    )
-)
 _CONSTANTS = {"true": ("bool", True), "false": ("bool", False), "null": ("null_type", None)}
 _TOKEN = re.compile(
     r"""(?P<space>[ \t\r\n\f]+|//[^\n]*)
