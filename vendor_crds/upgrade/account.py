@@ -69,6 +69,8 @@ def undecided(doubts: Iterable[Finding]) -> Iterator[Finding]:
 
 
 def _is_touched(resource: Resource, change: ClusterChange) -> bool:
+    if resource in change.untouched:
+        return False
     earlier = change.earlier(resource)
     if earlier is None or earlier.differs_from(resource):
         return True

@@ -11,7 +11,6 @@ from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.resources import Resource
 from vendor_crds.upgrade.change import ClusterChange
 from vendor_crds.upgrade.crd_changes import about
-from vendor_crds.validation.cel import engine
 
 _GROUP = "admissionregistration.k8s.io"
 # What a policy's rule has to name to cover the update of a CRD.
@@ -75,6 +74,8 @@ def _covers(match: JsonObject, *, by_default: bool) -> bool:
 def _refusal(policy: Resource, old: Resource, new: Resource) -> str:
     """Empty unless an expression is plainly false."""
     spec = map_at(policy.body, "spec")
+    from vendor_crds.validation.cel import engine
+
     names = {"object": "self", "oldObject": "oldSelf"}
 
     def renamed(entry: Json) -> str:

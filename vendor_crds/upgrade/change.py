@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -36,6 +36,35 @@ class ClusterChange:
         # The head as it was built. `after` also has what stays because a build did not succeed.
         self.built = built
         self._updates: dict[tuple[Resource | None, Resource], CrdUpdate] = {}
+
+    @cached_property
+    def untouched(self) -> set[Resource]:
+        """The objects that need no look: their owner was not built again, and their judges stay.
+
+        Both revisions hold the very same objects for such an owner.
+        """
+        before, after = self.before, self.after
+        if not (
+            (before.crds, before.bootstrap, before.flux)
+            == (after.crds, after.bootstrap, after.flux)
+            and self.base.settings == self.head.settings
+            and self.base.declarations.manifests == self.head.declarations.manifests
+        ):
+            return set()
+        owners = set(before.owner_by_id.values()).intersection(after.owner_by_id.values())
+        owners = {owner for owner in owners if not after.interim.get(owner.id)}
+        return {one for one in set(before.resources) & set(after.resources) if one.owner in owners}
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the change does nothing to this cluster."""
+        before, after = self.before, self.after
+        return (
+            bool(self.untouched)
+            and self.untouched.issuperset((*before.resources, *after.resources))
+            and [one.release for one in before.owners] == [one.release for one in after.owners]
+            and not (self.new_gaps or self.closed_gaps)
+        )
 
     @cached_property
     def _earlier_gaps(self) -> Mapping[tuple[OwnerId, str], list[Gap]]:
@@ -229,8 +258,14 @@ class ClusterChange:
     @cached_property
     def departures(self) -> list[Departure]:
         objects = (*self.before.resources, *self.before.bootstrap)
+        # An untouched object can only go with its owner or its Namespace, which then departs too.
+        if any(self._departures(one for one in objects if one not in self.untouched)):
+            return list(self._departures(objects))
+        return []
+
+    def _departures(self, objects: Iterable[Resource]) -> Iterator[Departure]:
         fates = (Departure(resource, self.pruning.fate_of(resource)) for resource in objects)
-        return [one for one in fates if one.fate != Stays() or self.pruning.leaves(one.resource)]
+        return (one for one in fates if one.fate != Stays() or self.pruning.leaves(one.resource))
 
 
 def cluster_changes(base: Revision, head: Revision) -> tuple[list[ClusterChange], list[Cluster]]:

@@ -46,7 +46,7 @@ def findings(
             account.settle(gap, but=[_one_of_many(gap, "warning", cause, remedy)])
         else:
             account.settle(gap)
-            yield _one_of_many(gap, "notice", f"it {_state(gap)}, and the change does not touch it")
+            yield untouched(gap)
     for gap in change.closed_gaps:
         # Nothing is pruned from a folder that no cluster applies.
         held_nothing = gap.kinds == frozenset() or gap.owner.kind == "Bootstrap"
@@ -55,6 +55,10 @@ def findings(
             gap, but=[] if held_nothing else [doubt._replace(remedy=_LOOK_AT_THE_CLUSTER)]
         )
     yield from _newly_unset_variables(change)
+
+
+def untouched(gap: Gap) -> Finding:
+    return _one_of_many(gap, "notice", f"it {_state(gap)}, and the change does not touch it")
 
 
 def _one_of_many(gap: Gap, level: Level, cause: str, remedy: str = "") -> Finding:

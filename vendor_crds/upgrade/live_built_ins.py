@@ -12,8 +12,6 @@ from vendor_crds.kube.values import FieldPath, dig, dotted, list_at, text_at, va
 from vendor_crds.model.cluster import Cluster
 from vendor_crds.model.deletion import FLUX, is_forced
 from vendor_crds.model.resources import Resource
-from vendor_crds.validation.cel.runtime.quantities import parse_quantity
-from vendor_crds.validation.cel.runtime.values import RuleError
 
 # The cluster sets these if the manifest does not, and then they cannot change.
 _SET_BY_THE_CLUSTER = {
@@ -101,6 +99,9 @@ def _growth(old: Resource, new: Resource, cluster: Cluster) -> Iterator[Finding]
 
 def _bytes(size: object) -> object:
     """`1Gi` and `1024Mi` are one size."""
+    from vendor_crds.validation.cel.runtime.quantities import parse_quantity
+    from vendor_crds.validation.cel.runtime.values import RuleError
+
     try:
         return parse_quantity(str(size)).amount
     except RuleError:

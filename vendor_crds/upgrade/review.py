@@ -16,7 +16,6 @@ from vendor_crds.judging.judges import Judges
 from vendor_crds.model.resources import FLUX_KUSTOMIZATION, Resource
 from vendor_crds.upgrade import (
     admission,
-    cel_changes,
     flux_changes,
     gaps,
     holds,
@@ -68,6 +67,8 @@ def review(
     paths: Sequence[Path],
 ) -> Review:
     """With `paths`, only the objects that are written or built there are judged."""
+    if change.is_idle:
+        return Review(list(map(gaps.untouched, change.built.gaps)), [], [])
     account = Account(change, paths)
     deletions = Deletions(change, account)
     built_ins = BuiltInReview(change, account, coverage, deletions, judges.ask)
@@ -123,6 +124,8 @@ def _has_hidden_users(crd: Resource, change: ClusterChange) -> bool:
 def _about_update(
     update: CrdUpdate, change: ClusterChange, account: Account, objects: ObjectReview
 ) -> Iterator[Finding]:
+    from vendor_crds.upgrade import cel_changes
+
     staleness = Staleness(update, change)
     if staleness.is_updated != "never":
         for resource, finding in releases.unreadable_manifests(update, change):
@@ -155,7 +158,7 @@ def _health_checks(change: ClusterChange, paths: Sequence[Path]) -> Iterator[Fin
         return dict(validating.unserved_health_checks(resource, catalog)) if resource else {}
 
     for resource in change.after.by_kind.get(FLUX_KUSTOMIZATION, ()):
-        if not paths or resource.is_within(paths):
+        if resource not in change.untouched and (not paths or resource.is_within(paths)):
             known = unserved(change.earlier(resource), change.old_crds)
             for named, finding in unserved(resource, change.new_crds).items():
                 if named not in known:

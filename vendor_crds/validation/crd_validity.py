@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from vendor_crds.kube.crd import Crd, is_dns_subdomain
 from vendor_crds.kube.values import JsonObject, dig, list_at, map_at, text_at, texts_at
 from vendor_crds.validation import crd_shape, metadata, schema_validity, shape
-from vendor_crds.validation.cel import validity
 from vendor_crds.validation.metadata import is_dns_1035_label
+from vendor_crds.validation.schema import field_at
 
 _COLUMN_TYPES = ("integer", "number", "string", "boolean", "date")
 _COLUMN_FORMATS = ("", "int32", "int64", "float", "double", "byte", "date", "date-time", "password")
@@ -134,7 +134,7 @@ def _about_version(entry: JsonObject, schema: JsonObject) -> Iterator[str]:
     if len(set(paths)) < len(paths) or len(paths) > _MOST_SELECTABLE_FIELDS:
         yield f"a repeated selectable field, or more than {_MOST_SELECTABLE_FIELDS}"
     for path in paths:
-        is_scalar = text_at(validity.field_at(schema, path), "type") in (
+        is_scalar = text_at(field_at(schema, path), "type") in (
             "string",
             "integer",
             "boolean",

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
 
-from vendor_crds.validation import go_url
-
 Check = Callable[[str], object]
 
 _GO_DURATION = re.compile(
@@ -95,6 +93,8 @@ def _is_date_time(text: str) -> bool:
 
 def is_uri(text: str) -> bool:
     """An absolute address or an absolute path, as Go's `ParseRequestURI` has it."""
+    from vendor_crds.validation import go_url
+
     return go_url.parse_request(text) is not None
 
 

@@ -7,7 +7,6 @@ from vendor_crds.findings import Failure
 from vendor_crds.kube.crd import Crd
 from vendor_crds.kube.values import FieldPath, JsonObject, map_at, text_at
 from vendor_crds.validation import coercion, constraints, metadata, scale, shape
-from vendor_crds.validation.cel import rules
 from vendor_crds.validation.schema import Violation, count_values, counted
 
 
@@ -50,6 +49,8 @@ def _violations(crd: Crd, body: JsonObject, previous: JsonObject | None) -> list
     # One fault is told once, by the first stage that meets it.
     told = {violation.path for violation in found if violation.rule != "list-key"}
     found += (violation for violation in later if violation.path not in told)
+    from vendor_crds.validation.cel import rules
+
     live = previous and coercion.with_defaults(schema, previous)
     found += counted(rules.violations(schema, stored, live))
     faulty = {

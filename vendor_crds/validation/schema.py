@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ BOUNDS = [
     end + what for end in ("min", "max") for what in ("imum", "Length", "Items", "Properties")
 ]
 RESOURCE_FIELDS = ("apiVersion", "kind", "metadata")
+_STEP = re.compile(r"\.([^.\[\]]+)|\['((?:\\.|[^'\\])*)'\]")
 
 
 class Violation(NamedTuple):
@@ -115,3 +117,11 @@ def subschemas(schema: JsonObject) -> Iterator[tuple[str, JsonObject]]:
 
 def schema_path(steps: tuple[str, ...]) -> str:
     return ".".join(steps).replace(".[]", "[]") or "the root"
+
+
+def field_at(schema: JsonObject, path: str) -> JsonObject | None:
+    """For a path such as `.spec.a['b.c']`."""
+    field = None if _STEP.sub("", path) else schema
+    for plain, quoted in _STEP.findall(path):
+        field = field and field_schema(field, plain or re.sub(r"\\(.)", r"\1", quoted))
+    return field

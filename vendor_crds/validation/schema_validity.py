@@ -17,7 +17,6 @@ from vendor_crds.kube.values import (
     texts_at,
 )
 from vendor_crds.validation import coercion, constraints, shape
-from vendor_crds.validation.cel import rules, validity
 from vendor_crds.validation.schema import (
     BOUNDS,
     EMBEDDED,
@@ -89,6 +88,8 @@ def problems(schema: JsonObject) -> Iterator[str]:
         if undescribed := next(_undescribed(branch, schema), None):
             yield f"`{undescribed}` inside {keyword} at the root, but not outside it"
     yield from _walk(schema, ())
+    from vendor_crds.validation.cel import validity
+
     yield from validity.problems(schema)
 
 
@@ -224,6 +225,8 @@ def _about_default(schema: JsonObject) -> Iterator[str]:
     default = schema.get("default")
     if default is None:
         return
+    from vendor_crds.validation.cel import rules
+
     if any(coercion.unknown_fields(schema, default)):
         yield "a default with fields that its schema lacks"
     # Judged as the one field of an object, so that it may be an embedded resource itself.

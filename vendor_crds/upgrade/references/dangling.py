@@ -33,7 +33,14 @@ def findings(change: ClusterChange, paths: Sequence[Path]) -> Iterator[Finding]:
 class _References:
     def __init__(self, change: ClusterChange) -> None:
         self._change = change
-        self._before, self._after = Providers(change.before), Providers(change.after)
+
+    @cached_property
+    def _before(self) -> Providers:
+        return Providers(self._change.before)
+
+    @cached_property
+    def _after(self) -> Providers:
+        return Providers(self._change.after)
 
     @cached_property
     def _named_before(self) -> set[Target]:

@@ -12,10 +12,9 @@ from vendor_crds.validation.cel.compilation import (
     CompiledRule,
     compiled_rules,
 )
-from vendor_crds.validation.schema import field_schema
+from vendor_crds.validation.schema import field_at
 
 _REASONS = ("FieldValueInvalid", "FieldValueForbidden", "FieldValueRequired", "FieldValueDuplicate")
-_STEP = re.compile(r"\.([^.\[\]]+)|\['((?:\\.|[^'\\])*)'\]")
 _LINE_BREAK = re.compile(r"[\r\n]")
 _BOUNDS = "maxItems, maxProperties and maxLength on and above the fields that are read lower it"
 
@@ -29,14 +28,6 @@ def problems(schema: JsonObject) -> Iterator[str]:
     if total > SCHEMA_BUDGET and not found:
         dearest = max(rules, key=lambda rule: rule.rule.cost + rule.message.cost)
         yield f"rules whose total {_over(total, SCHEMA_BUDGET)}; the dearest is {dearest}"
-
-
-def field_at(schema: JsonObject, path: str) -> JsonObject | None:
-    """For a path such as `.spec.a['b.c']`."""
-    field = None if _STEP.sub("", path) else schema
-    for plain, quoted in _STEP.findall(path):
-        field = field and field_schema(field, plain or re.sub(r"\\(.)", r"\1", quoted))
-    return field
 
 
 def _about_rule(compiled: CompiledRule) -> str:
