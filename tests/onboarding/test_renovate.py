@@ -62,6 +62,14 @@ COMMENTS = [
 ]
 
 
+def looked_up(repo, *flags):
+    """Each manager's files, with the updates that Renovate finds for them."""
+    report = repo / "../report.json"
+    reporting = ("--report-type=file", f"--report-path={report}")
+    run_renovate(repo, "--platform=local", "--dry-run=lookup", *reporting, *flags)
+    return json.loads(report.read_text())["repositories"]["local"]["packageFiles"]
+
+
 def test_patterns_stay_inside_re2():
     [manager] = json.loads(CONFIG.read_text())["customManagers"]
     assert all(re2.compile(pattern).groups >= 0 for pattern in manager["matchStrings"])
@@ -201,18 +209,9 @@ def test_after_init_each_pin_is_read_once_and_no_digest_is_pinned(repo, upstream
     repo.commit()
 
     def lookup():
-        report = repo / "../report.json"
-        run_renovate(
-            repo,
-            "--platform=local",
-            "--dry-run=lookup",
-            "--report-type=file",
-            f"--report-path={report}",
-        )
-        found = json.loads(report.read_text())["repositories"]["local"]["packageFiles"]
         return sorted(
             (manager, dep["datasource"], [update["updateType"] for update in dep["updates"]])
-            for manager, files in found.items()
+            for manager, files in looked_up(repo).items()
             for file in files
             for dep in file["deps"]
         )
@@ -224,3 +223,33 @@ def test_after_init_each_pin_is_read_once_and_no_digest_is_pinned(repo, upstream
     ]
     repo.edit('"pinDigests": false', '"enabled": true', ".renovaterc.json5")
     assert "pinDigest" in lookup()[1][2]
+
+
+@pytest.mark.slow
+def test_after_init_renovate_leaves_automated_images_alone(repo, upstream):
+    registry = upstream.url.removeprefix("http://")
+    upstream["/index.yaml"] = json.dumps({"entries": {"widgets": [{"version": "1.1.0"}]}})
+    upstream["/v2/"] = {}
+    upstream["/v2/acme/app/tags/list*"] = {"tags": ["1.0.0", "1.1.0"]}
+    repo.git("remote", "add", "origin", "https://github.com/o/r")
+    rules = [{"matchHost": registry, "insecureRegistry": True}]
+    repo.write("renovate.json", json.dumps({"hostRules": rules}))
+    repo.write("apps/acme.yaml", flux_object("HelmRepository", "acme", {"url": upstream.url}))
+    values = f"  values:\n    image:\n      repository: {registry}/acme/app\n      tag: 1.0.0"
+    repo.write("apps/plain.yaml", f"{helmrelease()}{values}\n")
+    mark = '# {"$imagepolicy": "flux-system:app:tag"}'
+    repo.write("apps/automated.yaml", f"{helmrelease()}{values} {mark}\n")
+    repo.run("init", "--from", "example/vendor-crds@v1")
+    repo.commit()
+
+    bumped = {
+        (file["packageFile"], dep["datasource"])
+        for file in looked_up(repo, "--enabled-managers=flux")["flux"]
+        for dep in file["deps"]
+        if dep["updates"]
+    }
+    assert bumped == {
+        ("apps/automated.yaml", "helm"),
+        ("apps/plain.yaml", "helm"),
+        ("apps/plain.yaml", "docker"),
+    }
