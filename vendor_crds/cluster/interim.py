@@ -54,13 +54,20 @@ def _of_kustomizations(
 
 def _of_releases(before: Cluster, after: Cluster) -> Iterator[tuple[Owner, Interim]]:
     """A release is upgraded as soon as it has either its new chart or its new values."""
+    order = Order(after)
     for owner_id in filter(before.renderings.__contains__, after.renderings):
         old, new = before.owner_by_id[owner_id], after.owner_by_id[owner_id]
         assert old.release and new.release
-        has_same_chart = old.release.chart_digest == new.release.chart_digest
-        if has_same_chart or old.release.values_digest == new.release.values_digest:
+        if old.release.values_digest == new.release.values_digest:
             continue
-        race = _Race(old, new, before, after)
+        race = _Race(old, new, before, after, order)
+        if race.splits_values:
+            why = "it gets only some of its new values, and that mix was not rendered"
+            remedy = "Remove the mark, or narrow the `ignore` rule, that holds the others back."
+            yield new, Interim(None, why, remedy=remedy)
+            continue
+        if old.release.chart_digest == new.release.chart_digest:
+            continue
         running, coming = before.renderings[owner_id], after.renderings[owner_id]
         if race.chart_may_lead():
             why = f"{new.label} may get its new chart before its new values"
@@ -104,10 +111,20 @@ class _Carrier(NamedTuple):
         return self.part_of(self.old.body) != self.part_of(self.new.body)
 
     @property
+    def _delivered(self) -> list[Json]:
+        """What is left of the change after a mark or an `ignore` rule."""
+        is_frozen = bool(self.new.update_opt_out)
+        return self.part_of(self.old.body if is_frozen else as_delivered(self.new, self.old))
+
+    @property
     def is_held(self) -> bool:
-        """Whether a mark or an `ignore` rule keeps any of the change from the cluster."""
-        delivered = self.part_of(as_delivered(self.new, self.old))
-        return bool(self.new.update_opt_out) or delivered != self.part_of(self.new.body)
+        """Whether any of the change is kept from the cluster."""
+        return self._delivered != self.part_of(self.new.body)
+
+    @property
+    def arrives(self) -> bool:
+        """Whether any of the change reaches the cluster."""
+        return self._delivered != self.part_of(self.old.body)
 
     @property
     def changes_by_variable(self) -> bool:
@@ -125,9 +142,11 @@ class _Carrier(NamedTuple):
 class _Race:
     """Between the owners that bring a release its new chart, and those that bring its values."""
 
-    def __init__(self, old: Owner, new: Owner, before: Cluster, after: Cluster) -> None:
+    def __init__(
+        self, old: Owner, new: Owner, before: Cluster, after: Cluster, order: Order
+    ) -> None:
         assert old.release and new.release and old.definition and new.definition
-        self._before, self._after, self._order = before, after, Order(after)
+        self._before, self._after, self._order = before, after, order
         earlier = {one.id: one for one in before.inputs.get(old.id, ())}
         inputs = after.inputs.get(new.id, ())
         chart = [_Carrier(old.definition, new.definition, _CHART_FIELDS)]
@@ -139,6 +158,7 @@ class _Race:
         # No owner brings a chart in git, or the newest of a range. The source does so by itself.
         self._is_fetched = not self._chart
         self.keeps_values = any(one.is_held for one in self._values)
+        self.splits_values = self.keeps_values and any(one.arrives for one in self._values)
         self.keeps_chart = (
             any(one.is_held for one in self._chart)
             or any(one.is_suspended_source for one in inputs)
