@@ -67,14 +67,12 @@ def missing(cluster: Cluster) -> Iterator[Wait]:
     """The waits for an object that no build holds."""
     waits = (wait for owner in cluster.owners for wait in waits_of(owner))
     known = {*cluster.by_id, *cluster.owner_by_definition}
+    named = {(key.kind, key.name) for _, key in known}
+    placeless = {(key.kind, key.name) for _, key in known if not key.namespace}
     for wait in (wait for wait in waits if wait.target not in known):
         key = wait.target[1]
         # Whatever applies a file that git shows no owner of may set its namespace.
-        if not any(
-            (other.kind, other.name) == (key.kind, key.name)
-            and not (key.namespace and other.namespace)
-            for _, other in known
-        ):
+        if (key.kind, key.name) not in (placeless if key.namespace else named):
             yield wait
 
 

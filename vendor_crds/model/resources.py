@@ -117,7 +117,7 @@ class Owner:
     @property
     def is_suspended(self) -> bool:
         if self.kind == "ResourceSet" and self.definition:
-            return self.definition.annotations.get(f"{FLUX_INSTANCE[0]}/reconcile") == "disabled"
+            return self.definition.is_disabled_for_operator
         return self.spec.get("suspend") is True
 
     @property
@@ -212,6 +212,11 @@ class Resource(KubeObject):
     @property
     def is_flux(self) -> bool:
         return is_toolkit(self.group) or self.group == FLUX_INSTANCE[0]
+
+    @property
+    def is_disabled_for_operator(self) -> bool:
+        """Whether it has the mark with which Flux Operator passes it over."""
+        return self.annotations.get(f"{FLUX_INSTANCE[0]}/reconcile") == "disabled"
 
     @property
     def is_source(self) -> bool:

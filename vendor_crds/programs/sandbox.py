@@ -57,8 +57,6 @@ class _Bounds(NamedTuple):
     seconds: float
     memory: int
     output: int
-    # Go collects garbage less often, which is faster, until the heap is this large.
-    heap: int
 
     @classmethod
     def of(cls, files: Mapping[str, bytes], seconds: float | None) -> _Bounds:
@@ -68,7 +66,6 @@ class _Bounds(NamedTuple):
             seconds or limits.BUILD_SECONDS + size * limits.BUILD_SECONDS_FOR_EACH,
             memory,
             limits.BUILD_OUTPUT_BYTES + size * limits.BUILD_OUTPUT_BYTES_FOR_EACH,
-            memory // 2,
         )
 
 
@@ -172,8 +169,9 @@ def _start(
         "HTTP_PROXY": _NO_PROXY,
         "HTTPS_PROXY": _NO_PROXY,
         "GIT_ALLOW_PROTOCOL": "none",
+        # Go collects garbage less often, which is faster, until half of the memory is used.
         "GOGC": "400",
-        "GOMEMLIMIT": str(bounds.heap),
+        "GOMEMLIMIT": str(bounds.memory // 2),
         "TZ": time_zone,
     }
     # A shell counts memory in KiB, and a file in blocks of 512 bytes.

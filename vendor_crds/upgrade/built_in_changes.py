@@ -74,22 +74,18 @@ class BuiltInReview:
         findings += live_built_ins.taken_node_ports(earlier, resource, change.after)
         if earlier and not findings and not earlier.differs_only_in_metadata(resource):
             findings += _still_refused(creation, answer)
-        is_invalid = any(fault.kind == "invalid" and fault.is_certain for fault in brought.faults)
         if earlier and self._is_updated_in_place(earlier, resource):
             faults = [fault for fault in answer.faults if fault.kind in _UPDATE_FAULTS]
             faults, doubts = live_built_ins.on_the_cluster(faults, earlier, resource, change.after)
             findings += doubts
-            if is_forced(resource, earlier) and (is_invalid or faults):
+            if is_forced(resource, earlier) and (faults or _is_invalid(brought)):
                 yield from self._forced(earlier, faults)
             elif faults:
                 findings += _refused_updates(creation, faults)
             elif not findings and not earlier.differs_only_in_metadata(resource):
                 findings += _untried(creation, answer, earlier)
         yield from findings
-        may_fail_now = ("breaks",) if applier.mode == "client-side" else ("breaks", "latent")
-        # Helm meets an unserved API before it records a release, so there is nothing to remediate.
-        applied = (finding for finding in findings if finding.rule != "version-unserved")
-        if resource.owner.release and any(finding.impact in may_fail_now for finding in applied):
+        if _fails_its_release(creation, findings):
             why = f"the API server refuses {resource.label}"
             yield from self._deletions.uninstalled(resource, why)
 
@@ -123,6 +119,17 @@ class BuiltInReview:
         fields = ", ".join(dict.fromkeys(dotted(fault.path) for fault in faults))
         why = f"the API server refuses the change{f' of {fields}' if fields else ''}"
         return self._deletions.recreated(earlier, why)
+
+
+def _is_invalid(answer: Answer) -> bool:
+    return any(fault.kind == "invalid" and fault.is_certain for fault in answer.faults)
+
+
+def _fails_its_release(creation: Creation, findings: list[Finding]) -> bool:
+    """Helm meets an unserved API before it records a release, so there is nothing to remediate."""
+    now = ("breaks",) if creation.applier.mode == "client-side" else ("breaks", "latent")
+    applied = (finding for finding in findings if finding.rule != "version-unserved")
+    return bool(creation.resource.owner.release) and any(one.impact in now for one in applied)
 
 
 def _is_made_anew(earlier: Resource, resource: Resource) -> bool:

@@ -20,7 +20,7 @@ from vendor_crds.kube import yamlio
 from vendor_crds.kube.objects import Key, Origin, unwrap
 from vendor_crds.kube.values import JsonObject, leaves, list_at, map_at, text_at
 from vendor_crds.model import secrets, unknowns
-from vendor_crds.model.flux import COPY_FROM, FLUX_INSTANCE
+from vendor_crds.model.flux import COPY_FROM
 from vendor_crds.model.gaps import Gap, Reads
 from vendor_crds.model.resources import OWNER_KINDS, Resource
 from vendor_crds.programs.program import HELM
@@ -86,8 +86,7 @@ def _members(own: Sequence[_Template], inputs: Inputs, scope: Scope) -> list[Res
         for member in (
             one for text in dict.fromkeys(texts) for one in _objects(text, template, inputs, scope)
         ):
-            is_disabled = member.annotations.get(f"{FLUX_INSTANCE[0]}/reconcile") == "disabled"
-            if not (is_disabled and may_be_disabled):
+            if not (member.is_disabled_for_operator and may_be_disabled):
                 members.setdefault(member.key, member)
     return list(members.values())
 
