@@ -10,6 +10,7 @@ pytestmark = pytest.mark.sampled
 
 GAP = ("unknown", {("not-built", None)})
 VALUES_IN_A_SECRET = [{"kind": "Secret", "name": "values"}]
+MANY_COMPARISONS = "".join(f'{{{{ if eq (kindOf .) "{n}" }}}}{{{{ end }}}}' for n in range(20))
 HELPERS = {
     "templates/_helpers.tpl": '{{ define "mode" }}{{ .Values.mode }}{{ end }}'
     '{{ define "is-full" }}{{ if eq (toString .) "full" }}yes{{ end }}{{ end }}'
@@ -59,14 +60,23 @@ def test_bump_drops_a_crd_that_the_cluster_may_have(fleet, condition, values_fro
     assert verdict(fleet.repo) == GAP
 
 
-def test_unknown_value_is_compared_as_the_dot(fleet):
-    inner = guarded('eq (toString .) "full"', crd())["templates/guarded.yaml"]
-    fleet.publish({"templates/crd.yaml": f"{{{{ with .Values.mode }}}}{inner}{{{{ end }}}}"})
+@pytest.mark.parametrize(
+    ("lead", "compared", "end", "expected"),
+    [
+        ("{{ with .Values.mode }}", ".", "{{ end }}", GAP),
+        ('{{ $mode := .Values.mode }}{{ define "other" }}{{ end }}', "$mode", "", GAP),
+        ("{{ with .Values.mode }}{{ end }}" + MANY_COMPARISONS, '"none"', "", ("safe", set())),
+    ],
+    ids=["dot", "past-a-helper", "after-the-with"],
+)
+def test_how_far_an_unknown_value_is_followed(fleet, lead, compared, end, expected):
+    inner = guarded(f'eq (toString {compared}) "full"', crd())["templates/guarded.yaml"]
+    fleet.publish({"templates/crd.yaml": lead + inner + end} | echoing("1"))
     fleet.publish(echoing("1"), chart_version="2.0.0")
     fleet.release(valuesFrom=from_secret("mode"))
     fleet.repo.commit()
     fleet.release("2.0.0", valuesFrom=from_secret("mode"))
-    assert verdict(fleet.repo) == GAP
+    assert verdict(fleet.repo) == expected
 
 
 def test_unknown_value_hides_a_custom_resource(fleet):

@@ -14,7 +14,9 @@ _ASSIGNED = re.compile(rb"(\$\w+) *:?=")
 _DEFINED = re.compile(rb'\bdefine\s+("[^"]+")')
 _INCLUDED = re.compile(rb'\b(?:include|template)\s+("[^"]+")')
 _REBINDS_DOT = re.compile(rb"\{\{-?\s*(?:else )?(?:with|range)\s")
-_DOT = rb"[\s(]\.[\s)}]"
+_OPENS = re.compile(rb"\{\{-?\s*(?:if|with|range|define|block)\b")
+_CLOSES = re.compile(rb"\{\{-?\s*end\b")
+_DOT = re.compile(rb"[\s(]\.[\s)}]")
 
 
 class Logic:
@@ -23,9 +25,10 @@ class Logic:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self._actions: defaultdict[bytes, list[bytes]] = defaultdict(list)
         for file, text in files.items():
-            name = file.encode(errors="replace")
-            for action in ACTION.findall(text):
-                name = defined[1] if (defined := _DEFINED.search(action)) else name
+            own = name = file.encode(errors="replace")
+            for depth, action in _nested(ACTION.findall(text)):
+                if depth == 0:
+                    name = defined[1] if (defined := _DEFINED.search(action)) else own
                 self._actions[name].append(action)
 
     def compared_with(self, key: str) -> list[str]:
@@ -45,11 +48,24 @@ class Logic:
         return sorted(text.decode(errors="replace") for text in texts)
 
 
+def _nested(actions: Sequence[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Each action with the number of blocks around it. An `end` is inside its block."""
+    depth = 0
+    for action in actions:
+        yield depth, action
+        depth = max(0, depth + bool(_OPENS.match(action)) - bool(_CLOSES.match(action)))
+
+
 def _using(actions: Sequence[bytes], pattern: bytes) -> Iterator[bytes]:
     """The actions that name a value, or a variable or a dot that was given it."""
-    for action in actions:
-        if re.search(pattern, action):
+    # The depth of the `with` or `range` that has made the value the dot, if any.
+    dot_from: int | None = None
+    for depth, action in _nested(actions):
+        if dot_from is not None and depth <= dot_from:
+            dot_from = None
+        if re.search(pattern, action) or (dot_from is not None and _DOT.search(action)):
             yield action
-            names = [re.escape(name) + rb"\b" for name in _ASSIGNED.findall(action)]
-            names += [_DOT] * bool(_REBINDS_DOT.match(action))
+            names = (re.escape(name) + rb"\b" for name in _ASSIGNED.findall(action))
             pattern = b"|".join([pattern, *names])
+            if dot_from is None and _REBINDS_DOT.match(action):
+                dot_from = depth
