@@ -156,6 +156,11 @@ def test_what_depends_on_the_live_object(prod):
     )
 
 
+def policy(name, **block):
+    spec = {"ingress": [{"from": [{"ipBlock": block}]}], "podSelector": {}}
+    return built_in("networking.k8s.io/v1", "NetworkPolicy", name, {"spec": spec})
+
+
 def test_unknown_values_are_not_blamed_and_hide_nothing(prod):
     post_build = {"substituteFrom": [{"kind": "Secret", "name": "not-in-git"}]}
     prod.write("clusters/prod/apps.yaml", kustomization("apps", postBuild=post_build))
@@ -169,17 +174,13 @@ def test_unknown_values_are_not_blamed_and_hide_nothing(prod):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "typed"}
     scaler = {"spec": {"scaleTargetRef": target, "minReplicas": "${LEAST}", "maxReplicas": 5}}
     typed = {"replicas": "${REPLICAS}"}
-    block = {"ingress": [{"from": [{"ipBlock": {"cidr": "${ADDRESS}/32"}}]}], "podSelector": {}}
+    cpu = {"requests": {"cpu": "${CPU}m"}, "limits": {"cpu": "500m"}}
     login = {"type": "kubernetes.io/dockerconfigjson", "data": {".dockerconfigjson": "ENC[a]"}}
     check(
         prod,
         {
             "typed": ("", deployment("typed", typed, **container), set()),
-            "block": (
-                "",
-                built_in("networking.k8s.io/v1", "NetworkPolicy", "block", {"spec": block}),
-                set(),
-            ),
+            "block": ("", policy("block", cidr="${ADDRESS}/32"), set()),
             "address": ("", service("address", clusterIP="${IP}", externalIPs=["${N}.9"]), set()),
             "login": ("", built_in("v1", "Secret", "login", login), set()),
             "scaler": (
@@ -191,6 +192,9 @@ def test_unknown_values_are_not_blamed_and_hide_nothing(prod):
             "mode": ("", claim("mode").replace("ReadWriteOnce", "${MODE}"), set()),
             "sized": ("", claim("sized", "${SIZE}"), set()),
             "unit": ("", claim("unit", "${SIZE}Gi"), set()),
+            "milli": ("", deployment("milli", resources=cpu), set()),
+            "range": ("", policy("range", cidr="${NET}/${MASK}"), set()),
+            "except": ("", policy("except", cidr="10.0.0.0/8", **{"except": ["${IP}/32"]}), set()),
             "bad-unit": ("", claim("bad-unit", "${SIZE}GB"), {("error", "type-mismatch")}),
             "bad-mode": ("", claim("bad-mode").replace("ReadWriteOnce", "Write${HOW}"), DOUBT),
             "bad-ip": (

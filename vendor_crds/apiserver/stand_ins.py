@@ -11,7 +11,7 @@ import ipaddress
 import json
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from vendor_crds.apiserver.question import Fault, Manifest
@@ -25,6 +25,10 @@ _QUANTITY_KEYS = {
     *("limits", "requests", "capacity", "hard", "overhead", "sizeLimit", "divisor"),
     *("target", "max", "min", "default", "defaultRequest", "maxLimitRequestRatio"),
 }
+
+# Here a variable may stand for several words, or has to fit another field. No refusal of a stand-in
+# shows that the text around it is wrong.
+_LOOSE_KEYS = {*_QUANTITY_KEYS, "schedule", "timeZone", "except"}
 
 
 def _number(text: str) -> int:
@@ -49,6 +53,7 @@ _SHAPES: tuple[Callable[[str], str], ...] = (
     lambda _: "1",
     lambda text: f"/{_word(text)}",
     lambda text: f"{_word(text)}.example/{_word(text)}",
+    lambda text: f"https://{_word(text)}.example",
     lambda _: "0 0 * * *",
     lambda _: "UTC",
 )
@@ -61,7 +66,9 @@ class StandIns:
         self._keys = {one.path for one in manifest.unknown_paths if one.is_key}
         # The values in which git shows some text beside the variables.
         self._mixed = {
-            one.path for one in manifest.unknown_paths if not one.is_whole and not one.is_key
+            one.path
+            for one in manifest.unknown_paths
+            if not (one.is_whole or one.is_key) and _LOOSE_KEYS.isdisjoint(one.path)
         }
         self._enums: set[FieldPath] = set()
         # For each unknown value, the stand-ins that the server has not yet refused.
@@ -83,8 +90,15 @@ class StandIns:
             yield from (unknowns.filled(text, _SHAPES[1]), 1)
         else:
             yield from (unknowns.filled(text, shape) for shape in _SHAPES)
-            yield from () if path in self._mixed else (_number(text), 1, False, True)
+            # Two variables may be parts of one value, as in `${NET}/${MASK}`.
+            whole = self._fitting(path, (shape(text) for shape in _SHAPES))
+            yield from whole if path in self._mixed else (_number(text), 1, False, True)
         yield _LEFT_OUT
+
+    def _fitting(self, path: FieldPath, values: Iterable[str]) -> list[str]:
+        """Those that have the text which git shows around the variables."""
+        glob = unknowns.filled(str(value_at(self._body, path)), lambda _: "*")
+        return [one for one in values if path not in self._mixed or fnmatchcase(one, glob)]
 
     def body(self) -> JsonObject:
         body: JsonObject = self._filled(self._body, ())
@@ -119,9 +133,7 @@ class StandIns:
                 del left[0]
                 if (allowed := _supported_values(about)) and path not in self._enums:
                     self._enums.add(path)
-                    glob = unknowns.filled(str(value_at(self._body, path)), lambda _: "*")
-                    is_free = path not in self._mixed
-                    left[:-1] = [one for one in allowed if is_free or fnmatchcase(one, glob)]
+                    left[:-1] = self._fitting(path, allowed)
         return has_others
 
     def misfits(self) -> Iterator[Fault]:
