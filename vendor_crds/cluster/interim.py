@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from vendor_crds.cluster.races import Race
+from vendor_crds.cluster.races import Race, Stage
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.findings import Failure
 from vendor_crds.kustomize.scratch_copy import is_build_failure
-from vendor_crds.model.chart_values import Rendering
 from vendor_crds.model.cluster import Cluster, Interim
 from vendor_crds.model.order import Order
 from vendor_crds.model.resources import Owner, OwnerId
@@ -45,39 +44,19 @@ def _of_kustomizations(
 
 
 def _of_releases(before: Cluster, after: Cluster) -> Iterator[tuple[Owner, Interim]]:
-    """A release is upgraded as soon as it has either its new chart or its new values."""
+    """A release is upgraded as soon as it has its new chart, or any of its new values."""
     order = Order(after)
     for owner_id in filter(before.renderings.__contains__, after.renderings):
         old, new = before.owner_by_id[owner_id], after.owner_by_id[owner_id]
-        assert old.release and new.release
-        if old.release.values_digest == new.release.values_digest:
-            continue
-        race = Race(old, new, before, after, order)
-        if race.splits_values:
-            why = "it gets only some of its new values, and that mix was not rendered"
-            remedy = "Remove the mark, or narrow the `ignore` rule, that holds the others back."
-            yield new, Interim(None, why, remedy=remedy)
-            continue
-        if old.release.chart_digest == new.release.chart_digest:
-            continue
-        running, coming = before.renderings[owner_id], after.renderings[owner_id]
-        if race.chart_may_lead():
-            why = f"{new.label} may get its new chart before its new values"
-            if race.keeps_values:
-                why = f"{new.label} gets its new chart, and keeps its old values"
-            yield from ((new, one) for one in _upgrade(coming, running, why, race.keeps_values))
-        if race.values_may_lead():
-            why = f"{new.label} may get its new values while it has its old chart"
-            if race.keeps_chart:
-                why = f"{new.label} gets its new values, and keeps its old chart"
-            yield from ((new, one) for one in _upgrade(running, coming, why, race.keeps_chart))
+        stages = Race(old, new, before, after, order).stages() if old is not new else ()
+        for stage in stages:
+            yield from ((new, interim) for interim in _upgrade(stage))
 
 
-def _upgrade(
-    chart_of: Callable[[], Rendering], values_of: Callable[[], Rendering], why: str, is_final: bool
-) -> Iterator[Interim]:
+def _upgrade(stage: Stage) -> Iterator[Interim]:
+    chart, values, why, is_final = stage
     try:
-        resources = chart_of().resources_with(values_of().values)
+        resources = chart().resources_with(values())
     except Failure as failure:
         # An upgrade that does not render deletes nothing. Trouble on our side proves no such thing.
         if not is_build_failure(failure):

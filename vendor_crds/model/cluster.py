@@ -21,8 +21,6 @@ class Interim(NamedTuple):
     why: str
     # Whether Helm refuses it, and the change never gets further.
     is_dead_end: bool = False
-    # What to do if it could not be built.
-    remedy: str = "Run again."
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,7 +64,7 @@ class Identities:
         return {
             owner: [
                 ({self.of(one)[1]: one for one in built}, why)
-                for built, why, *_ in builds
+                for built, why, _ in builds
                 if built is not None
             ]
             for owner, builds in self.after.interim.items()

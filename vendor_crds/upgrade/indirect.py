@@ -96,7 +96,7 @@ def of_owners(change: ClusterChange) -> Iterator[Finding]:
             yield _doubt(definition, cause, remedy)
         for interim in change.after.interim.get(owner.id, ()):
             if interim.resources is None and not interim.is_dead_end:
-                yield _doubt(definition, interim.why, interim.remedy)
+                yield _doubt(definition, interim.why, "Run again.")
         if earlier and earlier.preserves_values and not owner.preserves_values:
             cause = "it drops the values that it has preserved, and git does not show them all"
             yield _doubt(definition, cause, "Compare `helm get values` with what git gives it.")

@@ -1,6 +1,7 @@
 why: One switch goes off and the other on, but an `ignore` rule holds the second back.
 expect:
   status: 1
+  verdict: unsafe
 roots:
 - clusters/prod
 observed:

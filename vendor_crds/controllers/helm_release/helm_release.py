@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from vendor_crds.controllers.applying import kind_of, kind_of_run
 from vendor_crds.controllers.fields import significant
@@ -38,7 +38,7 @@ def reconcile(scope: Scope) -> Output:
     release = _as_written(definition, source, scope)
     owner = replace(scope.owner, release=release)
     try:
-        values = values_of(definition, scope)
+        values = values_of(definition, partial(scope.find, definition))
         scope.programs.add(HELM)
         scope.tools.helm.require()
         fetched = fetch_chart(source, scope)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from vendor_crds.controllers.scope import Scope
 from vendor_crds.findings import Failure
 from vendor_crds.helm.package import read_values
 from vendor_crds.helm.target_path import set_value
@@ -45,7 +44,8 @@ class Values:
         return not self.unreadable and not unknowns.is_marked(repr(self.merged))
 
 
-def values_of(release: Resource, scope: Scope) -> Values:
+def values_of(release: Resource, find: Callable[[str, str], Resource | None]) -> Values:
+    """`find` gives the ConfigMap or Secret of a kind and a name."""
     # Setting a `targetPath` writes into the maps that `values` alone supplied.
     inline = deepcopy(map_at(release.body, "spec", "values"))
     values = Values(secrets=set(release.secrets))
@@ -54,7 +54,7 @@ def values_of(release: Resource, scope: Scope) -> Values:
         if kind not in ("ConfigMap", "Secret") or not name:
             cause = "an entry of `valuesFrom` names no ConfigMap or Secret"
             raise Failure("build-failed", cause, "Give it a `kind` and a `name`.")
-        _add(values, reference, scope.find(release, kind, name), inline)
+        _add(values, reference, find(kind, name), inline)
     values.merged = merged(values.merged, inline)
     return values
 
