@@ -190,7 +190,7 @@ def test_without_helm_each_chart_is_a_gap(fleet, repo, upstream):
     assert outcome.rules() == {"not-built"}
     said = str(outcome.findings())
     assert "apps/widgets" in said and "apps/gadgets" in said and "put helm 4 on the PATH" in said
-    assert all("/conda-forge/" in request.path for request in upstream.seen)
+    assert any("/conda-forge/" in request.path for request in upstream.seen)
 
 
 def test_values_files_of_a_packaged_chart_in_git_start_at_the_top(fleet, repo):

@@ -3,7 +3,14 @@
 import pytest
 
 from tests.cluster.releases import ROOT
-from tests.support.flux import kustomization, plain_object, verdict, widget_crd
+from tests.support.flux import (
+    OWN_SOURCE,
+    bootstrap,
+    kustomization,
+    plain_object,
+    verdict,
+    widget_crd,
+)
 from tests.support.samples import flux_object
 
 SAFE = ("safe", set())
@@ -31,6 +38,8 @@ def repo_with_gap(fleet):
     repo.write("talos/machine.yaml", "apiVersion: v1alpha1\nkind: Machine\nversion: 1.0.0\n")
     repo.write("bootstrap/kustomization.yaml", "# 1.0.0\nresources: [widget.yaml]\n")
     repo.write("bootstrap/widget.yaml", widget_crd())
+    repo.write("charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 0.1.0}\n")
+    repo.write("charts/db/values.yaml", "tag: 1.0.0\n")
     repo.commit()
     return repo
 
@@ -43,7 +52,12 @@ def verdict_on_edit(repo, name, old="1.0.0", new="2.0.0"):
 
 
 def test_chart_out_of_reach_may_read_what_nothing_else_does(repo_with_gap):
-    for name in ("ops/prod.env", "plain/three.yaml", f"{ROOT}/unused.yaml"):
+    for name in (
+        "ops/prod.env",
+        "plain/three.yaml",
+        "charts/db/values.yaml",
+        f"{ROOT}/unused.yaml",
+    ):
         assert verdict_on_edit(repo_with_gap, name) == GAP, name
     for name in ("apps/one.yaml", "talos/machine.yaml", "bootstrap/kustomization.yaml"):
         assert verdict_on_edit(repo_with_gap, name) == SAFE, name
@@ -55,6 +69,30 @@ def test_file_that_only_leaves_or_joins_a_build_does_not_touch_the_chart(repo_wi
     repo_with_gap.commit()
     repo_with_gap.edit("one.yaml", "one.yaml, two.yaml", "apps/kustomization.yaml")
     assert verdict(repo_with_gap) == SAFE
+
+
+def test_claim_beside_the_bootstrap_crds_may_be_the_charts(repo_with_gap):
+    repo_with_gap.write("bootstrap/data.yaml", plain_object("PersistentVolumeClaim", "data", "db"))
+    repo_with_gap.edit("widget.yaml", "widget.yaml, data.yaml", "bootstrap/kustomization.yaml")
+    repo_with_gap.commit()
+    assert verdict_on_edit(repo_with_gap, "bootstrap/kustomization.yaml") == SAFE
+    repo_with_gap.edit(", data.yaml", "", "bootstrap/kustomization.yaml")
+    assert verdict(repo_with_gap) == GAP
+
+
+def test_what_another_cluster_reads_does_not_touch_the_chart(repo_with_gap):
+    repo = repo_with_gap
+    bootstrap(repo, "test")
+    own = {"chart": "charts/db", "sourceRef": OWN_SOURCE}
+    repo.write("clusters/test/db.yaml", flux_object("HelmRelease", "db", {"chart": {"spec": own}}))
+    shared = {"chartRef": {"kind": "OCIRepository", "name": "unused"}}
+    repo.write("clusters/test/operator.yaml", flux_object("HelmRelease", "operator", shared))
+    repo.write("clusters/test/plain.yaml", kustomization("plain"))
+    repo.commit()
+    repo.edit("1.0.0", "2.0.0", "charts/db/values.yaml")
+    repo.edit("1.0.0", "2.0.0", f"{ROOT}/unused.yaml")
+    (repo / "clusters/test/plain.yaml").unlink()
+    assert verdict(repo, "--cluster", "prod") == SAFE
 
 
 def test_excluded_folder_does_not_touch_the_chart(repo_with_gap):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 from vendor_crds.cluster import parts, unapplied
 from vendor_crds.cluster.declarations import read_declarations
@@ -80,7 +80,7 @@ class Builder:
         used.update(name for output in bootstrap for name in output.reads.files)
         left = [name for name in checkout.manifests if name not in used]
         loose = parts.read_loose(checkout, left, Owner("Loose", ""), tools.parser)
-        unclaimed = Unclaimed(checkout, used, bootstrap, loose.resources)
+        unclaimed = Unclaimed(checkout, self._all.values(), used, bootstrap, loose.resources)
         clusters = tuple(
             _cluster(name, one, bootstrap, unclaimed, over) for name, one in self.clusters.items()
         )
@@ -94,6 +94,7 @@ class Builder:
             _hidden(self._snapshot, tools, self._only, with_bootstrap=over is None),
             self._roots,
             dict(_downloads(self._all.values(), bootstrap)),
+            cache(unclaimed.claimed),
         )
 
     @cached_property

@@ -10,7 +10,9 @@ from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.controllers.recorder import Output, Workshop
-from vendor_crds.model.resources import CRD, Owner
+from vendor_crds.kube.built_in import is_built_in
+from vendor_crds.model.gaps import Reads
+from vendor_crds.model.resources import CRD, Owner, Resource
 from vendor_crds.model.revision import Skipped
 
 
@@ -60,4 +62,10 @@ def bootstrap(workshop: Workshop, applied: set[str]) -> Iterator[Output]:
             names = {checkout.name_of(crd.file) for crd in crds if crd.file}
             files = checkout.identities(names & output.reads.files.keys())
             gaps = [replace(gap, kinds=frozenset([CRD])) for gap in output.gaps]
-            yield Output(output.owner, crds, gaps, replace(output.reads, files=files))
+            # Nothing judges these, but an owner in a gap may apply them.
+            stateful = {one.label: one.body for one in output.resources if _may_hold_state(one)}
+            yield Output(output.owner, crds, gaps, Reads(files, stateful, output.reads.downloads))
+
+
+def _may_hold_state(resource: Resource) -> bool:
+    return not resource.is_crd and (resource.holds_data or not is_built_in(resource.group))

@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import or_
 
 from vendor_crds.artifacts.checkout import Checkout
 from vendor_crds.cluster import parts
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.controllers.fields import significant
+from vendor_crds.controllers.flux_sources import folder_of
 from vendor_crds.controllers.possible_files import possible_files
 from vendor_crds.controllers.recorder import Output
+from vendor_crds.kube.values import text_at
+from vendor_crds.model.flux import chart_source_of
 from vendor_crds.model.gaps import Gap, Reads
 from vendor_crds.model.resources import OWNER_KINDS, Resource
 
 
 @dataclass
 class Unclaimed:
-    """The files that no build reads. If anything applies them, it is an owner in a gap."""
+    """The files and sources that no cluster's build reads. Only an owner in a gap applies them."""
 
     checkout: Checkout
+    # Also those that `--cluster` leaves out, whose charts are not rendered.
+    clusters: Collection[Reconciler]
     # The files that the builds have read.
     used: Collection[str]
     bootstrap: Sequence[Output]
@@ -36,12 +42,41 @@ class Unclaimed:
 
     @cached_property
     def objects(self) -> Reads:
-        """Only what plainly is Kubernetes', and not the bootstrap CRDs, which are judged."""
-        folders = [output.owner.name for output in self.bootstrap]
-        names = {self.checkout.name_of(one.file) for one in self.loose if one.file and one.name}
-        names.update(self.checkout.kustomizations)
-        left = (name for name in names if name not in self.used)
-        return self._around([name for name in left if not parts.is_below(name, folders)])
+        """Only what plainly is Kubernetes'. Of a bootstrap folder, only what may hold state."""
+        checkout, folders = self.checkout, [output.owner.name for output in self.bootstrap]
+        names = {checkout.name_of(one.file) for one in self.loose if one.file and one.name}
+        names.update(checkout.kustomizations)
+        left = [one for one in names if one not in self.used and not parts.is_below(one, folders)]
+        charts = (one for one in checkout.manifests if posixpath.basename(one) == "Chart.yaml")
+        left += {posixpath.dirname(one) for one in charts if one not in self.used} - self._charts
+        beside_crds = (Reads(objects=output.reads.objects) for output in self.bootstrap)
+        return reduce(or_, beside_crds, self._around(left))
+
+    @cached_property
+    def _charts(self) -> set[str]:
+        """The folders that releases name as their charts."""
+        releases = (one for cluster in self.clusters for one in cluster.releases)
+        return {folder_of(text_at(one.body, "spec", "chart", "spec", "chart")) for one in releases}
+
+    @cached_property
+    def _sources_in_use(self) -> set[tuple[str, str]]:
+        outputs = (output for cluster in self.clusters for output in cluster.outputs)
+        named = (chart_source_of(one) for cluster in self.clusters for one in cluster.releases)
+        return {(one.kind, one.name) for output in outputs for one in output.inputs} | {
+            (text_at(one, "kind"), text_at(one, "name")) for one in named
+        }
+
+    def sources(self, cluster: Reconciler) -> Reads:
+        unused = (one for one in _sources_of(cluster) if not self._is_in_use(one))
+        return Reads(objects={one.label: significant(one) for one in unused})
+
+    def _is_in_use(self, source: Resource) -> bool:
+        return (source.kind, source.name) in self._sources_in_use
+
+    def claimed(self) -> set[str]:
+        """The names of the other files, and the labels of the other sources."""
+        sources = (one for cluster in self.clusters for one in _sources_of(cluster))
+        return {*self.used, *(one.label for one in sources if self._is_in_use(one))}
 
     @cached_property
     def everything(self) -> Reads:
@@ -70,16 +105,14 @@ def widened(gaps: Sequence[Gap], reconciler: Reconciler, unclaimed: Unclaimed) -
             return _with_its_owners(gap, reconciler.outputs, unclaimed)
         if nesting == "named" and not gap.is_partial:
             return replace(gap, reads=unclaimed.everything | gap.reads)
-        return replace(gap, unclaimed=unclaimed.objects | unused_sources())
+        return replace(gap, unclaimed=unread())
 
-    unused_sources = cache(lambda: _unused_sources(reconciler.outputs))
+    unread = cache(lambda: unclaimed.objects | unclaimed.sources(reconciler))
     return list(map(widen, gaps))
 
 
-def _unused_sources(outputs: Sequence[Output]) -> Reads:
-    used = {one.id for output in outputs for one in output.inputs}
-    sources = (one for output in outputs for one in output.resources if one.is_source)
-    return Reads(objects={one.label: significant(one) for one in sources if one.id not in used})
+def _sources_of(cluster: Reconciler) -> Iterator[Resource]:
+    return (one for output in cluster.outputs for one in output.resources if one.is_source)
 
 
 def _with_its_owners(gap: Gap, outputs: Sequence[Output], unclaimed: Unclaimed) -> Gap:

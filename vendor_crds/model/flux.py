@@ -114,3 +114,9 @@ def health_checks(kustomization: JsonObject) -> Iterator[tuple[FieldPath, Json]]
     for field in ("healthChecks", "healthCheckExprs"):
         for index, check in enumerate(list_at(kustomization, "spec", field)):
             yield ("spec", field, index), check
+
+
+def chart_source_of(release: KubeObject) -> Json:
+    """The reference to a HelmRelease's source."""
+    spec = release.body.get("spec")
+    return dig(spec, "chartRef") or dig(spec, "chart", "spec", "sourceRef")

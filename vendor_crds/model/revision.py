@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -82,6 +82,8 @@ class Revision:
     roots: Mapping[str, Root] = field(default_factory=dict)
     # The references that each owner has downloaded, by the folder of its root and by its id.
     downloads: Mapping[tuple[str, OwnerId], Collection[str]] = field(default_factory=dict)
+    # The names of the files, and the labels of the sources, that any cluster's build reads.
+    claimed: Callable[[], Collection[str]] = tuple
 
     @cached_property
     def secrets(self) -> frozenset[str]:

@@ -102,14 +102,8 @@ class ClusterChange:
             for earlier in self.earlier_gaps(gap)
             for name in gap.unclaimed.differences(earlier.unclaimed)
         )
-        return [name for name in names if name not in self._claimed]
-
-    @cached_property
-    def _claimed(self) -> set[str]:
-        clusters = (*self.base.clusters, *self.head.clusters)
-        inputs = (*self.before.inputs.values(), *self.built.inputs.values())
-        labels = {source.label for sources in inputs for source in sources}
-        return labels.union(*(cluster.files for cluster in clusters))
+        sides = (self.base, self.head)
+        return [name for name in names if not any(name in side.claimed() for side in sides)]
 
     @cached_property
     def closed_gaps(self) -> list[Gap]:

@@ -12,8 +12,8 @@ from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.cluster.revision import Builder
 from vendor_crds.controllers.possible_files import may_be_built
 from vendor_crds.kube.built_in import is_built_in
-from vendor_crds.kube.values import Json, dig, list_at, merged, text_at
-from vendor_crds.model.flux import is_part_of_flux
+from vendor_crds.kube.values import dig, list_at, merged, text_at
+from vendor_crds.model.flux import chart_source_of, is_part_of_flux
 from vendor_crds.model.resources import OWNER_KINDS, Resource
 from vendor_crds.model.root import Root
 from vendor_crds.settings import SETTINGS_NAME
@@ -37,7 +37,7 @@ def reached_releases(
     }
 
     def is_reached(root: Root, release: Resource) -> bool:
-        spec, source = release.body.get("spec"), _source_of(release)
+        spec, source = release.body.get("spec"), chart_source_of(release)
         names = (
             release.name,
             *(text_at(one, "name") for one in (source, *list_at(spec, "valuesFrom"))),
@@ -90,16 +90,11 @@ def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
     return _readable(head, changed) <= applied_files(head.clusters.values())
 
 
-def _source_of(release: Resource) -> Json:
-    spec = release.body.get("spec")
-    return dig(spec, "chartRef") or dig(spec, "chart", "spec", "sourceRef")
-
-
 def _is_used(source: Resource, cluster: Reconciler) -> bool:
     """One that nothing in sight uses may serve a release that a chart renders."""
-    return any(text_at(_source_of(one), "name") == source.name for one in cluster.releases) or any(
-        source in output.inputs for output in cluster.outputs
-    )
+    return any(
+        text_at(chart_source_of(one), "name") == source.name for one in cluster.releases
+    ) or any(source in output.inputs for output in cluster.outputs)
 
 
 def _root_paths(side: Builder) -> list[tuple[str, str]]:
