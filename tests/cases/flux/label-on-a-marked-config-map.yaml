@@ -3,6 +3,7 @@ expect:
   status: 0
 roots:
 - clusters/prod
+observed: {}
 before:
   clusters/prod/sync.yaml: |
     apiVersion: source.toolkit.fluxcd.io/v1

@@ -4,6 +4,9 @@ expect:
   verdict: unsafe
 roots:
 - clusters/prod
+observed:
+  lost:
+  - PersistentVolumeClaim default/data
 before:
   clusters/prod/sync.yaml: |
     apiVersion: source.toolkit.fluxcd.io/v1

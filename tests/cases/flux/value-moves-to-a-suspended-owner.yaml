@@ -4,6 +4,19 @@ expect:
   verdict: unsafe
 roots:
 - clusters/prod
+observed:
+  lost:
+  - PersistentVolumeClaim default/data
+earlier:
+  clusters/prod/cfg.yaml: |
+    apiVersion: kustomize.toolkit.fluxcd.io/v1
+    kind: Kustomization
+    metadata: {name: cfg, namespace: flux-system}
+    spec:
+      interval: 1h
+      path: ./cfg
+      prune: true
+      sourceRef: {kind: GitRepository, name: flux-system}
 before:
   clusters/prod/sync.yaml: |
     apiVersion: source.toolkit.fluxcd.io/v1
