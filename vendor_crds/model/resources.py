@@ -200,7 +200,7 @@ class Resource(KubeObject):
     def holds_data(self) -> bool:
         return self.is_crd or self.key[:2] in (*_VOLUMES, NAMESPACE)
 
-    @property
+    @cached_property
     def update_opt_out(self) -> str:
         """The mark with which its Flux Kustomization leaves the live object as it is, if any."""
         for name, value in _UPDATE_OPT_OUTS if self.owner.kind == "Kustomization" else ():
