@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from vendor_crds import arguments, limits
+from vendor_crds.exiting import exit_with
 from vendor_crds.findings import Failure, Report, RunStopped, state_of_files
 from vendor_crds.report import output
 
@@ -86,6 +87,4 @@ def main(argv: list[str]) -> int:
 
 def run() -> NoReturn:
     prepare_process()
-    status = main(sys.argv[1:])
-    gc.freeze()  # Python would otherwise walk all that was parsed once more, only to exit.
-    sys.exit(status)
+    exit_with(main(sys.argv[1:]))

@@ -238,6 +238,16 @@ def test_any_patch_of_the_minor_release_fits(bare, channel, folder):
     assert "has no kubernetes-server 1.27" in refused.errors
 
 
+def test_python_is_not_shut_down_under_the_solvers_threads(bare, channel):
+    """That would now and then end in a crash, and not in the exit status."""
+    channel.publish(KUBE_APISERVER, "1.34.3")
+    watch = "import atexit, runpy; atexit.register(print, 'shutting down')"
+    script = f"{watch}; runpy.run_module('vendor_crds.programs', run_name='__main__')"
+    refused = bare.execute(sys.executable, "-c", script, "kube-apiserver=1.27", expect=2)
+    assert "has no kubernetes-server 1.27" in refused.errors
+    assert "shutting down" not in refused.output
+
+
 def test_progress_shows_on_a_terminal(app, channel):
     channel.publish(KUSTOMIZE, "5.8.1")
     screen, terminal = pty.openpty()

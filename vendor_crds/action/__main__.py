@@ -1,7 +1,6 @@
-import sys
-
 from vendor_crds.action.steps import main
 from vendor_crds.cli import prepare_process
+from vendor_crds.exiting import exit_with
 
 prepare_process()
-sys.exit(main())
+exit_with(main())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from vendor_crds.exiting import exit_with
 from vendor_crds.findings import Failure
 from vendor_crds.programs.answers import standalone_programs
 from vendor_crds.programs.program import ETCD, FLUX, HELM, KUBE_APISERVER, KUSTOMIZE
@@ -27,4 +28,4 @@ def main(words: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    exit_with(main(sys.argv[1:]))
