@@ -12,6 +12,8 @@ from tests.support.runner import BRANCH, PUSH, Runner, pull_request
 from tests.support.samples import WIDGETS, crd, described, manifest, release, source, version
 from tests.support.server import status
 
+pytestmark = pytest.mark.sampled
+
 
 @pytest.fixture
 def github(upstream, request):

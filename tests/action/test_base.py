@@ -7,6 +7,8 @@ from tests.support.forge import GitHub
 from tests.support.runner import BRANCH, PUSH, Runner, pull_request
 from tests.support.samples import crd, manifest
 
+pytestmark = pytest.mark.sampled
+
 CRD = "infra/widget.yaml"
 MAIN = {"ref": "refs/heads/main", "repository": {"default_branch": "main"}}
 QUEUE = {"ref": f"refs/heads/{BRANCH}", "merge_group": {"base_ref": "refs/heads/main"}}

@@ -6,6 +6,8 @@ from tests.support import needs
 from tests.support.flux import kustomization
 from tests.support.workloads import built_in, claim, deployment, job, pod, service, storage_class
 
+pytestmark = pytest.mark.sampled
+
 FLUX = "kustomize.toolkit.fluxcd.io"
 TWICE = [{"name": "A", "value": "1"}, {"name": "A", "value": "2"}]
 RECREATE = {"strategy": {"type": "Recreate"}}

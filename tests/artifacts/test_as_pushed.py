@@ -9,6 +9,8 @@ from tests.support.flux import kustomization, plain_object, widget_crd
 from tests.support.repo import Repo
 from tests.support.samples import crd, manifest
 
+pytestmark = pytest.mark.sampled
+
 CRD = "infra/widget.yaml"
 GADGETS = crd("gadget")
 POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"

@@ -14,6 +14,8 @@ from tests.support.samples import (
     source,
 )
 
+pytestmark = pytest.mark.sampled
+
 CRDS = "crds/kustomization.yaml"
 
 

@@ -6,6 +6,8 @@ from tests.support.flux import kustomization, plain_object, verdict
 from tests.support.operator_chart import RELEASE, Setup, write_setup
 from tests.support.samples import dump
 
+pytestmark = pytest.mark.sampled
+
 KEPT = Setup(keep=True)
 CHART = "HelmRelease flux-system/widgets"
 

@@ -14,8 +14,8 @@ CASES = sorted(Path(__file__).parent.glob("*/*.yaml"))
 
 
 def sampled(number, file):
-    """`make test` plays every tenth case."""
-    marks = [pytest.mark.slow] if number % 10 else []
+    """`make test` plays every twentieth case."""
+    marks = [pytest.mark.slow] if number % 20 else []
     return pytest.param(file, id=f"{file.parent.name}/{file.stem}", marks=marks)
 
 

@@ -47,13 +47,13 @@ def unsafe_cases():
 
 
 def hidden_cases():
-    """The quick run plays every twentieth of them."""
+    """The quick run plays every fortieth of them."""
     for seed in SEEDS:
         for name, case in unsafe_cases():
             rng = random.Random(f"{seed} {name}")
             variants = [(way, hidden) for way in WAYS if (hidden := way(case, rng))]
             for way, hidden in rng.sample(variants, min(WAYS_PER_CASE, len(variants))):
-                marks = () if rng.random() < 0.05 else pytest.mark.slow
+                marks = () if rng.random() < 0.025 else pytest.mark.slow
                 yield pytest.param(hidden, id=f"{name}-{way.__name__}-{seed}", marks=marks)
 
 

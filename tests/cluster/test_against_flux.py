@@ -13,6 +13,8 @@ import yaml
 from tests.cluster import generator
 from tests.support import gitops, needs, samples
 
+pytestmark = pytest.mark.sampled
+
 SEEDS = range(int(os.environ.get("DIFFERENTIAL_SEEDS", "3")))
 FAILS = "fails"
 OWNER_LABELS = ("kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace")

@@ -14,6 +14,8 @@ from tests.support.git_host import GitHost
 from tests.support.repo import SCHEMES
 from tests.support.unreachable import refusing_port
 
+pytestmark = pytest.mark.sampled
+
 COMMANDS = ("build", "diff", "validate", "audit")
 PATCH = [{"op": "add", "path": "/spec/size", "value": 2}]
 

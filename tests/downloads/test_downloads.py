@@ -28,6 +28,8 @@ from vendor_crds.fetch.unpack import Budget, unpack
 from vendor_crds.files.cache import Cache
 from vendor_crds.findings import Failure
 
+pytestmark = pytest.mark.sampled
+
 PINNED = parse_address("https://files.example/v1.0.0/crds.yaml")
 FLOATING = parse_address("https://files.example/latest/crds.yaml")
 GIT = "https://github.com/acme/widgets"

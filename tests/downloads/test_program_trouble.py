@@ -10,6 +10,8 @@ from tests.support import needs
 from tests.support.flux import kustomization
 from tests.support.samples import crd, source
 
+pytestmark = pytest.mark.sampled
+
 TROUBLE = {
     "killed": ("kill -KILL $$", "signal 9"),
     "terminated": ("kill -TERM $$", "signal 15"),

@@ -18,6 +18,8 @@ from tests.support.server import status
 from vendor_crds.fetch.access import Access
 from vendor_crds.fetch.network import Network
 
+pytestmark = pytest.mark.sampled
+
 MARKER = "confidential"
 # Large enough for its parsed form to be worth caching.
 MANIFEST = plain_object("ConfigMap", MARKER, "apps", data={"padding": "x" * 20_000})

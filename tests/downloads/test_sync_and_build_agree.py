@@ -9,6 +9,8 @@ import yaml
 from tests.cluster.releases import ROOT, package
 from tests.support.samples import described, flux_object, helmrelease, source
 
+pytestmark = pytest.mark.sampled
+
 CHART = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 PROVENANCE = "application/vnd.cncf.helm.chart.provenance.v1.prov"
 OTHER = "application/x.other.tar+gzip"

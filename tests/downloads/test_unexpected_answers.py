@@ -10,6 +10,8 @@ from tests.support.flux import kustomization, plain_object
 from tests.support.git_host import GitHost
 from tests.support.samples import dump, flux_object, tarball
 
+pytestmark = pytest.mark.sampled
+
 PAGES = {
     "html": "<!DOCTYPE html>\n<html>\n<body>kind: regards, back soon</body>\n</html>\n",
     "text": "We will be back soon.\n",

@@ -8,6 +8,8 @@ from tests.support.git_host import GitHost
 from tests.support.samples import crd, described, dump, names_in, source
 from tests.support.server import Server
 
+pytestmark = pytest.mark.sampled
+
 ADDRESS = "https://github.com/acme/widgets//config/crd?ref=v1.0.0"
 FILES = {"config/crd/widget.yaml": crd(), "config/other/gadget.yaml": crd("gadget")}
 WIDGET = "vendor/acme_widgets/widgets.acme.example.yaml"

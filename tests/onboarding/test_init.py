@@ -8,6 +8,8 @@ from tests.support import gitops, needs
 from tests.support.generated import generated
 from tests.support.samples import crd, flux_object, helmrelease, manifest, source, version
 
+pytestmark = pytest.mark.sampled
+
 FROM = ("--from", "example/vendor-crds@v1")
 HELM_REPOSITORY = flux_object("HelmRepository", "acme", {"url": "https://charts.example"})
 

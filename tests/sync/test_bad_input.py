@@ -15,6 +15,8 @@ from tests.support.samples import (
 )
 from tests.support.server import status
 
+pytestmark = pytest.mark.sampled
+
 BODIES = {
     "html": ("<!DOCTYPE html>\n<html><body>Sign in</body></html>", "HTML page"),
     "empty": ("", "empty"),

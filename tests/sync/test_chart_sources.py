@@ -17,6 +17,8 @@ from tests.support.samples import (
     tarball,
 )
 
+pytestmark = pytest.mark.sampled
+
 CHART = "helm+https://charts.acme.example/widgets:1.0.0"
 WIDGET = "vendor/acme_widgets/widgets.acme.example.yaml"
 

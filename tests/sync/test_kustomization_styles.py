@@ -5,6 +5,8 @@ import pytest
 
 from tests.support.samples import WIDGETS, bundle, crd, names_in, release, source
 
+pytestmark = pytest.mark.sampled
+
 ENTRY = re.compile(r""" *- +["']?(\./)?vendor/\S+""")
 PROSE = [
     "",

@@ -11,6 +11,8 @@ from tests.support.needs import PROJECT
 from tests.support.repo import Repo
 from tests.support.samples import WIDGETS, bundle, crd, described, release, source
 
+pytestmark = pytest.mark.sampled
+
 INTERFERE = PROJECT / "tests/support/interfere.py"
 
 

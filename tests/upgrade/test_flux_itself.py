@@ -9,6 +9,8 @@ from tests.support import gitops, needs
 from tests.support.flux import kustomization, plain_object, verdict
 from tests.support.samples import crd, dump, flux_object, manifest, version
 
+pytestmark = pytest.mark.sampled
+
 SAFE = ("safe", set())
 APPS = "clusters/prod/apps.yaml"
 NAMED = '[clusters.prod]\nflux-version = "%s"\n'

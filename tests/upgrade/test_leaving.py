@@ -7,6 +7,8 @@ import pytest
 from tests.support.flux import PROTECTED, kustomization, plain_object, verdict, widget_crd
 from tests.support.samples import crd_body, dump
 
+pytestmark = pytest.mark.sampled
+
 LOST = ("unsafe", {("crd-removed", "data-loss")})
 LATENT = ("unsafe", {("crd-removed", "latent")})
 NAMESPACE = ("namespace-deleted", "data-loss")

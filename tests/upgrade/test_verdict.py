@@ -13,6 +13,8 @@ from tests.support.flux import (
 )
 from tests.support.samples import crd, dump, manifest, release, version
 
+pytestmark = pytest.mark.sampled
+
 SAFE = ("safe", set())
 GAP = ("unknown", {("not-built", None)})
 FROM_A_SECRET = {"substituteFrom": [{"kind": "Secret", "name": "not-in-git"}]}
