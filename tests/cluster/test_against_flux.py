@@ -13,7 +13,7 @@ import yaml
 from tests.cluster import generator
 from tests.support import gitops, needs, samples
 
-pytestmark = pytest.mark.sampled
+pytestmark = pytest.mark.slow
 
 SEEDS = range(int(os.environ.get("DIFFERENTIAL_SEEDS", "3")))
 FAILS = "fails"

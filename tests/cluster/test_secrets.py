@@ -7,7 +7,7 @@ import pytest
 from tests.support.flux import TEXT, kustomization, plain_object, widget_crd
 from tests.support.samples import dump
 
-pytestmark = pytest.mark.sampled
+pytestmark = pytest.mark.slow
 
 PASSWORD = " Hunter<2>&Lion/Tiger "
 # What is left of the password under each function, in small letters.

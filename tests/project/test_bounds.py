@@ -14,7 +14,7 @@ from vendor_crds import limits
 from vendor_crds.findings import Failure
 from vendor_crds.validation import constraints
 
-pytestmark = pytest.mark.sampled
+pytestmark = pytest.mark.slow
 
 GIB = 1024**3
 SEPARATORS = "---\n" * 15_000_000
