@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from vendor_crds.cluster.races import Race, Stage
+from vendor_crds.cluster.races import Arrival, Stage
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.findings import Failure
 from vendor_crds.kustomize.scratch_copy import is_build_failure
@@ -48,7 +48,7 @@ def _of_releases(before: Cluster, after: Cluster) -> Iterator[tuple[Owner, Inter
     order = Order(after)
     for owner_id in filter(before.renderings.__contains__, after.renderings):
         old, new = before.owner_by_id[owner_id], after.owner_by_id[owner_id]
-        stages = Race(old, new, before, after, order).stages() if old is not new else ()
+        stages = Arrival(old, new, before, after, order).stages() if old is not new else ()
         for stage in stages:
             yield from ((new, interim) for interim in _upgrade(stage))
 

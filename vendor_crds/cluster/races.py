@@ -77,7 +77,7 @@ class _Carrier(NamedTuple):
         return False
 
 
-class Race:
+class Arrival:
     """Between the owners that bring a release its new chart, and those that bring its values."""
 
     def __init__(
