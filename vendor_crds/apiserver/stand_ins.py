@@ -90,9 +90,11 @@ class StandIns:
             yield from (unknowns.filled(text, _SHAPES[1]), 1)
         else:
             yield from (unknowns.filled(text, shape) for shape in _SHAPES)
-            # Two variables may be parts of one value, as in `${NET}/${MASK}`.
-            whole = self._fitting(path, (shape(text) for shape in _SHAPES))
-            yield from whole if path in self._mixed else (_number(text), 1, False, True)
+            if path in self._mixed:
+                # Two variables may be parts of one value, as in `${NET}/${MASK}`.
+                yield from self._fitting(path, (shape(text) for shape in _SHAPES))
+            else:
+                yield from (_number(text), 1, False, True)
         yield _LEFT_OUT
 
     def _fitting(self, path: FieldPath, values: Iterable[str]) -> list[str]:

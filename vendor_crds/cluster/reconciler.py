@@ -14,7 +14,8 @@ from vendor_crds.controllers.index import Index
 from vendor_crds.controllers.lookups import flux_on
 from vendor_crds.controllers.recorder import Output, Workshop
 from vendor_crds.controllers.scope import Scope, Site
-from vendor_crds.model.flux import Flux
+from vendor_crds.kube.values import text_at
+from vendor_crds.model.flux import Flux, chart_source_of
 from vendor_crds.model.resources import OWNER_KINDS, Owner, Resource, ResourceId
 from vendor_crds.model.revision import Revision
 from vendor_crds.model.root import Root
@@ -152,6 +153,12 @@ class Reconciler:
                 ):
                     return True
         return False
+
+    def sources_in_use(self) -> set[tuple[str, str]]:
+        """The kind and name of what a build has looked up, or a release takes its chart from."""
+        named = map(chart_source_of, self.releases)
+        looked_up = {(one.kind, one.name) for output in self.outputs for one in output.inputs}
+        return looked_up | {(text_at(one, "kind"), text_at(one, "name")) for one in named}
 
     def nestings(self, releases: Iterable[Resource]) -> list[Nesting]:
         """Whether each of these may yield an owner, which could read any file or source."""

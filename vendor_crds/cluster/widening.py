@@ -13,10 +13,9 @@ from vendor_crds.cluster import parts
 from vendor_crds.cluster.reconciler import Reconciler
 from vendor_crds.controllers.fields import significant
 from vendor_crds.controllers.flux_sources import folder_of
-from vendor_crds.controllers.possible_files import possible_files
+from vendor_crds.controllers.possible_files import is_chart, possible_files
 from vendor_crds.controllers.recorder import Output
 from vendor_crds.kube.values import text_at
-from vendor_crds.model.flux import chart_source_of
 from vendor_crds.model.gaps import Gap, Reads
 from vendor_crds.model.resources import OWNER_KINDS, Resource
 
@@ -47,7 +46,7 @@ class Unclaimed:
         names = {checkout.name_of(one.file) for one in self.loose if one.file and one.name}
         names.update(checkout.kustomizations)
         left = [one for one in names if one not in self.used and not parts.is_below(one, folders)]
-        charts = (one for one in checkout.manifests if posixpath.basename(one) == "Chart.yaml")
+        charts = filter(is_chart, checkout.manifests)
         left += {posixpath.dirname(one) for one in charts if one not in self.used} - self._charts
         beside_crds = (Reads(objects=output.reads.objects) for output in self.bootstrap)
         return reduce(or_, beside_crds, self._around(left))
@@ -60,11 +59,7 @@ class Unclaimed:
 
     @cached_property
     def _sources_in_use(self) -> set[tuple[str, str]]:
-        outputs = (output for cluster in self.clusters for output in cluster.outputs)
-        named = (chart_source_of(one) for cluster in self.clusters for one in cluster.releases)
-        return {(one.kind, one.name) for output in outputs for one in output.inputs} | {
-            (text_at(one, "kind"), text_at(one, "name")) for one in named
-        }
+        return {source for cluster in self.clusters for source in cluster.sources_in_use()}
 
     def sources(self, cluster: Reconciler) -> Reads:
         unused = (one for one in _sources_of(cluster) if not self._is_in_use(one))
@@ -98,6 +93,7 @@ def widened(gaps: Sequence[Gap], reconciler: Reconciler, unclaimed: Unclaimed) -
     }
     nestings = reconciler.nestings(releases.values()) if releases else ()
     nesting_of = dict(zip(releases, nestings, strict=True))
+    unread = cache(lambda: unclaimed.objects | unclaimed.sources(reconciler))
 
     def widen(gap: Gap) -> Gap:
         nesting = nesting_of.get(gap, "none")
@@ -107,7 +103,6 @@ def widened(gaps: Sequence[Gap], reconciler: Reconciler, unclaimed: Unclaimed) -
             return replace(gap, reads=unclaimed.everything | gap.reads)
         return replace(gap, unclaimed=unread())
 
-    unread = cache(lambda: unclaimed.objects | unclaimed.sources(reconciler))
     return list(map(widen, gaps))
 
 

@@ -58,7 +58,7 @@ class PossibleFiles:
     def _inputs_at(self, path: str) -> list[str]:
         artifact = self._artifact
         below = [name for name in artifact.below(path) if not name.startswith(".github/")]
-        charts = tuple(name[: -len("Chart.yaml")] for name in below if _is_chart(name))
+        charts = tuple(name[: -len("Chart.yaml")] for name in below if is_chart(name))
         names = [name for name in below if name.endswith(_ENDINGS) or name.startswith(charts)]
         if path in artifact.files:
             names.append(path)
@@ -86,5 +86,5 @@ class PossibleFiles:
         return [join(folder, path) for path in paths if path and "\n" not in path]
 
 
-def _is_chart(name: str) -> bool:
+def is_chart(name: str) -> bool:
     return posixpath.basename(name) == "Chart.yaml"

@@ -30,17 +30,18 @@ class Logic:
                 if depth == 0:
                     name = defined[1] if (defined := _DEFINED.search(action)) else own
                 self._actions[name].append(action)
+        self._texts = {name: b"".join(actions) for name, actions in self._actions.items()}
+
+    def _naming(self, pattern: bytes) -> Iterator[bytes]:
+        return (name for name, text in self._texts.items() if re.search(pattern, text))
 
     def compared_with(self, key: str) -> list[str]:
         """It follows the value into variables, `with`, and one helper that takes or returns it."""
         value = re.escape(f".{key}".encode(errors="replace")) + rb"\b"
-        returners = [
-            re.escape(name)
-            for name, actions in self._actions.items()
-            if name.startswith(b'"') and re.search(value, b"".join(actions))
-        ]
-        pattern = b"|".join([value, *returners])
-        using = [one for own in self._actions.values() for one in _using(own, pattern)]
+        returners = (name for name in self._naming(value) if name.startswith(b'"'))
+        pattern = b"|".join([value, *map(re.escape, returners)])
+        blocks = (self._actions[name] for name in self._naming(pattern))
+        using = [one for actions in blocks for one in _using(actions, pattern)]
         takers = {name for one in using if re.search(value, one) for name in _INCLUDED.findall(one)}
         using += (action for name in takers for action in self._actions.get(name, ()))
         comparisons = (_INCLUDED.sub(b"", one) for one in using if _COMPARISON.search(one))

@@ -70,7 +70,8 @@ def repair(head: Snapshot, moves: Sequence[Move], tools: Toolbox) -> Repair:
         take(possible)
     if drafts := drafter.drafts(made):
         write_files(root, drafts)
-    left = (move for move in moves if move not in made)
+    done = set(made)
+    left = (move for move in moves if move not in done)
     return Repair(
         made, list(drafts), [one._replace(why_not=one.why_not or _CHANGES_MORE) for one in left]
     )

@@ -100,6 +100,7 @@ class ClusterChange:
         names = (
             name
             for earlier in self.earlier_gaps(gap)
+            if earlier.unclaimed != gap.unclaimed
             for name in gap.unclaimed.differences(earlier.unclaimed)
         )
         sides = (self.base, self.head)

@@ -80,7 +80,9 @@ def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
         edits = _edits(before, after)
         if edits is None or not all(_concerns_nothing_else(*edit) for edit in edits):
             return False
-        if any(new.is_source and not _is_used(new, after) for _, new in edits):
+        # A source that nothing in sight uses may serve a release that a chart renders.
+        sources = {(new.kind, new.name) for _, new in edits if new.is_source}
+        if sources and not sources <= after.sources_in_use():
             return False
         if before.may_need_other_charts(changed) or after.may_need_other_charts(changed):
             return False
@@ -88,13 +90,6 @@ def is_confined(base: Builder, head: Builder, changed: Collection[str]) -> bool:
     if any(one.root.is_stand_in for one in head.clusters.values()):
         return False
     return _readable(head, changed) <= applied_files(head.clusters.values())
-
-
-def _is_used(source: Resource, cluster: Reconciler) -> bool:
-    """One that nothing in sight uses may serve a release that a chart renders."""
-    return any(
-        text_at(chart_source_of(one), "name") == source.name for one in cluster.releases
-    ) or any(source in output.inputs for output in cluster.outputs)
 
 
 def _root_paths(side: Builder) -> list[tuple[str, str]]:
