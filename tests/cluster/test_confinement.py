@@ -293,7 +293,7 @@ def test_no_value_of_a_secret_is_printed(repo):
     for command in ("build", "diff", "validate", "audit"):
         for form in FORMATS:
             text = printed(repo, command, "--format", form, "--verbose")
-            assert "app" in text or command == "audit"
+            assert ("CRD" if command == "audit" else "app") in text
             lines = (
                 line for line in text.splitlines() if "swordfish" in line.lower() or encoded in line
             )

@@ -190,7 +190,10 @@ def test_without_helm_each_chart_is_a_gap(fleet, repo, upstream):
     assert outcome.rules() == {"not-built"}
     said = str(outcome.findings())
     assert "apps/widgets" in said and "apps/gadgets" in said and "put helm 4 on the PATH" in said
-    assert any("/conda-forge/" in request.path for request in upstream.seen)
+    # Each chart is fetched all the same, to tell whether it may hold an owner.
+    others = {one.path for one in upstream.seen if "/conda-forge/" not in one.path}
+    files = ("index.yaml", "widgets-1.0.0.tgz", "gadgets-1.0.0.tgz")
+    assert others == {f"/charts.acme.example/{name}" for name in files}
 
 
 def test_values_files_of_a_packaged_chart_in_git_start_at_the_top(fleet, repo):

@@ -65,11 +65,17 @@ def test_what_a_template_refers_to_is_part_of_its_gap(prod, spec):
     prod.commit()
     for name in ("db-chart", "queue-chart", "values", "provider", "other"):
         prod.edit("1.0.0", "2.0.0", f"apps/{name}.yaml")
+        assert verdict(prod) == GAP, name
         # The release `db` is a gap of its own, since its chart is out of reach.
         doubts = (one for one in prod.run("diff", expect=1).findings() if one["level"] == "warning")
         is_touched = any(one["message"].startswith("ResourceSet") for one in doubts)
         assert is_touched == (name != "other"), name
         prod.edit("2.0.0", "1.0.0", f"apps/{name}.yaml")
+    spec["inputs"] = []
+    prod.write("apps/set.yaml", plain_object("ResourceSet", "set", "apps", OPERATOR, spec=spec))
+    prod.commit()
+    prod.edit("1.0.0", "2.0.0", "apps/other.yaml")
+    assert verdict(prod) == SAFE
 
 
 def test_variables_of_an_unreachable_kustomization_are_part_of_its_gap(prod):
